@@ -1,0 +1,46 @@
+# Needs Python 3.11+ and make. Every target builds .venv/ first if it is missing or out of date.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+# The task reaches the command through the environment, unexpanded, so quotes and $ stay text.
+unexport TASK
+export WORKBENCH_MAKE_TASK := $(value TASK)
+
+.PHONY: setup run lab test lint bench pins
+
+setup: $(READY)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Workbench needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+# pip is the fallback because uv does not read pip's configuration (mirrors, certificates).
+$(READY): pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[dev]' \
+		|| $(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	@touch $@
+
+run: $(READY)
+	@if [ -n "$$WORKBENCH_MAKE_TASK" ]; then $(BIN)/workbench run --report -- "$$WORKBENCH_MAKE_TASK"; \
+	else $(BIN)/workbench run --example; fi
+
+lab: $(READY)
+	$(BIN)/workbench lab
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --native-tls --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml -o constraints.txt

@@ -1,0 +1,1 @@
+"""Speed, memory and quality figures against their targets: `make bench`, or `make bench ONLY=agent`."""

@@ -1,0 +1,11 @@
+# From a clone: conda env create -f environment.yml && conda activate workbench
+name: workbench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - -c constraints.txt
+      - -e .[dev]

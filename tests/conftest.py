@@ -1,0 +1,30 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+_SETTINGS = ("WORKBENCH_", "OPENAI_", "ANTHROPIC_", "TOGETHER_", "GEMINI_", "LLAMA_", "OLLAMA_", "S2_")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, tmp_path, monkeypatch):
+    """Each test has an empty directory and home folder, and none of the developer's keys or settings."""
+    for name in list(os.environ):
+        if name.startswith(_SETTINGS):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("WORKBENCH_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model on loopback, configured as the default one."""
+    from tests.support.scripted import ScriptedModel
+
+    with ScriptedModel() as server:
+        for name, value in server.settings.items():
+            monkeypatch.setenv(name, value)
+        yield server

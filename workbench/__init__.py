@@ -1,0 +1,42 @@
+"""Workbench: a research agent for Jupyter whose every result can be checked.
+
+Names are imported when first used, so that `import workbench` is quick and needs no key.
+"""
+
+import importlib
+from typing import Any
+
+from workbench._version import __version__
+
+_HOMES = {
+    "Run": "agent.run",
+    "run_panda": "agent.api",
+    "restart": "agent.api",
+    "py": "agent.api",
+    "run_superpanda": "agent.campaigns",
+    "restart_superpanda": "agent.campaigns",
+    "run_iterpanda": "agent.campaigns",
+    "verify": "runs.verification",
+    "replay": "agent.rerun",
+    "tool": "tools.registry",
+    "ask": "routing",
+    "DocumentQueryAgent": "routing",
+    "run_evaluation": "evaluation",
+    "run_astabench_tasks": "evaluation",
+    "app": "ui",
+}
+_MODULES = ("demo", "errors", "tools")
+
+__all__ = ["__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_MODULES])

@@ -1,0 +1,1 @@
+"""The research agent: the controller, the loop around it, and the model's context."""

@@ -1,0 +1,1 @@
+"""What every call to the outside shares: the recorder, budgets, masking, retries and HTTP."""

@@ -1,0 +1,46 @@
+"""Keeps keys out of files, logs and prompts."""
+
+import re
+from typing import Any, TypeVar, cast
+
+from workbench import settings
+
+MASK = "[masked]"
+T = TypeVar("T")
+
+# Only shapes that are credentials wherever they occur. Each comes with a literal that must be
+# present, which is far quicker to look for than the pattern.
+_SHAPES = [
+    (literal, re.compile(pattern))
+    for literal, pattern in [
+        (
+            "PRIVATE KEY",
+            r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+        ),
+        ("eyJ", r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
+        ("sk-", r"(?<![\w-])sk-(?=[\w-]*\d)[\w-]{20,}"),
+        ("AIza", r"(?<![\w+/])AIza[\w-]{35}(?![\w+/=])"),
+        ("Bearer ", r"(?<=Bearer )(?=[\w.~+/-]*\d)[\w.~+/-]{16,}=*"),
+        ("@", r"(?<=://)[^\s/:@{}]{1,200}:[^\s/@{}]{1,200}(?=@)"),
+    ]
+]
+
+
+def mask(value: T) -> T:
+    """`value`, a string or nested lists and dictionaries, without configured secrets or text shaped like one."""
+    return cast(T, _mask(value, settings.secrets()))
+
+
+def _mask(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, str):
+        for secret in secrets:
+            value = value.replace(secret, MASK)
+        for literal, shape in _SHAPES:
+            if literal in value:
+                value = shape.sub(MASK, value)
+        return value
+    if isinstance(value, list | tuple):
+        return [_mask(item, secrets) for item in value]
+    if isinstance(value, dict):
+        return {_mask(key, secrets): _mask(item, secrets) for key, item in value.items()}
+    return value

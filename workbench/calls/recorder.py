@@ -1,0 +1,247 @@
+"""The one gate for model calls and for tools that read or write the outside.
+
+Outside a run, `call` just calls. Inside, the active `Recorder` counts spending against the budget,
+masks and stores the result, and on replay gives the stored result instead.
+"""
+
+import contextlib
+import contextvars
+import dataclasses
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, ParamSpec, TypeVar, cast
+
+from workbench.calls import recordings
+from workbench.calls.recordings import Recording
+from workbench.calls.usage import Budget, Spend, Usage
+from workbench.errors import BudgetExceeded, ConfigurationError, ReplayError, Stopped
+
+T = TypeVar("T")
+P = ParamSpec("P")
+Effect = Literal["reads", "writes", "pays"]
+
+
+class Recorder:
+    """Meters calls and, given a run `folder`, records them there.
+
+    With no folder it serves work that needs only a budget or a Stop button.
+    """
+
+    def __init__(
+        self,
+        folder: Path | None = None,
+        *,
+        budget: Budget | None = None,
+        model: str | None = None,
+        stop: threading.Event | None = None,
+        on_spend: Callable[[Spend], None] | None = None,
+        ask_person: Callable[[str], bool] | None = None,
+    ) -> None:
+        self.folder = folder
+        self.budget = budget or Budget()
+        self.model = model  # answers calls that name none
+        self.stop = stop or threading.Event()
+        self.ask_person = ask_person
+        self.usage = Usage()
+        self.cell = 0
+        self._on_spend = on_spend
+        self._lock = threading.RLock()
+        self._occurrences: Counter[str] = Counter()
+        self._reusable: defaultdict[str, deque[Recording]] = defaultdict(deque)
+
+    def begin_cell(self, number: int) -> None:
+        with self._lock:
+            self.cell = number
+            self._occurrences.clear()
+
+    def offer(self, earlier: Iterable[Recording]) -> None:
+        """Let each of these recordings answer one identical request, so that it is not paid for or sent again."""
+        with self._lock:
+            self._reusable.clear()
+            for recording in earlier:
+                if not (recording.error or recording.unstorable):
+                    self._reusable[recording.key].append(recording)
+
+    def charge(self, spend: Spend) -> None:
+        with self._lock:
+            self.usage = self.usage.plus([spend])
+            if self.folder:
+                recordings.append(self.folder, spend)
+            if self._on_spend:
+                self._on_spend(spend)
+
+    def answer(self, tool: str, request: Any, perform: Callable[[], T]) -> T:
+        if self.folder is None:
+            return perform()
+        blank = self._identify(tool, recordings.describe(request))
+        with self._lock:
+            waiting = self._reusable.get(blank.key)
+            earlier = waiting.popleft() if waiting else None
+        if earlier:
+            recording = dataclasses.replace(blank, result=earlier.result)
+        else:
+            try:
+                with _changed(scope=blank.key, nested=True):
+                    result = perform()
+                recording = blank.with_result(result)
+            except Exception as error:
+                recording = blank.with_error(error)
+        with self._lock:
+            recordings.append(self.folder, recording)
+        # The cell gets what a replay will get, so the two cannot differ.
+        return result if recording.unstorable else cast(T, recording.outcome())
+
+    def _identify(self, tool: str, described: str) -> Recording:
+        key, preview = recordings.identify(tool, _context.get().scope, described)
+        with self._lock:
+            self._occurrences[key] += 1
+            return Recording(self.cell, tool, key, self._occurrences[key], preview)
+
+
+class Replayer(Recorder):
+    """Answers from a run folder's recordings, and never calls anything.
+
+    `complain` hears of each missing recording, even if the cell catches the error.
+    `as_recorded` rewrites a request's text to what it would have been in the run.
+    """
+
+    def __init__(
+        self, folder: Path, complain: Callable[[str], None], as_recorded: Callable[[str], str]
+    ) -> None:
+        super().__init__(folder)
+        self._complain = complain
+        self._as_recorded = as_recorded
+        self._recorded = {
+            (entry.cell, entry.key, entry.occurrence): entry for entry in recordings.calls(folder)
+        }
+
+    def answer(self, tool: str, request: Any, perform: Callable[[], T]) -> T:
+        wanted = self._identify(tool, self._as_recorded(recordings.describe(request)))
+        found = self._recorded.get((wanted.cell, wanted.key, wanted.occurrence))
+        if found is None:
+            problem = f"There is no recording of this call to {tool}: {wanted.request}"
+            self._complain(problem)
+            raise ReplayError(problem)
+        return cast(T, found.outcome())
+
+
+@dataclasses.dataclass(frozen=True)
+class _Context:
+    recorder: Recorder | None = None
+    chosen: bool = False  # whether `recorder` overrides the kernel's
+    scope: str = ""
+    nested: bool = False
+
+
+_context = contextvars.ContextVar("workbench_calls", default=_Context())  # noqa: B039 (it is frozen)
+_for_other_threads: Recorder | None = None
+
+
+@contextlib.contextmanager
+def _changed(**changes: Any) -> Iterator[None]:
+    token = _context.set(dataclasses.replace(_context.get(), **changes))
+    try:
+        yield
+    finally:
+        _context.reset(token)
+
+
+def current() -> Recorder | None:
+    """The recorder that a call made here and now would pass."""
+    context = _context.get()
+    if context.chosen or threading.current_thread() is threading.main_thread():
+        return context.recorder
+    return _for_other_threads
+
+
+def using(recorder: Recorder | None) -> contextlib.AbstractContextManager[None]:
+    """Send this thread's calls through `recorder` for a while; with None, keep them out of any run."""
+    return _changed(recorder=recorder, chosen=True, scope="", nested=False)
+
+
+def adopt_threads(recorder: Recorder | None) -> None:
+    """Name the recorder for threads that chose none: those that the active run's cells start."""
+    global _for_other_threads
+    _for_other_threads = recorder
+
+
+def carry(function: Callable[P, T], scope: str = "") -> Callable[P, T]:
+    """Bind `function` to the caller's recorder, so that it can run in another thread.
+
+    Give each item of a concurrent map its own `scope`, such as its position: identical requests are
+    then replayed to the right item, whatever order the threads take.
+    """
+    recorder, context = current(), _context.get()
+    inner = f"{context.scope}/{scope}" if scope else context.scope
+
+    def carried(*args: P.args, **kwargs: P.kwargs) -> T:
+        with _changed(recorder=recorder, chosen=True, scope=inner, nested=context.nested):
+            return function(*args, **kwargs)
+
+    return carried
+
+
+def call(tool: str, request: Any, perform: Callable[[], T], effect: Effect = "reads") -> T:
+    """`perform()`, or what it gave when the run was recorded.
+
+    `request` must tell this call from others and must not depend on settings, the clock or the machine.
+    A read inside another recorded call is not stored twice. What pays or writes always is, so that it is
+    not repeated if the outer call is cut short. An error comes back as its nearest class in
+    `workbench.errors` or the builtins.
+    """
+    recorder = current()
+    if recorder is None or (effect == "reads" and inside_call()):
+        return perform()
+    return recorder.answer(tool, request, perform)
+
+
+def inside_call() -> bool:
+    """Whether a recorded call is being performed, whose own files and connections are not the cell's."""
+    return _context.get().nested
+
+
+def in_run() -> bool:
+    """Whether the caller is an agent's cell, live or replayed."""
+    recorder = current()
+    return recorder is not None and recorder.folder is not None
+
+
+def ask_person(question: str) -> bool:
+    """Inside a run, put a yes-or-no question to the person who started it. If nobody can answer, it is no."""
+    recorder = current()
+    asking = recorder.ask_person if recorder else None
+    return call("ask_person", question, lambda: bool(asking and asking(question)))
+
+
+def check_budget(unpriced_model: str | None = None) -> None:
+    """Raise unless another paid call may start. Name the model if its price is unknown."""
+    check_stop()
+    if (recorder := current()) is None:
+        return
+    if reason := recorder.budget.exceeded_by(recorder.usage):
+        raise BudgetExceeded(reason)
+    if unpriced_model and recorder.budget.cost is not None:
+        raise ConfigurationError(
+            f"max_cost cannot be enforced, because the price of {unpriced_model} is unknown. "
+            "Give its price in the settings file, or use token_budget instead."
+        )
+
+
+def charge(spend: Spend) -> None:
+    """Count one reply against the active budget, whether or not it was usable."""
+    if recorder := current():
+        recorder.charge(spend)
+
+
+def check_stop() -> None:
+    """Raise `Stopped` if the person has asked for the active work to stop."""
+    wait(0)
+
+
+def wait(seconds: float) -> None:
+    """Sleep, but raise `Stopped` as soon as the active work is stopped."""
+    recorder = current()
+    if (recorder.stop if recorder else threading.Event()).wait(seconds):
+        raise Stopped

@@ -1,0 +1,38 @@
+"""Builds the command from `commands/`, and turns errors into short messages and exit statuses."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from workbench._version import __version__
+from workbench.cli import commands, common
+from workbench.errors import UsageError, WorkbenchError
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback(invoke_without_command=True)
+    def workbench(
+        version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+        log_level: common.LogLevel = None,
+    ) -> None:
+        """A research agent whose every result can be checked, with tools for PanDA and FOXDEN."""
+        if version:
+            common.say(__version__)
+            raise typer.Exit
+
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        build()(args=arguments, prog_name="workbench")
+    except (WorkbenchError, OSError) as error:
+        common.tell(f"workbench: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,1 @@
+"""Labelled stand-ins for trying Workbench with no key or network: services, data and a recorded run."""

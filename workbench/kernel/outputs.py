@@ -1,0 +1,37 @@
+"""What a cell shows and how it ends, in the form that the journal stores."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Status = Literal["ok", "error", "timeout", "interrupted", "died"]
+
+
+class Output(BaseModel):
+    """One thing that a cell showed. Every output has a text form."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["stdout", "stderr", "result", "display"]
+    text: str
+    html: str | None = None  # made by the cell, so never to be trusted as markup
+    png: str | None = None  # base64
+
+
+class Outcome(BaseModel):
+    """How a cell ended, as the kernel saw it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    status: Status
+    error: str = ""  # one line, such as "KeyError: 'mass'"
+    traceback: str = ""
+    seconds: float = 0.0
+    variables_survived: bool = True
+    completed: str = ""  # of a cell that was cut short, the statements that had finished
+    notices: tuple[str, ...] = ()  # what will keep a replay from being exact, such as its own network access
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether the cell hung, was stopped or took the kernel with it. A replay does not run it again."""
+        return self.status not in ("ok", "error")

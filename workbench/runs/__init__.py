@@ -1,0 +1,1 @@
+"""A run's journal, and everything that is derived from it."""

@@ -1,0 +1,185 @@
+"""The events of `journal.jsonl`. This is a stored format: fields may be added with defaults, never changed."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from workbench.calls.usage import Budget, Spend
+from workbench.kernel.outputs import Outcome, Output
+
+VERSION = 1
+
+Decision = Literal[
+    "act",
+    "plan",
+    "next_step",
+    "continue",
+    "debug",
+    "retry_earlier_step",
+    "replan",
+    "done",
+    "abort_shortcuts",
+    "abort_impossible",
+]
+Result = Literal[
+    "done",
+    "abort_shortcuts",
+    "abort_impossible",
+    "abort_iterations",
+    "abort_budget",
+    "abort_model_error",
+    "abort_python_error",
+    "stopped",
+]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Limits(_Frozen):
+    cell_timeout: float = 600.0
+    max_cells: int = 60
+    token_budget: int | None = 3_000_000
+    max_cost: float | None = None
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.token_budget, self.max_cost)
+
+
+class Move(_Frozen):
+    """A reply that the controller accepted. `plan` and `step` are those in force once it is made."""
+
+    thought: str
+    decision: Decision
+    plan: tuple[str, ...] = ()
+    step: int = 1
+    code: str | None = None
+    answer: str | None = None
+
+
+class _Event(_Frozen):
+    version: int = VERSION
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Started(_Event):
+    """A task begins. A follow-up's journal holds the earlier tasks' events first, so it has several."""
+
+    type: Literal["started"] = "started"
+    task: str
+    model: str  # provider:name; a `recorded:` model must be labelled as one wherever the run is shown
+    plan: tuple[str, ...] = ()
+    background: str = ""
+    kernel: Literal["here", "child"] = "child"
+    directory: str = ""
+    seed: int = 0
+    limits: Limits = Limits()
+    allow_shortcuts: bool = False
+    force_report: bool = False
+    approval: bool = False
+    keeps_variables: bool = False
+    keeps_dialog: bool = False
+    variables: tuple[str, ...] = ()  # a line about each variable that the model is told of
+    files: tuple[str, ...] = ()  # and about each file
+    own_tools: tuple[str, ...] = ()  # the user's recorded tools, which a replay must stand in for
+    stand_ins: tuple[str, ...] = ()  # the demo services that were switched on
+    packages: dict[str, str] = {}
+
+
+class Turn(_Event):
+    """The model's reply, with the move that it makes or the objection that sends it back."""
+
+    type: Literal["turn"] = "turn"
+    reply: str
+    move: Move | None = None
+    objection: str = ""
+    fault: Literal["malformed", "doubted", "redirected"] | None = None  # the kind of objection
+
+
+class PlanReviewed(_Event):
+    """The person approved the plan, perhaps after editing it."""
+
+    type: Literal["plan_reviewed"] = "plan_reviewed"
+    plan: tuple[str, ...]
+    edited: bool = False
+
+
+class Declined(_Event):
+    """The person refused the last move's plan or cell, so nothing ran."""
+
+    type: Literal["declined"] = "declined"
+    what: Literal["cell", "plan"] = "cell"
+    reason: str
+
+
+class CellStarted(_Event):
+    type: Literal["cell_started"] = "cell_started"
+    cell: int
+    code: str
+    edited: bool = False  # by the person, on approval
+
+
+class CellShowed(_Event):
+    type: Literal["output"] = "output"
+    cell: int
+    output: Output
+
+
+class CellFinished(_Event):
+    type: Literal["cell_finished"] = "cell_finished"
+    cell: int
+    outcome: Outcome
+
+
+class Spent(_Event):
+    type: Literal["usage"] = "usage"
+    spends: tuple[Spend, ...]
+    recordings_read: int = 0  # for cells' calls: how far into the recordings the journal has counted
+
+
+class Remark(_Event):
+    """Something that the model is told between turns."""
+
+    type: Literal["remark"] = "remark"
+    author: Literal["person", "workbench"]
+    text: str
+
+
+class Resumed(_Event):
+    type: Literal["resumed"] = "resumed"
+    model: str
+    limits: Limits
+
+
+class Ended(_Event):
+    type: Literal["ended"] = "ended"
+    result: Result
+    summary: str
+    error: str = ""  # the class of the error behind an abort, such as BadKey
+
+
+class Drafted(_Event):
+    """The model's report in Markdown. A second one since the ending is the repair of the first."""
+
+    type: Literal["drafted"] = "drafted"
+    reply: str
+
+
+Event = Annotated[
+    Started
+    | Turn
+    | PlanReviewed
+    | Declined
+    | CellStarted
+    | CellShowed
+    | CellFinished
+    | Spent
+    | Remark
+    | Resumed
+    | Ended
+    | Drafted,
+    Field(discriminator="type"),
+]

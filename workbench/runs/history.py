@@ -1,0 +1,95 @@
+"""A run as its events add up: the one reading of the journal that reports, widgets and replay share."""
+
+from dataclasses import dataclass, field
+
+from workbench.calls.usage import Usage
+from workbench.kernel.outputs import Outcome, Output
+from workbench.runs import events
+from workbench.runs.events import Event
+
+
+@dataclass
+class Cell:
+    number: int  # from 1, running on through follow-ups
+    code: str
+    task: events.Started
+    thought: str = ""
+    step: int = 1
+    outputs: list[Output] = field(default_factory=list)  # adjacent pieces of one stream are joined
+    outcome: Outcome | None = None  # None while it runs, or if the process was killed meanwhile
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome is not None and self.outcome.status == "ok"
+
+    @property
+    def text(self) -> str:
+        """Everything that it showed, as text."""
+        return "\n".join(output.text.rstrip("\n") for output in self.outputs)
+
+    @property
+    def figures(self) -> list[str]:
+        return [output.png for output in self.outputs if output.png]
+
+    def show(self, output: Output) -> None:
+        last = self.outputs[-1] if self.outputs else None
+        if last and last.kind == output.kind and last.kind in ("stdout", "stderr"):
+            self.outputs[-1] = Output(kind=last.kind, text=last.text + output.text)
+        else:
+            self.outputs.append(output)
+
+
+class History:
+    """`events`, `tasks` and `cells` include the runs that this one follows up. The rest is of the latest task."""
+
+    def __init__(self, started: events.Started) -> None:
+        self.events: list[Event] = [started]
+        self.tasks: list[events.Started] = []
+        self.cells: list[Cell] = []
+        self.recordings_read = 0
+        self._begin(started)
+
+    def _begin(self, started: events.Started) -> None:
+        self.tasks.append(started)
+        self.task = started
+        self.model = started.model
+        self.limits = started.limits
+        self.plan = started.plan
+        self.move: events.Move | None = None
+        self.turns = 0
+        self.usage = Usage()
+        self.ending: events.Ended | None = None
+        self.drafts: list[str] = []
+
+    @property
+    def recorded_model(self) -> bool:
+        """Whether the model's turns were played back from an earlier run."""
+        return self.model.startswith("recorded:")
+
+    def add(self, event: Event) -> None:
+        self.events.append(event)
+        match event:
+            case events.Started():
+                self._begin(event)
+            case events.Turn():
+                self.turns += 1
+                self.move = event.move or self.move
+                self.plan = event.move.plan if event.move else self.plan
+            case events.PlanReviewed():
+                self.plan = event.plan
+            case events.CellStarted():
+                thought, step = (self.move.thought, self.move.step) if self.move else ("", 1)
+                self.cells.append(Cell(event.cell, event.code, self.task, thought, step))
+            case events.CellShowed():
+                self.cells[-1].show(event.output)
+            case events.CellFinished():
+                self.cells[-1].outcome = event.outcome
+            case events.Spent():
+                self.usage = self.usage.plus(event.spends)
+                self.recordings_read = max(self.recordings_read, event.recordings_read)
+            case events.Resumed():
+                self.model, self.limits, self.ending, self.drafts = event.model, event.limits, None, []
+            case events.Ended():
+                self.ending = event
+            case events.Drafted():
+                self.drafts.append(event.reply)
