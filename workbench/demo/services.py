@@ -18,6 +18,7 @@ class Request:
     query: dict[str, str]  # a bare name, as in `?json`, has the value ""
     headers: dict[str, str]  # names in lower case
     body: bytes = b""
+    raw_path: str = ""  # as sent, for routes in which %2F is not a slash
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class _Handler(BaseHTTPRequestHandler):
             dict(parse_qsl(address.query, keep_blank_values=True)),
             {name.lower(): value for name, value in self.headers.items()},
             self.rfile.read(int(self.headers.get("Content-Length") or 0)),
+            address.path,
         )
         self.server.service.requests.append(request)
         response = self.server.service.respond(request)
