@@ -1,0 +1,109 @@
+"""Short names for models: the built-in ones, and the user's own in the settings file."""
+
+import difflib
+import math
+import re
+from typing import Any
+
+from workbench import settings
+from workbench.errors import ConfigurationError
+from workbench.models.spec import PROVIDERS, Price
+
+_BUILT_IN = {
+    "openai": "openai:gpt-6.2-sol",
+    "gpt": "openai:gpt-6.2-sol",
+    "gpt4": "openai:gpt-4.1",
+    "gpt4.5": "openai:gpt-4.1",  # the preview of that name was withdrawn in favour of this
+    "anthropic": "anthropic:claude-sonnet-5-5",
+    "claude": "anthropic:claude-sonnet-5-5",
+    "claude-3.5": "anthropic:claude-sonnet-5-5",
+    "gemini": "gemini:gemini-3.8-flash",
+    "together": "together:meta-llama/Llama-3.3-70B-Instruct-Turbo",
+    "llama": "together:meta-llama/Llama-3.3-70B-Instruct-Turbo",
+    "mistral": "together:mistralai/Mistral-7B-Instruct-v0.2",
+    "ollama": "ollama:llama3.1",
+}
+_ON_OLLAMA = {"llama": "ollama:llama3.1", "mistral": "ollama:mistral"}
+_FAMILIES = {"openai": r"gpt-(?!oss)|chatgpt-|o\d($|-)", "anthropic": "claude-", "gemini": "gemini-"}
+
+_TEXT, _NUMBER = "text in quotes", "a number, not below 0"
+_FIELDS = {
+    "provider": _TEXT,
+    "name": _TEXT,
+    "url": _TEXT,
+    "key_variable": _TEXT,
+    "context_tokens": "a whole number above 0",
+    "sees_images": "true or false",
+    "timeout": _NUMBER,
+    "input_price": _NUMBER,
+    "output_price": _NUMBER,
+    "cached_price": _NUMBER,
+}
+
+
+def built_in() -> dict[str, str]:
+    """Each built-in alias and the model that it means here."""
+    return _BUILT_IN | _ON_OLLAMA if settings.setting("LLAMA_API_URL") else _BUILT_IN
+
+
+def expand(model: str) -> tuple[str, str] | None:
+    """The provider and name meant by `provider:name`, a built-in alias, or a name such as `gpt-4.1`."""
+    provider, colon, name = built_in().get(model.lower(), model).partition(":")
+    if colon and provider.strip().lower() in PROVIDERS:
+        return provider.strip().lower(), name.strip()
+    return next(((provider, model) for provider, start in _FAMILIES.items() if re.match(start, model)), None)
+
+
+def from_file() -> dict[str, dict[str, Any]]:
+    """The settings file's models by alias, in lower case, each as arguments for `ModelSpec`."""
+    tables = settings.settings_file().get("models", {})
+    if not isinstance(tables, dict):
+        raise ConfigurationError(
+            f"In {settings.settings_path()}, write each model as a table: [models.ALIAS]."
+        )
+    return {alias.lower(): _entry(alias, table) for alias, table in tables.items()}
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def _entry(alias: str, table: Any) -> dict[str, Any]:
+    where = f"[models.{alias}] in {settings.settings_path()}"
+    if not isinstance(table, dict):
+        raise ConfigurationError(f"{where} must be a table, with a provider and a name.")
+    for field, value in table.items():
+        _check(where, field, value)
+    provider, name = expand(alias) or (None, None)
+    chosen = table.get("provider", provider or "").lower()
+    entry = {"name": name if chosen == provider else None, **table, "provider": chosen, "alias": alias}
+    if chosen not in PROVIDERS or not entry["name"]:
+        raise ConfigurationError(f"{where} needs a name, and a provider from {', '.join(PROVIDERS)}.")
+    prices = [entry.pop(f"{part}_price", None) for part in ("input", "output", "cached")]
+    if prices != [None] * 3:
+        if None in prices[:2]:
+            raise ConfigurationError(f"{where} needs both input_price and output_price, or no price at all.")
+        entry["price"] = Price(*prices)
+    return entry
+
+
+def _check(where: str, field: str, value: Any) -> None:
+    if field in ("key", "api_key") or (field == "key_variable" and not re.fullmatch(r"\w{1,64}", str(value))):
+        raise ConfigurationError(
+            f"{where} must not hold a key. Put it in the environment or .env, and its name in key_variable."
+        )
+    if field not in _FIELDS:
+        hint = ' Put an alias that has a dot in quotes: [models."a.b"].' if isinstance(value, dict) else ""
+        raise ConfigurationError(
+            f"{where} has the unknown field {field!r}.{hint or suggestion(field, list(_FIELDS))} "
+            f"The fields are {', '.join(_FIELDS)}."
+        )
+    if field == "context_tokens":
+        fits = type(value) is int and value > 0
+    elif _FIELDS[field] == _NUMBER:
+        fits = type(value) in (int, float) and 0 <= value < math.inf
+    else:
+        fits = type(value) is (str if _FIELDS[field] == _TEXT else bool)
+    if not fits:
+        raise ConfigurationError(f"{where}: {field} must be {_FIELDS[field]}.")

@@ -1,0 +1,28 @@
+"""Sending through the SDKs of OpenAI, Anthropic and Together, which are built alike."""
+
+import importlib
+import operator
+import threading
+from typing import Any
+
+from workbench.models.spec import ModelSpec
+
+# The SDKs import their parts on first use, and can deadlock if several threads do so at once.
+_loading = threading.Lock()
+
+
+def post(spec: ModelSpec, body: dict[str, Any], client: Any, *, maker: str, resource: str) -> Any:
+    """The HTTP response to `create` on the `resource` of a client of class `maker`, whatever its status."""
+    module, _, class_name = maker.partition(".")
+    with _loading:
+        sdk = importlib.import_module(module)
+        service = getattr(sdk, class_name)(
+            api_key=spec.key, base_url=spec.url, http_client=client, timeout=client.timeout, max_retries=0
+        )
+        create = operator.attrgetter(resource)(service).with_raw_response.create
+    # As an argument, every message would be checked against the SDK's types, which is slow for a long history.
+    arguments = {**body, "messages": [], "extra_body": {"messages": body["messages"]}}
+    try:
+        return create(**arguments).http_response
+    except sdk.APIStatusError as error:
+        return error.response
