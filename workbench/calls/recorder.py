@@ -59,7 +59,6 @@ class Recorder:
     def offer(self, earlier: Iterable[Recording]) -> None:
         """Let each of these recordings answer one identical request, so that it is not paid for or sent again."""
         with self._lock:
-            self._reusable.clear()
             for recording in earlier:
                 if not (recording.error or recording.unstorable):
                     self._reusable[recording.key].append(recording)
@@ -136,7 +135,7 @@ class _Context:
 
 
 _context = contextvars.ContextVar("workbench_calls", default=_Context())  # noqa: B039 (it is frozen)
-_for_other_threads: Recorder | None = None
+_adopted: tuple[Recorder | None, bool] = (None, False)
 
 
 @contextlib.contextmanager
@@ -151,9 +150,10 @@ def _changed(**changes: Any) -> Iterator[None]:
 def current() -> Recorder | None:
     """The recorder that a call made here and now would pass."""
     context = _context.get()
-    if context.chosen or threading.current_thread() is threading.main_thread():
+    if context.chosen:
         return context.recorder
-    return _for_other_threads
+    recorder, main_thread = _adopted
+    return recorder if main_thread or threading.current_thread() is not threading.main_thread() else None
 
 
 def using(recorder: Recorder | None) -> contextlib.AbstractContextManager[None]:
@@ -161,10 +161,13 @@ def using(recorder: Recorder | None) -> contextlib.AbstractContextManager[None]:
     return _changed(recorder=recorder, chosen=True, scope="", nested=False)
 
 
-def adopt_threads(recorder: Recorder | None) -> None:
-    """Name the recorder for threads that chose none: those that the active run's cells start."""
-    global _for_other_threads
-    _for_other_threads = recorder
+def adopt(recorder: Recorder | None, main_thread: bool = False) -> None:
+    """Name the active run's recorder, for threads that chose none: those that its cells start.
+
+    The main thread is included only while a cell runs, since the user's own cells run there too.
+    """
+    global _adopted
+    _adopted = (recorder, main_thread)
 
 
 def carry(function: Callable[P, T], scope: str = "") -> Callable[P, T]:
