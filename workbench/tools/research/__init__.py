@@ -1,0 +1,34 @@
+"""Tools for studying language models: ask, map over a table, score, compare, and find weak spots."""
+
+from workbench.tools.research.asking import call_llm, call_llm_json, call_llm_multiple_choice
+from workbench.tools.research.categories import examples_in_category, ideate_categories
+from workbench.tools.research.comparing import Comparison, compare_scores, pearson_strength, spearman_strength
+from workbench.tools.research.datasets import (
+    answer_questions,
+    answer_questions_multiple_choice,
+    create_dataset,
+    score_answers,
+)
+from workbench.tools.research.lists import llm_list, llm_list_json
+from workbench.tools.research.mapping import map_dataframe, map_dataframe_json, map_dataframe_multiple_choice
+
+__all__ = [
+    "Comparison",
+    "answer_questions",
+    "answer_questions_multiple_choice",
+    "call_llm",
+    "call_llm_json",
+    "call_llm_multiple_choice",
+    "compare_scores",
+    "create_dataset",
+    "examples_in_category",
+    "ideate_categories",
+    "llm_list",
+    "llm_list_json",
+    "map_dataframe",
+    "map_dataframe_json",
+    "map_dataframe_multiple_choice",
+    "pearson_strength",
+    "score_answers",
+    "spearman_strength",
+]

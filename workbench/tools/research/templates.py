@@ -1,0 +1,110 @@
+"""Prompt templates whose `{fields}` are a table's columns."""
+
+import re
+import string
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from workbench.errors import UsageError
+from workbench.tools.research import checks
+
+_BRACES = re.compile(r"\{\{(\w[\w ]*)\}\}|\{([^{}]+)\}")
+_NAME_AND_FORMAT = re.compile(r"([^!:\[.]+)((?:\[\w+\]|\.[a-zA-Z]\w*)*(?:![rsa])?(?::[^\s'\"]*)?)")
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Stands for the prompt of a row that has no value in `column`."""
+
+    column: Hashable
+
+
+@dataclass(frozen=True)
+class _Field:
+    column: Hashable
+    format: str = "{0}"
+
+    def fill(self, value: Any) -> str:
+        try:
+            return self.format.format(value)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise UsageError(
+                f"The template's field for {self.column!r} does not suit one of its values ({error}). "
+                f"Write it as {{{self.column}}}."
+            ) from None
+
+
+class Template:
+    """Column names in braces are replaced, once. Other braces stay as they are.
+
+    A template that is a valid `str.format` string means what it would there, so `{{` is one brace.
+    """
+
+    def __init__(self, text: str, frame: pd.DataFrame) -> None:
+        if not isinstance(text, str) or not text.strip():
+            raise UsageError("The prompt template must be text, such as 'Answer briefly: {question}'.")
+        self._labels = {str(label): label for label in checks.table(frame).columns}
+        self._parts = self._as_format_string(text) or self._leniently(text, frame)
+        self.columns = list(dict.fromkeys(part.column for part in self._parts if isinstance(part, _Field)))
+
+    def prompts(self, frame: pd.DataFrame) -> list[str | Missing]:
+        values = {name: checks.column(frame, name).tolist() for name in self.columns}
+        return [self._fill({name: values[name][row] for name in values}) for row in range(len(frame))]
+
+    def _fill(self, row: dict[Hashable, Any]) -> str | Missing:
+        for name, value in row.items():
+            if checks.is_missing(value):
+                return Missing(name)
+        return "".join(part if isinstance(part, str) else part.fill(row[part.column]) for part in self._parts)
+
+    def _field(self, inside: str) -> _Field | None:
+        if inside in self._labels:
+            return _Field(self._labels[inside])
+        match = _NAME_AND_FORMAT.fullmatch(inside)
+        if match and match[1] in self._labels:
+            return _Field(self._labels[match[1]], f"{{0{match[2]}}}")
+        return None
+
+    def _as_format_string(self, text: str) -> list[str | _Field] | None:
+        try:
+            pieces = list(string.Formatter().parse(text))
+        except ValueError:
+            return None
+        parts: list[str | _Field] = []
+        for literal, name, spec, conversion in pieces:
+            parts.append(literal)
+            if name is not None:
+                field = self._field(
+                    name + (f"!{conversion}" if conversion else "") + (f":{spec}" if spec else "")
+                )
+                if field is None:
+                    return None
+                parts.append(field)
+        return parts
+
+    def _leniently(self, text: str, frame: pd.DataFrame) -> list[str | _Field]:
+        parts: list[str | _Field] = []
+        end = 0
+        for match in _BRACES.finditer(text):
+            escaped, inside = match.groups()
+            part = f"{{{escaped}}}" if escaped else self._field(inside)
+            if part is None:
+                _refuse_misspelling(inside, text[: match.start()], frame)
+            parts += [text[end : match.start()], part or match[0]]
+            end = match.end()
+        return [*parts, text[end:]]
+
+
+def _refuse_misspelling(inside: str, before: str, frame: pd.DataFrame) -> None:
+    match = _NAME_AND_FORMAT.fullmatch(inside)
+    name = match[1] if match else ""
+    in_latex = re.search(r"(\\[a-zA-Z]+(\{[^{}]*\})*|[_^])$", before[-200:])
+    if not re.fullmatch(r"[\w -]+", name) or in_latex:
+        return
+    if name.isidentifier() or checks.nearest_column(frame, name):
+        raise UsageError(
+            f"{checks.no_such_column(frame, name)} To keep the braces in the prompt, write {{{{{name}}}}}."
+        )
