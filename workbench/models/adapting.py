@@ -32,9 +32,7 @@ def fitted(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> 
         return (spec.url, spec.label, part) not in _refused
 
     temperature = wanted.temperature
-    if anthropic and temperature is not None:
-        raise RejectedParameter(f"{spec.label} takes no temperature. Leave it out, or name another model.")
-    if temperature is None and takes("temperature") and not anthropic:
+    if temperature is None and takes("temperature") and not anthropic:  # Claude mostly refuses one
         temperature = soft_temperature
     schema = wanted.schema
     if schema is not None and anthropic:

@@ -23,7 +23,7 @@ _BUILT_IN = {
     "mistral": "together:mistralai/Mistral-7B-Instruct-v0.2",
     "ollama": "ollama:llama3.1",
 }
-_ON_OLLAMA = {"llama": "ollama:llama3.1", "mistral": "ollama:mistral"}
+ON_OLLAMA = {"llama": "ollama:llama3.1", "mistral": "ollama:mistral"}
 _FAMILIES = {"openai": r"gpt-(?!oss)|chatgpt-|o\d($|-)", "anthropic": "claude-", "gemini": "gemini-"}
 
 _TEXT, _NUMBER = "text in quotes", "a number, not below 0"
@@ -43,7 +43,7 @@ _FIELDS = {
 
 def built_in() -> dict[str, str]:
     """Each built-in alias and the model that it means here."""
-    return _BUILT_IN | _ON_OLLAMA if settings.setting("LLAMA_API_URL") else _BUILT_IN
+    return _BUILT_IN | ON_OLLAMA if settings.setting("LLAMA_API_URL") else _BUILT_IN
 
 
 def expand(model: str) -> tuple[str, str] | None:

@@ -1,11 +1,12 @@
 """Which model a name means, and which is used when none is named."""
 
 import dataclasses
+import functools
 import re
 from typing import Any
 
 from workbench import settings
-from workbench.calls import recorder
+from workbench.calls import log, recorder
 from workbench.errors import ConfigurationError, NoModelConfigured, UsageError
 from workbench.models import aliases, prices
 from workbench.models.spec import PROVIDERS, ModelSpec
@@ -57,6 +58,11 @@ def default() -> tuple[str, str]:
     raise NoModelConfigured(_HOW_TO_CONFIGURE)
 
 
+def is_set_up(provider: str) -> bool:
+    variable = PROVIDERS[provider].enabling_variable
+    return bool(variable and settings.setting(variable))
+
+
 def check_access(spec: ModelSpec) -> None:
     """Raise unless `spec` has the address and the key that a call needs."""
     provider = PROVIDERS[spec.provider]
@@ -87,9 +93,9 @@ def _default() -> tuple[str, str] | None:
     if name := settings.setting("WORKBENCH_MODEL"):
         return name, "named by WORKBENCH_MODEL"
     for name, provider in PROVIDERS.items():
-        if provider.hosted and provider.key_variable and settings.setting(provider.key_variable):
+        if provider.hosted and is_set_up(name):
             return name, f"{provider.key_variable} is the first key that is set"
-    if settings.setting("LLAMA_API_URL"):
+    if is_set_up("ollama"):
         return "ollama", "LLAMA_API_URL is set, and no key is"
     return None
 
@@ -105,17 +111,18 @@ def _entry(model: str) -> dict[str, Any]:
             f"provider from {', '.join(PROVIDERS)}; or use an alias: {', '.join(dict.fromkeys(known))}."
         )
     provider, name = found
+    if model.lower() in aliases.ON_OLLAMA:
+        _show_choice(model, f"{provider}:{name}")
     for entry in own.values():
         # An alias for another server must not capture calls meant for the one in the environment.
-        if (entry["provider"], entry["name"]) == found and not ("url" in entry and _is_set_up(provider)):
+        if (entry["provider"], entry["name"]) == found and not ("url" in entry and is_set_up(provider)):
             return entry
     return {"provider": provider, "name": name}
 
 
-def _is_set_up(name: str) -> bool:
-    provider = PROVIDERS[name]
-    variable = provider.key_variable if provider.hosted else provider.url_variable
-    return bool(variable and settings.setting(variable))
+@functools.cache  # so that it is said once
+def _show_choice(alias: str, label: str) -> None:
+    log.info(f"{alias} means {label} here.")
 
 
 def _with_access(spec: ModelSpec) -> ModelSpec:

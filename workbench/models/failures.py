@@ -27,7 +27,7 @@ _NO_MODEL = (
     r"|\bmodel\b.{0,120}(not found|not exist|not available|decommissioned)"
 )
 _FILTERED = r"content[ _](filter|policy|management)|usage polic|safety system"
-_FORMAT = r"response[ _]?format|json[ _](schema|object|mode)|output_config|\bschema\b|\bgrammar\b|\bformat\b|structured output"
+_FORMAT = r"response[ _]?format|json[ _](schema|object|mode)|output_config|\b(schema|grammar|format)\b|structured out"
 _IMAGES = r"image|vision|multi-?modal|content.{0,40}(must|should) be a (valid )?string"
 _LIMIT = r"max_(completion_|new_|output_)?tokens|num_predict"
 

@@ -15,6 +15,11 @@ class Provider:
     context_tokens: int  # for a model whose own window is not known
     hosted: bool = False  # it needs a key, and has a price list
 
+    @property
+    def enabling_variable(self) -> str | None:
+        """The setting that shows that the user has set this provider up."""
+        return self.key_variable if self.hosted else self.url_variable
+
 
 # With no model named, the first of these that has a key is used.
 PROVIDERS = {

@@ -38,7 +38,7 @@ def write(spec: ModelSpec, request: Request) -> dict[str, Any]:
     if request.temperature is not None:
         body["temperature"] = request.temperature
     if request.max_tokens is not None:
-        newer = (spec.provider == "openai") != request.other_limit_name and spec.provider != "together"
+        newer = (spec.provider == "openai") != request.other_limit_name
         body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
     if request.schema is not None:
         described = {"name": "reply", "schema": request.schema, "strict": schemas.is_strict(request.schema)}

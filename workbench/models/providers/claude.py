@@ -36,6 +36,8 @@ def write(spec: ModelSpec, request: Request) -> dict[str, Any]:
     # as the end, since a caller may reword its closing message from one request to the next.
     for turn in turns[-2:] if len(turns) > 1 else []:
         turn["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    if request.temperature is not None:
+        body["temperature"] = request.temperature
     if request.schema is not None:
         body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
     return body

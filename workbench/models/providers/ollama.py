@@ -40,7 +40,7 @@ def write(spec: ModelSpec, request: Request) -> dict[str, Any]:
 
 
 def read(body: Any) -> Reply:
-    text = "".join([body["message"].get("content") or ""])
+    text = str(body["message"].get("content") or "")
     sent, received = count(body, "prompt_eval_count"), count(body, "eval_count")
     if body.get("done") is False:
         return Reply(text, "broken", sent, received)

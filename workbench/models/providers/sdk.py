@@ -20,9 +20,10 @@ def post(spec: ModelSpec, body: dict[str, Any], client: Any, *, maker: str, reso
             api_key=spec.key, base_url=spec.url, http_client=client, timeout=client.timeout, max_retries=0
         )
         create = operator.attrgetter(resource)(service).with_raw_response.create
-    # As an argument, every message would be checked against the SDK's types, which is slow for a long history.
-    arguments = {**body, "messages": [], "extra_body": {"messages": body["messages"]}}
+    # As arguments, messages would each be checked against the SDK's types, which is slow for a long history,
+    # and Anthropic's would not pass a temperature to the models that still take one.
+    required = {name: body[name] for name in ("model", "max_tokens") if name in body}
     try:
-        return create(**arguments).http_response
+        return create(**required, messages=[], extra_body=body).http_response
     except sdk.APIStatusError as error:
         return error.response
