@@ -16,6 +16,7 @@ def isolated(tmp_path_factory, tmp_path, monkeypatch):
         if name.startswith(_SETTINGS):
             monkeypatch.delenv(name)
     monkeypatch.setenv("WORKBENCH_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("WORKBENCH_EMBEDDING_MODEL", "none")  # else a search would download one
     monkeypatch.chdir(tmp_path)
 
 
