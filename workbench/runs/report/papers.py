@@ -1,0 +1,68 @@
+"""The papers that a run fetched, which are the only ones that its report may refer to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.calls import codec, recordings
+from workbench.text import one_line, printable
+
+MENTION = re.compile(
+    r"(?i:\[papers?[: ] ?(?P<ids>[^\]\n]{1,200})\])"
+    r"|(?i:<?https?://(?:[a-z]+\.)*(?:arxiv|doi|semanticscholar)\.org/[^\s<>]*[^\s<>.,;)\]]>?"
+    r"|\b(?:arxiv|corpus ?id|doi): ?[0-9][^\s,;)\]]*[^\s.,;)\]])"
+    r"|\b(?P<author>[A-Z][^\W\d_]+) et al\.?,? (?:\((?:19|20)[0-9]{2}\)|(?:19|20)[0-9]{2})"
+)
+
+
+@dataclass(frozen=True)
+class Paper:
+    id: str
+    title: str
+    authors: tuple[str, ...]
+    year: str
+    url: str
+
+    def __str__(self) -> str:
+        authors = f"{self.authors[0]} et al." if len(self.authors) > 3 else ", ".join(self.authors)
+        credit = " ".join(filter(None, [authors, self.year and f"({self.year})"]))
+        return f"{credit.rstrip('.')}. {self.title}" if credit else self.title
+
+
+def fetched(folder: Path) -> list[Paper]:
+    papers: dict[str, Paper] = {}
+    for call in recordings.calls(folder):
+        if call.tool != "paper" or not isinstance(call.result, dict):
+            continue
+        # The record's class belongs to the tools, which need not be loaded, so its fields are read bare.
+        fields = codec.decode(call.result["value"] if "$" in call.result else call.result)
+        if isinstance(fields, dict) and fields.get("id"):
+            url, authors = _clean(fields.get("url")), fields.get("authors") or ()
+            paper = Paper(
+                id=_clean(fields["id"]),
+                title=_clean(fields.get("title")) or "Untitled",
+                authors=tuple(map(_clean, [authors] if isinstance(authors, str) else authors)),
+                year=_clean(fields.get("year")),
+                url=url if url.startswith(("https://", "http://")) else "",
+            )
+            papers.setdefault(paper.id, paper)
+    return list(papers.values())
+
+
+def meant_by(mention: re.Match[str], papers: Sequence[Paper]) -> list[Paper | None]:
+    """The papers that a match of `MENTION` refers to, with None for each that was not fetched."""
+    if author := mention["author"]:
+        return [next((paper for paper in papers if author in " ".join(paper.authors[:1])), None)]
+    known = {_key(name): paper for paper in papers for name in (paper.url, paper.id) if name}
+    return [known.get(_key(name)) for name in re.split(r"[,;]| and ", mention["ids"] or mention[0])]
+
+
+def _key(name: str) -> str:
+    """An id without the address, prefix or version around it."""
+    last = re.split(r"[/: ]", name.strip(" <>/").lower())[-1]
+    return re.sub(r"(?:v[0-9]+)?(?:\.pdf)?$", "", last)
+
+
+def _clean(field: object) -> str:
+    return one_line(printable(str(field or "")), 300)

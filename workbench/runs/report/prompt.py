@@ -1,0 +1,75 @@
+"""What the model is shown in order to write the report, cut to fit."""
+
+from collections.abc import Sequence
+
+from workbench.models import Message, prompts
+from workbench.runs import events
+from workbench.runs.history import Cell, History
+from workbench.runs.report.endings import shortfall
+from workbench.runs.report.papers import Paper
+from workbench.text import fenced, one_line, printable, shorten
+
+_LARGEST_CELL = 12_000
+_SMALLEST_CELL = 900  # below this a cell is no use as evidence, so earlier ones shrink to a line instead
+_SEPARATOR = "\n\n"
+
+
+def messages(history: History, papers: Sequence[Paper], limit: int) -> list[Message]:
+    """The instructions and the record of the run, in at most `limit` characters if that leaves any room."""
+    instructions = prompts.render("report/instructions", has_papers=bool(papers))
+    room = max(limit - len(instructions), 1_500)
+    remarks = [e.text for e in history.events if isinstance(e, events.Remark) and e.author == "person"]
+    parts = {
+        "task": shorten(history.task.task, room // 6),
+        "background": shorten(history.task.background, room // 16),
+        "earlier": shorten("\n".join(f"- {one_line(t.task, 300)}" for t in history.tasks[:-1]), room // 30),
+        "remarks": shorten("\n".join(f"- {text}" for text in remarks), room // 30),
+        "stand_ins": history.task.stand_ins,
+        "plan": shorten("\n".join(f"{n}. {step}" for n, step in enumerate(history.plan, 1)), room // 16),
+        "papers": shorten("\n".join(f"[paper {paper.id}] {paper}" for paper in papers), room // 12),
+        "unfinished": shortfall(history),
+        "summary": shorten(history.ending.summary if history.ending else "", room // 10),
+    }
+    room -= len(prompts.render("report/record", cells="", **parts))
+    record = prompts.render("report/record", cells=_cells(history.cells, room), **parts)
+    return [Message("system", instructions), Message("user", record)]
+
+
+def _cells(cells: Sequence[Cell], room: int) -> str:
+    """Every cell, cut to the largest size at which all fit. Failing that, the latest, where results are."""
+    size = _LARGEST_CELL
+    while True:
+        shown = [_in_full(cell, size) for cell in cells]
+        if len(text := _SEPARATOR.join(shown)) <= room:
+            return text
+        if size == _SMALLEST_CELL:
+            break
+        size = max(size * 3 // 4, _SMALLEST_CELL)
+    kept: list[str] = []
+    while shown and (room := room - len(shown[-1]) - len(_SEPARATOR)) > len(shown) * 60 and room > 200:
+        kept.insert(0, shown.pop())
+    return _SEPARATOR.join(
+        [shorten("\n".join(map(_in_a_line, cells[: len(shown)])), max(room - 60, 0)), *kept]
+    )
+
+
+def _in_full(cell: Cell, size: int) -> str:
+    code = shorten(cell.code, size // 3 if cell.ok else min(size // 3, 300))
+    lines = [f"## {_heading(cell)}", fenced(code, "python")]
+    if cell.ok and (text := printable(shorten(cell.text, size - len(code))).strip("\n")):
+        lines.append(fenced(text, "output"))
+    return "\n".join(lines)
+
+
+def _in_a_line(cell: Cell) -> str:
+    return f"{_heading(cell)}: {one_line(cell.thought or cell.code, 60)}"
+
+
+def _heading(cell: Cell) -> str:
+    if not cell.ok:
+        why = (cell.outcome.error or cell.outcome.status) if cell.outcome else "it did not finish"
+        return f"Cell {cell.number} FAILED ({one_line(why, 120)})"
+    count = len(cell.figures)
+    has = [f"{count} figures" if count > 1 else "a figure"] if count else []
+    has += ["a table"] if any("<table" in (output.html or "") for output in cell.outputs) else []
+    return f"Cell {cell.number}" + (f" (shows {' and '.join(has)})" if has else "")
