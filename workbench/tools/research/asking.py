@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from workbench import models
 from workbench.calls.masking import mask
@@ -37,8 +37,7 @@ def call_llm(
     """
     if isinstance(response_format, str):
         response_format, model = (None if isinstance(model, str) else model), response_format
-    wants_json, schema = _read_format(response_format)
-    return ask_text(_for_json(prompt, schema) if wants_json else prompt, model, temperature, quiet, schema)
+    return ask_text(prompt, model, temperature, quiet, **_form(response_format))
 
 
 @tool(effect="none", main=False)
@@ -54,7 +53,7 @@ def call_llm_json(
     `response_format` may be a Pydantic class, which the reply must then satisfy. An unreadable reply is sent back
     with the reason; after `max_retries` attempts in all, `MaxRetriesExceeded` is raised.
     """
-    _, schema = _read_format(response_format)
+    form = _form(response_format) or {"json_mode": True}
 
     def read(reply: str) -> tuple[Any, str]:
         parsed = models.extract_json(reply)
@@ -62,8 +61,9 @@ def call_llm_json(
             response_format.model_validate(parsed)  # type: ignore[attr-defined]
         return parsed, reply
 
-    attempts = checks.count("max_retries", max_retries, 0, 100) or 1
-    return _ask_until_readable(_for_json(prompt, schema), read, model, temperature, True, attempts, schema)
+    return _ask_until_readable(
+        prompt, lambda turns: ask_text(turns, model, temperature, **form), read, max_retries
+    )
 
 
 @tool(effect="none", main=False)
@@ -75,24 +75,20 @@ def call_llm_multiple_choice(
     quiet: bool = True,
 ) -> Any:
     """The one of `options` that a model picks. If it picks none in `max_retries` attempts, `MaxRetriesExceeded`."""
-    return Options(options).ask(prompt, model, quiet, checks.count("max_retries", max_retries, 0, 100) or 1)
+    return Options(options).ask(prompt, model, quiet, max_retries)
 
 
 def ask_text(
-    prompt: Prompt,
-    model: str | None,
-    temperature: float = 0,
-    quiet: bool = True,
-    schema: dict[str, Any] | None = None,
+    prompt: Prompt, model: str | None, temperature: float = 0, quiet: bool = True, **form: Any
 ) -> str:
     turns = _turns(prompt)
     messages = [
         models.Message("user" if (len(turns) - place) % 2 else "assistant", text)
         for place, text in enumerate(turns)
     ]
-    reply = models.complete(messages, model=model, schema=schema, temperature=temperature or None)
+    reply = models.complete(messages, model=model, **_sampling(temperature), **form)
     if not quiet:
-        print(mask(printable(f">>> {turns[-1]}\n<<< {reply}")), file=sys.stderr)
+        _show(turns[-1], reply)
     return reply
 
 
@@ -100,32 +96,41 @@ def ask_json(
     prompt: str, read: Callable[[Any], T], model: str | None, temperature: float = 0, quiet: bool = True
 ) -> T:
     """What `read` makes of the reply's JSON. Its ValueError goes back to the model."""
-    return _ask_until_readable(
-        prompt, lambda reply: read(models.extract_json(reply)), model, temperature, quiet
+
+    def parse(reply: Any) -> T:
+        if not quiet:
+            _show(prompt, reply)
+        return read(reply)
+
+    return cast(
+        T, models.complete_json(prompt, parse=parse, model=model, json_mode=True, **_sampling(temperature))
     )
 
 
 def _ask_until_readable(
-    prompt: Prompt,
-    read: Callable[[str], T],
-    model: str | None,
-    temperature: float = 0,
-    quiet: bool = True,
-    attempts: int = _ATTEMPTS,
-    schema: dict[str, Any] | None = None,
+    prompt: Prompt, ask: Callable[[Prompt], str], read: Callable[[str], T], attempts: int
 ) -> T:
+    """As `ask_json`, for a reader that needs the reply's own text."""
     turns = _turns(prompt)
-    for _ in range(attempts):
-        reply = ask_text(turns, model, temperature, quiet, schema)
+    for _ in range(checks.count("max_retries", attempts, 0, 100) or 1):
+        reply = ask(turns)
         try:
             return read(reply)
         except ValueError as error:
-            objection = one_line(str(error), 500)
-        turns += [reply.strip() or "(nothing)", render("research/again", objection=objection)]
+            problem = one_line(str(error), 500)
+        turns += [reply, render("models/correction", problem=problem)]
     raise MaxRetriesExceeded(
-        f"No usable reply in {attempts} attempts. {objection} The last was {one_line(reply, 120)!r}. "
-        "Make the prompt clearer, or use another model."
+        f"The model gave no usable reply. The last was {one_line(reply, 120)!r}: {problem}"
     )
+
+
+def _sampling(temperature: float) -> dict[str, Any]:
+    """The default of 0 is left out for a model that refuses it. A temperature that the caller chose is not."""
+    return {"temperature": temperature} if temperature else {"soft_temperature": 0}
+
+
+def _show(prompt: str, reply: Any) -> None:
+    print(mask(printable(f">>> {prompt}\n<<< {reply}")), file=sys.stderr)
 
 
 class Options:
@@ -142,7 +147,9 @@ class Options:
     def ask(self, prompt: Prompt, model: str | None, quiet: bool = True, attempts: int = _ATTEMPTS) -> Any:
         *earlier, last = _turns(prompt)
         request = render("research/choice", prompt=last, options=json.dumps(self.labels, ensure_ascii=False))
-        return _ask_until_readable([*earlier, request], self._read, model, quiet=quiet, attempts=attempts)
+        return _ask_until_readable(
+            [*earlier, request], lambda turns: ask_text(turns, model, quiet=quiet), self._read, attempts
+        )
 
     def _read(self, reply: str) -> Any:
         # An option that merely occurs in the reply is no choice: "not A" holds "A".
@@ -184,31 +191,23 @@ def shape_of(json_template: Any) -> Shape:
 
 
 def _turns(prompt: Prompt) -> list[str]:
-    turns = list(prompt) if isinstance(prompt, list | tuple) else [prompt]
+    turns: list[Any] = list(prompt) if isinstance(prompt, list | tuple) else [prompt]
     if not turns or not all(isinstance(turn, str) for turn in turns):
         raise UsageError("The prompt must be a string, or a list of strings that ends with the user's turn.")
     return turns
 
 
-def _for_json(prompt: Prompt, schema: dict[str, Any] | None) -> list[str]:
-    *earlier, last = _turns(prompt)
-    return [
-        *earlier,
-        render("research/json", prompt=last, shape="", schema=json.dumps(schema) if schema else ""),
-    ]
-
-
-def _read_format(response_format: Any) -> tuple[bool, dict[str, Any] | None]:
-    """Whether JSON is wanted, and its schema if there is one."""
+def _form(response_format: Any) -> dict[str, Any]:
+    """`response_format` as arguments of `models.complete`."""
     if hasattr(response_format, "model_json_schema"):
-        return True, response_format.model_json_schema()
+        return {"schema": response_format.model_json_schema()}
     match response_format:
         case None | {"type": "text"}:
-            return False, None
+            return {}
         case {"type": "json_object"}:
-            return True, None
+            return {"json_mode": True}
         case {"type": "json_schema", "json_schema": {"schema": dict(schema)}}:
-            return True, schema
+            return {"schema": schema}
     raise UsageError(
         f"response_format cannot be {one_line(repr(response_format), 100)}. Give a Pydantic class, "
         """{"type": "text"}, {"type": "json_object"} or {"type": "json_schema", "json_schema": {"schema": …}}."""

@@ -35,7 +35,8 @@ def ideate_categories(
     model: str | None = None,
     workers: int = DEFAULT_WORKERS,
 ) -> pd.DataFrame:
-    """Find kinds of item that score 'high' or 'low', tested on held-out rows (needs 100+ for power). Row 0 is `everything`; only confirmed ones follow, perhaps none.
+    """Find kinds of item that score 'high' or 'low', tested on held-out rows (it takes 100 or more).
+    Row 0 is `everything`; only confirmed ones follow, perhaps none.
 
     A model sees the best and worst of a third of the items, and proposes `n` categories (default 5). One call
     a row then sorts it into all of them, without its score; the dataset gains the column `categories`. On the

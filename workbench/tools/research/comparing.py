@@ -111,7 +111,8 @@ def compare_scores(
     paired: bool | None = None,
     confidence: float = 0.95,
 ) -> Comparison:
-    """Compare two score columns, or one table's two groups `by` a column: n, difference, interval, p. Print it. Not significant is not "no difference".
+    """Compare two score columns, or one table's two groups `by` a column: n, difference, interval, p.
+    Print it. Not significant is not "no difference".
 
     `compare_scores(df["score_a"], df["score_b"])` takes two Series (or lists), whose items are their labels.
     `compare_scores(first, second)` takes two tables, whose items are in `item_col` and scores in `score_col`.
@@ -211,8 +212,9 @@ def _share_items(first: _Side, second: _Side) -> bool:
 
 @tool(effect="none", main=False)
 def spearman_strength(spearman_corr: float) -> str:
-    """Spearman's correlation in words, by its size: very weak, weak (from 0.2), moderate (0.4), strong (0.6) or very strong (0.8).
+    """Spearman's correlation in words, by its size.
 
+    Very weak, weak (from 0.2), moderate (from 0.4), strong (from 0.6) or very strong (from 0.8).
     The word says nothing about chance: report n and p beside it. NaN, or a size above 1, raises an error.
     """
     return _strength(spearman_corr, (0.2, 0.4, 0.6, 0.8))
@@ -220,8 +222,9 @@ def spearman_strength(spearman_corr: float) -> str:
 
 @tool(effect="none", main=False)
 def pearson_strength(pearson_corr: float) -> str:
-    """Pearson's correlation in words, by its size: very weak, weak (from 0.3), moderate (0.5), strong (0.7) or very strong (0.9).
+    """Pearson's correlation in words, by its size.
 
+    Very weak, weak (from 0.3), moderate (from 0.5), strong (from 0.7) or very strong (from 0.9).
     The word says nothing about chance: report n and p beside it. NaN, or a size above 1, raises an error.
     """
     return _strength(pearson_corr, (0.3, 0.5, 0.7, 0.9))

@@ -50,7 +50,8 @@ def answer_questions(
     *,
     workers: int = DEFAULT_WORKERS,
 ) -> pd.DataFrame:
-    """Ask a model about each row, concurrently and in place; `{column}` in the template is the row's value. A failed row is NA, not wrong.
+    """Ask a model about each row, concurrently and in place; `{column}` in the template is the row's value.
+    A failed row is NA, not wrong.
 
     This is `map_dataframe`, and it prints the table. `<answer_col>_error` says why a row failed. After a
     failure or an interruption, the same call again asks only about the rows that have no answer.
@@ -86,7 +87,8 @@ def score_answers(
     *,
     workers: int = DEFAULT_WORKERS,
 ) -> pd.DataFrame:
-    """A judge model grades each row 0..score_range, stored as 0..1 (NaN if it failed). Prefer scoring by code where you can.
+    """A judge model grades each row 0..score_range, stored as 0..1 (NaN if it failed).
+    Prefer scoring by code where you can.
 
     The template says what to grade, such as "Is {answer} a correct answer to {question}?". The judge's reason
     goes in `<score_col>_justification`. A grade that is off the scale or unreadable is asked for again; if it
@@ -135,4 +137,6 @@ def _preview(frame: pd.DataFrame) -> str:
     cells = shown.map(
         lambda value: one_line(printable(f"{value:g}" if isinstance(value, float) else str(value)), 50)
     )
-    return cells.to_string(max_cols=12) + (f"\n(the first and last rows of {len(frame)})" if long else "")
+    return str(cells.to_string(max_cols=12)) + (
+        f"\n(the first and last rows of {len(frame)})" if long else ""
+    )

@@ -80,9 +80,7 @@ def map_dataframe_json(
         return {f"reply_{key}" if key in taken else key: value for key, value in reply.items()}
 
     def ask(prompt: str) -> Values:
-        return ask_json(
-            render("research/json", prompt=prompt, shape=shape.text, schema=""), read, model, quiet=quiet
-        )
+        return ask_json(render("research/json", prompt=prompt, shape=shape.text), read, model, quiet=quiet)
 
     job = Job("reply", template, ask, dict.fromkeys(shape.keys), model, shape.text)
     _warn_of_failures(fill(dataframe, job, workers))

@@ -58,7 +58,8 @@ class Template:
         for name, value in row.items():
             if checks.is_missing(value):
                 return Missing(name)
-        return "".join(part if isinstance(part, str) else part.fill(row[part.column]) for part in self._parts)
+        text = "".join(part if isinstance(part, str) else part.fill(row[part.column]) for part in self._parts)
+        return text if text.strip() else Missing(self.columns[0])
 
     def _field(self, inside: str) -> _Field | None:
         if inside in self._labels:
