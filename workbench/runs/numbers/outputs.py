@@ -45,15 +45,14 @@ class Shown:
         self._raw = text
 
     def matches(self, quantity: Quantity, digits: int) -> Iterator[float]:
-        """The values that `quantity` gives to at least `digits` digits. One with no sign may be a size."""
+        """The values that `quantity` gives to at least `digits` digits."""
         if quantity.p_value:
             yield from self._within_bound(quantity, must_be_named=digits > 1)
             return
         for span in quantity.ranges:
             if span.digits >= digits:
-                if not quantity.negative:
-                    yield from self._between(span.low, span.high)
-                yield from self._between(-span.high, -span.low)
+                for sign in quantity.signs:
+                    yield from self._between(*sorted([sign * span.low, sign * span.high]))
 
     def line(self, value: float) -> str:
         """The part of a line in which `value` stands."""

@@ -10,7 +10,7 @@ from workbench.runs.numbers.passages import CITATION
 
 _POWER = r"(?:(?:\^|\*\*)(?:\([-−–+]?[0-9]{1,3}\)|[-−–+]?[0-9]{1,3})|[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})"
 _FIGURE = re.compile(
-    r"(?P<sign>(?<![^\W_])(?<![%)\]\-–])[-−–+]|−)?"
+    r"(?P<sign>(?<![^\W_])(?<![%)\]\-–/°])[-−–+]|(?<![0-9/])−)?"
     rf"(?:10(?P<bare>{_POWER})"
     r"|(?P<digits>(?:[1-9][0-9]{0,2}(?:[,\u00a0\u2009\u202f][0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?"
     r"|(?<![\w.)\]])\.[0-9]+)"
@@ -45,7 +45,7 @@ class Range:
 class Quantity:
     start: int
     text: str
-    negative: bool
+    signs: tuple[int, ...]  # one with no sign may be a size, as in "a fall of 0.42"
     spellings: tuple[float, ...]  # its magnitude, also as a fraction or multiplied out: 5% is 5 and 0.05
     ranges: tuple[Range, ...]
     p_value: Literal["below", "above"] | None  # a bound, as in p < 0.001
@@ -87,7 +87,7 @@ def _read(match: re.Match[str], among_percentages: bool) -> Quantity:
     return Quantity(
         start=match.start(),
         text=match[0],
-        negative=match["sign"] not in (None, "+") and value > 0,
+        signs=(1, -1) if not match["sign"] or not value else (1,) if match["sign"] == "+" else (-1,),
         spellings=spellings,
         ranges=tuple(Range(r.low * scale, r.high * scale, r.digits) for r in ranges for scale in scales),
         p_value=("below" if kind == "below" else "above") if is_bound else None,

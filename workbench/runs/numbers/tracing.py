@@ -79,12 +79,13 @@ class Tracer:
     def _trace(self, quantity: Quantity, passage: Passage, where: Where) -> Trace:
         following = passages.cited(passage.text[quantity.end :])
         cited = tuple(dict.fromkeys(following + passages.cited(passage.text))) if following else ()
+        searches: list[tuple[Iterable[int], int]]
         if where == "summary":
             searches = [(self._shown, UNCITED_DIGITS), (self._shown, 1)]
         elif cited:
-            searches = [(dict.fromkeys(cited), 1)]
+            searches = [(cited, 1)]
         else:
-            searches = [(dict.fromkeys(passage.nearby), 1), (self._shown, UNCITED_DIGITS)]
+            searches = [(passage.nearby, 1), (self._shown, UNCITED_DIGITS)]
         status, cell, value = self._verdict(quantity, searches)
         number = Number(quantity.text, status, cell, where, one_line(passage.text, 400))
         return Trace(number, passage.start + quantity.start, quantity, cited, value)

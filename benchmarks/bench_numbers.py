@@ -1,0 +1,122 @@
+"""How well made-up figures in a report are told from true ones, and how long checking and rendering take.
+
+The reports are those of the run folders under `output/example`, and the four in `benchmarks/reports/`. Each
+of those files has a task, cells and a report. The cells run here, on seeded synthetic data, and a model wrote
+the report from their output. That every figure in the reports is true is model-labelled.
+
+A made-up figure has three random significant digits. It takes the place of a random true figure, and keeps
+that figure's magnitude, sign, unit and citation, which is the hardest case: the cell cited is full of values
+of that size. A draw that is the true figure again is repeated. The trial is also made with every citation
+removed, as from a model that ignores the instruction.
+"""
+
+import math
+import random
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.figure import Figure
+from workbench.kernel.here import HereKernel
+from workbench.kernel.interface import Audience, CellRequest
+from workbench.kernel.outputs import Outcome, Output
+from workbench.runs import events, journal, numbers, report
+from workbench.runs.history import History
+from workbench.runs.numbers import drafts
+from workbench.runs.numbers.tracing import Trace, Tracer
+
+HERE = Path(__file__).resolve().parent
+PLANTED = 200
+_MANTISSA = re.compile(r"[0-9][0-9,]*(?:\.[0-9]+)?")
+
+
+def study(path: Path) -> History:
+    """Run the cells of a file in `reports/`, and take its report as the draft."""
+    work, _, draft = path.read_text("utf-8").partition("\n---\n")
+    history = History(events.Started(task=work.partition("\n")[0], model="recorded:benchmark"))
+    kernel = HereKernel()
+    for cell, code in enumerate(re.findall(r"```python\n(.*?)\n```", work, re.DOTALL), 1):
+        history.add(events.Turn(reply="", move=events.Move(thought="", decision="continue", code=code)))
+        history.add(events.CellStarted(cell=cell, code=code))
+        audience = Audience(
+            lambda output, cell=cell: history.add(events.CellShowed(cell=cell, output=output))
+        )
+        outcome = kernel.run(CellRequest(cell, code, timeout=120), audience)
+        history.add(events.CellFinished(cell=cell, outcome=outcome))
+    kernel.close()
+    history.add(events.Ended(result="done", summary=""))
+    history.add(events.Drafted(reply=draft))
+    return history
+
+
+def made_up(true: Trace, chance: random.Random) -> str:
+    mantissa = _MANTISSA.search(true.number.text)[0]
+    value = float(mantissa.replace(",", ""))
+    place = math.floor(math.log10(value)) - 2
+    while (digits := chance.randrange(100, 1000)) == round(value / 10**place):
+        pass
+    return true.number.text.replace(mantissa, f"{digits * 10**place:,.{max(0, -place)}f}", 1)
+
+
+def flagged(reports: list[tuple[Tracer, str]], seed: int) -> int:
+    chance = random.Random(seed)
+    places = [
+        (tracer, draft, trace)
+        for tracer, draft in reports
+        for trace in tracer.trace(draft, "report")
+        if trace.number.status == "computed" and trace.value and not trace.quantity.p_value
+    ]
+    count = 0
+    for tracer, draft, true in chance.choices(places, k=PLANTED):
+        planted = draft[: true.start] + made_up(true, chance) + draft[true.start + len(true.number.text) :]
+        verdicts = {trace.start: trace.number.status for trace in tracer.trace(planted, "report")}
+        count += verdicts.get(true.start) == "untraced"
+    return count
+
+
+def long_run(like: History) -> History:
+    """300 cells that each print 20 KB of numbers, and a report none of which they bear out."""
+    chance, history = random.Random(0), History(like.task)
+    for cell in range(1, 301):
+        text = "\n".join(" ".join(f"{-chance.random() * 1e9:.1f}" for _ in range(8)) for _ in range(192))
+        history.add(events.Turn(reply="", move=events.Move(thought="", decision="continue", code="f()")))
+        history.add(events.CellStarted(cell=cell, code="f()"))
+        history.add(events.CellShowed(cell=cell, output=Output(kind="stdout", text=text)))
+        history.add(events.CellFinished(cell=cell, outcome=Outcome(status="ok")))
+    history.add(events.Ended(result="done", summary="It is 93.1%."))
+    history.add(events.Drafted(reply=like.drafts[-1]))
+    return history
+
+
+def seconds(work) -> str:
+    start = time.process_time()
+    work()
+    return f"{time.process_time() - start:.2f} s of CPU"
+
+
+def measure() -> Iterator[Figure]:
+    histories = [study(path) for path in sorted((HERE / "reports").glob("*.md"))]
+    histories += [journal.read(path.parent) for path in HERE.parent.glob("output/example/**/journal.jsonl")]
+    cited = [(Tracer(history), drafts.final(history.drafts)) for history in histories]
+    caught = flagged(cited, seed=0)
+    name = f"Made-up figures flagged, in {len(cited)} reports"
+    yield Figure(name, f"{caught} of {PLANTED}", "at least 98%", caught >= 0.98 * PLANTED)
+    more = sum(flagged(cited, seed) for seed in range(1, 11))
+    yield Figure("The same, over ten more seeds", f"{more / (10 * PLANTED):.1%}")
+
+    true = [trace.number.status for tracer, draft in cited for trace in tracer.trace(draft, "report")]
+    wrong = true.count("untraced")
+    yield Figure("True figures flagged", f"{wrong} of {len(true)}", "at most 2%", wrong <= 0.02 * len(true))
+
+    uncited = [(tracer, re.sub(r" ?\[cells? [^\]]*\]|!\[.*", "", draft)) for tracer, draft in cited]
+    yield Figure("Made-up figures flagged, with no citations", f"{flagged(uncited, seed=0)} of {PLANTED}")
+
+    long = long_run(histories[0])
+    yield Figure("Checking a report", seconds(lambda: numbers.check(histories[0])))
+    yield Figure("Checking against 300 cells of 20 KB", seconds(lambda: numbers.check(long)))
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("Rendering a report, with imports", "Rendering it again"):
+            yield Figure(name, seconds(lambda: report.render(Path(folder), histories[0])))
+        yield Figure("Its HTML, with one figure", f"{Path(folder, 'report.html').stat().st_size // 1000} KB")
