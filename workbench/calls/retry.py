@@ -1,11 +1,11 @@
 """The one retry loop, for models and for HTTP."""
 
 import email.utils
-import itertools
 import math
 import random
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -19,8 +19,9 @@ _LONGEST_PAUSE = 30.0
 _THROTTLED_ATTEMPTS = 8
 _JITTER = random.Random()  # not the global generator, which a run seeds and a replay must find unchanged
 
-# When each throttled endpoint may be called again. A rate limit holds for the whole process.
-_reopens: dict[str, float] = {}
+# A rate limit holds for the whole process, so these do too.
+_reopens: dict[str, float] = {}  # when each throttled endpoint may be called again
+_answers: Counter[str] = Counter()  # how often each has answered
 _lock = threading.Lock()
 
 
@@ -69,20 +70,27 @@ def retrying(attempt: Callable[[], T], *, endpoint: str, what: str, patience: fl
     or `Unavailable`, the latter with `remedy`.
     """
     paused = own_pause = 0.0
-    for number in itertools.count(1):
+    failures = 0
+    while True:
+        answered = _answers[endpoint]
         paused += _pause(own_pause, endpoint, what, patience - paused)
         try:
-            return attempt()
+            result = attempt()
         except Transient as failure:
-            own_pause = _pause_after(failure, number)
+            # Losing one's turn to another thread shows that the service works, so only `patience` limits it.
+            failures = 1 if failure.throttled and _answers[endpoint] > answered else failures + 1
+            own_pause = _pause_after(failure, failures)
             too_long = paused + own_pause > patience
-            if too_long or number >= failure.attempts:
-                raise _given_up(failure, number, too_long, remedy) from None
+            if too_long or failures >= failure.attempts:
+                raise _given_up(failure, failures, too_long, remedy) from None
             if failure.throttled or failure.after:
                 with _lock:
                     _reopens[endpoint] = max(_reopens.get(endpoint, 0.0), time.monotonic() + own_pause)
             log.info(f"{failure} Trying again in {own_pause:.1f} s.")
-    raise AssertionError("unreachable")
+        else:
+            with _lock:
+                _answers[endpoint] += 1
+            return result
 
 
 def _moment(text: str) -> float | None:

@@ -12,6 +12,7 @@ from workbench.models.failures import Rejected
 from workbench.models.messages import Message, Request
 from workbench.models.spec import ModelSpec
 
+_CLAUDE_MAX_TOKENS = 8192  # its API demands a limit
 _NAMES = {
     "temperature": "a temperature",
     "schema": "the JSON schema",
@@ -41,6 +42,8 @@ def fitted(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> 
         schema = None
     json_mode = wanted.json_mode and wanted.schema is None and takes("json_mode") and not anthropic
 
+    max_tokens = output_limit(spec, wanted)
+
     messages = wanted.messages
     if not (spec.sees_images and takes("images")):
         messages = tuple(map(_without_images, messages))
@@ -50,8 +53,12 @@ def fitted(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> 
     elif wanted.json_mode and schema is None and not any("json" in m.text.lower() for m in messages):
         messages = _asking_for_json(messages, None)
     return Request(
-        _alternating(messages), schema, json_mode, temperature, wanted.max_tokens, not takes("limit_name")
+        _alternating(messages), schema, json_mode, temperature, max_tokens, not takes("limit_name")
     )
+
+
+def output_limit(spec: ModelSpec, wanted: Request) -> int | None:
+    return wanted.max_tokens or (_CLAUDE_MAX_TOKENS if spec.provider == "anthropic" else None)
 
 
 def learn(spec: ModelSpec, wanted: Request, sent: Request, rejection: Rejected) -> None:
@@ -62,7 +69,9 @@ def learn(spec: ModelSpec, wanted: Request, sent: Request, rejection: Rejected) 
             f"{rejection} Leave out temperature={wanted.temperature:g}, or name another model."
         )
     if part == "max_tokens" or (part == "limit_name" and sent.other_limit_name):
-        raise RejectedParameter(f"{rejection} Lower or leave out max_tokens={sent.max_tokens}.")
+        raise RejectedParameter(
+            f"{rejection} It was sent max_tokens={sent.max_tokens}. Give a lower one, or name another model."
+        )
     if part == "schema" and "invalid schema" in str(rejection).lower():
         part = json.dumps(sent.schema)  # the model takes schemas, but not this one
     if (spec.url, spec.label, part) not in _refused:

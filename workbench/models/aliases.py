@@ -26,6 +26,7 @@ _BUILT_IN = {
 ON_OLLAMA = {"llama": "ollama:llama3.1", "mistral": "ollama:mistral"}
 _FAMILIES = {"openai": r"gpt-(?!oss)|chatgpt-|o\d($|-)", "anthropic": "claude-", "gemini": "gemini-"}
 
+_VERSION = 1  # of the settings file
 _TEXT, _NUMBER = "text in quotes", "a number, not below 0"
 _FIELDS = {
     "provider": _TEXT,
@@ -56,8 +57,14 @@ def expand(model: str) -> tuple[str, str] | None:
 
 def from_file() -> dict[str, dict[str, Any]]:
     """The settings file's models by alias, in lower case, each as arguments for `ModelSpec`."""
-    tables = settings.settings_file().get("models", {})
-    if not isinstance(tables, dict):
+    file = settings.settings_file()
+    if file.get("version", _VERSION) != _VERSION:
+        raise ConfigurationError(
+            f"{settings.settings_path()} has version {file['version']!r}, and this Workbench reads {_VERSION}. "
+            "Upgrade Workbench, or correct that line."
+        )
+    tables = file.get("models", {})
+    if not isinstance(tables, dict) or {"model", "Models", "aliases"} & set(file):
         raise ConfigurationError(
             f"In {settings.settings_path()}, write each model as a table: [models.ALIAS]."
         )

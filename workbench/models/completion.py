@@ -44,10 +44,17 @@ def complete(
     wanted = Request(
         conversation(prompt), schema, json_mode, _temperature(temperature), max_tokens and int(max_tokens)
     )
+    own = (
+        model if isinstance(model, ModelSpec) else None
+    )  # its key may be in no setting, which masking goes by
+    texts = [message.text for message in wanted.messages]
+    texts = failures.hidden(own, texts) if own else texts
     # Settings are read only in `perform`, so that a replay needs none.
     described = {
-        "messages": [[m.role, m.text, *map(_digest, m.images)] for m in wanted.messages],
-        "model": model.reference if isinstance(model, ModelSpec) else model,
+        "messages": [
+            [m.role, text, *map(_digest, m.images)] for m, text in zip(wanted.messages, texts, strict=True)
+        ],
+        "model": own.reference if own else model,
         "schema": schema,
         "json_mode": json_mode,
         "temperature": wanted.temperature,
@@ -90,13 +97,8 @@ def _whole_answer(spec: ModelSpec, wanted: Request, soft_temperature: float | No
     reply = _reply(spec, wanted, soft_temperature)
     for _ in range(_MOST_REPLIES - 1):
         if reply.ending == "truncated":
-            room = (
-                4 * wanted.max_tokens
-                if wanted.max_tokens
-                else max(_LEAST_ROOM, 2 * (reply.completion_tokens or 0))
-            )
-            wanted = dataclasses.replace(wanted, max_tokens=room)
-            log.info(f"The reply of {spec.label} was cut off. Asking again with room for {room:,} tokens.")
+            wanted = dataclasses.replace(wanted, max_tokens=_more_room(spec, wanted, reply))
+            log.info(f"{spec.label} was cut off. Asking again with room for {wanted.max_tokens:,} tokens.")
             try:
                 reply = _reply(spec, wanted, soft_temperature)
             except (PromptTooLong, RejectedParameter):
@@ -107,6 +109,13 @@ def _whole_answer(spec: ModelSpec, wanted: Request, soft_temperature: float | No
     if reply.ending != "complete":
         raise _unusable(spec, reply)
     return reply.text
+
+
+def _more_room(spec: ModelSpec, wanted: Request, reply: Reply) -> int:
+    had = adapting.output_limit(spec, wanted)
+    if had and had < _LEAST_ROOM:
+        return 4 * had
+    return max(_LEAST_ROOM, 2 * (had or reply.completion_tokens or 0))
 
 
 def _reply(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> Reply:
@@ -133,8 +142,8 @@ def _unusable(spec: ModelSpec, reply: Reply) -> ModelError:
         return PromptTooLong(f"The prompt left {spec.label} no room to finish its reply. Shorten the prompt.")
     if reply.ending == "truncated":
         return Truncated(
-            f"The reply of {spec.label} was truncated at the output limit, even when asked for again with more "
-            "room. Ask for less at once, or name a model that can write more."
+            f"The reply of {spec.label} was truncated at the output limit, and asking for more room did "
+            "not help. Ask for less at once, or name a model that can write more."
         )
     return ModelError(
         f"{spec.label} gave an empty or broken reply {_MOST_REPLIES} times. Try again, or name another model."

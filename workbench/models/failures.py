@@ -28,7 +28,7 @@ _NO_MODEL = (
 )
 _FILTERED = r"content[ _](filter|policy|management)|usage polic|safety system"
 _FORMAT = r"response[ _]?format|json[ _](schema|object|mode)|output_config|\b(schema|grammar|format)\b|structured out"
-_IMAGES = r"image|vision|multi-?modal|content.{0,40}(must|should) be a (valid )?string"
+_IMAGES = r"image|\bvision|multi-?modal|content.{0,40}(must|should) be a (valid )?string"
 _LIMIT = r"max_(completion_|new_|output_)?tokens|num_predict"
 
 
@@ -82,20 +82,24 @@ def _lasting(spec: ModelSpec, request: Request, status: int, message: str, words
         )
     if re.search(_FILTERED, words):
         return Refused(f"{message} The provider declined the prompt. Reword it, or name another model.")
+    if status == 404 and re.search(_NO_MODEL, words):
+        return _unknown(spec, message)  # whatever its name holds, such as "vision"
     if part := _rejected_part(request, words):
         return Rejected(message, part)
     if status == 404 or re.search(_NO_MODEL, words):
-        if spec.provider == "ollama":
-            return UnknownModel(f"{message} Install the model with `ollama pull {spec.name}`.")
-        address = (
-            ", and that the server's URL is whole (most end in /v1)" if spec.provider == "compatible" else ""
-        )
-        return UnknownModel(f"{message} Check the model's name{address}; `workbench doctor` can help.")
+        return _unknown(spec, message)
     if status == 403:
         return BadKey(f"{message} {_key_remedy(spec)}")
     if re.search(r"unsupported_(parameter|value)|unknown_parameter", words):
         return RejectedParameter(f"{message} Name another model.")
     return None
+
+
+def _unknown(spec: ModelSpec, message: str) -> UnknownModel:
+    if spec.provider == "ollama":
+        return UnknownModel(f"{message} Install the model with `ollama pull {spec.name}`.")
+    address = ", and that the URL is whole (most end in /v1)" if spec.provider == "compatible" else ""
+    return UnknownModel(f"{message} Check the model's name{address}; `workbench doctor` can help.")
 
 
 def _rejected_part(request: Request, words: str) -> Part | None:

@@ -113,10 +113,8 @@ def meaning_of_open_aliases() -> Check:
 def _offered(spec: ModelSpec) -> list[str] | None:
     url, headers = f"{spec.url}/models", bearer(spec)
     if spec.provider == "anthropic":
-        url, headers = (
-            f"{spec.url}/v1/models?limit=1000",
-            {"x-api-key": spec.key or "", "anthropic-version": "2023-06-01"},
-        )
+        url = f"{spec.url}/v1/models?limit=1000"
+        headers["anthropic-version"] = "2023-06-01"
     elif spec.provider == "together":
         url = _TOGETHER_LIST if spec.url == PROVIDERS["together"].url else f"{spec.url}/v1/models"
     client = http.Client(

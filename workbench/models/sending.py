@@ -71,4 +71,4 @@ def _read(spec: ModelSpec, request: Request, text: str) -> Reply:
             f"{spec.label} sent something that is no model's reply: {start!r}.", attempts=2
         ) from None
     code = error.get("code") if isinstance(error, dict) else None  # gateways report failures under status 200
-    raise failures.classify(spec, request, code if code in range(400, 600) else 500, {}, text)
+    raise failures.classify(spec, request, code if isinstance(code, int) and code >= 400 else 500, {}, text)

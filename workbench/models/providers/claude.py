@@ -7,7 +7,6 @@ from workbench.models.messages import Message, Reply, Request, count
 from workbench.models.providers import sdk
 from workbench.models.spec import ModelSpec
 
-_DEFAULT_MAX_TOKENS = 8192  # the API demands a limit
 _ENDINGS: dict[str, Any] = {
     "max_tokens": "truncated",
     "model_context_window_exceeded": "overflowed",
@@ -28,7 +27,7 @@ def write(spec: ModelSpec, request: Request) -> dict[str, Any]:
     ]
     if not turns:
         system, turns = [], [{"role": "user", "content": system}]
-    body = {"model": spec.name, "max_tokens": request.max_tokens or _DEFAULT_MAX_TOKENS, "messages": turns}
+    body: dict[str, Any] = {"model": spec.name, "max_tokens": request.max_tokens, "messages": turns}
     if system:
         body["system"] = system
         system[-1]["cache_control"] = {"type": "ephemeral"}
