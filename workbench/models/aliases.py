@@ -58,7 +58,7 @@ def expand(model: str) -> tuple[str, str] | None:
 def from_file() -> dict[str, dict[str, Any]]:
     """The settings file's models by alias, in lower case, each as arguments for `ModelSpec`."""
     file = settings.settings_file()
-    if file.get("version", _VERSION) != _VERSION:
+    if str(file.get("version", _VERSION)) != str(_VERSION):
         raise ConfigurationError(
             f"{settings.settings_path()} has version {file['version']!r}, and this Workbench reads {_VERSION}. "
             "Upgrade Workbench, or correct that line."
@@ -85,8 +85,11 @@ def _entry(alias: str, table: Any) -> dict[str, Any]:
     provider, name = expand(alias) or (None, None)
     chosen = table.get("provider", provider or "").lower()
     entry = {"name": name if chosen == provider else None, **table, "provider": chosen, "alias": alias}
-    if chosen not in PROVIDERS or not entry["name"]:
-        raise ConfigurationError(f"{where} needs a name, and a provider from {', '.join(PROVIDERS)}.")
+    if chosen not in PROVIDERS:
+        given = f", not {chosen!r}" if chosen else ""
+        raise ConfigurationError(f"{where} needs a provider from {', '.join(PROVIDERS)}{given}.")
+    if not entry["name"]:
+        raise ConfigurationError(f'{where} needs the name that {chosen} knows the model by: name = "…".')
     prices = [entry.pop(f"{part}_price", None) for part in ("input", "output", "cached")]
     if prices != [None] * 3:
         if None in prices[:2]:
