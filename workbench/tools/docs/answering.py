@@ -1,0 +1,128 @@
+"""Answers a question from the documents: in a model's words with checked citations, or with the passages."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from workbench import models
+from workbench.conversations import Exchange
+from workbench.errors import ModelError
+from workbench.models.prompts import render
+from workbench.text import fenced, shorten
+from workbench.tools.docs import citations
+from workbench.tools.docs.api import search
+from workbench.tools.docs.cutting import plain
+from workbench.tools.docs.passages import Passage
+
+NOT_FOUND = "The documents do not say."
+_DECLINED = re.compile(r"\W*(NOT[_ ]FOUND\b|(?i:the documents do not say))")
+_FOR_A_MODEL = 8
+_WITHOUT_A_MODEL = 5
+_SHOWN_WHOLE = 3
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str  # Markdown, in which [n] is the nth source
+    sources: list[Passage]
+    notices: list[str]
+
+
+def reply(
+    question: str,
+    *,
+    model: str | None = None,
+    subject: str = "",
+    earlier: Sequence[Exchange] = (),
+    known: Sequence[Passage] = (),
+    wait: bool | None = None,
+) -> Reply:
+    """Answer `question`. A follow-up comes with the `subject` that it refers to, and passages `known` to fit."""
+    writes = models.available(model)
+    count = _FOR_A_MODEL if writes else _WITHOUT_A_MODEL
+    found = search(f"{subject} {shorten(question, 2000)}" if subject else question, count, wait=wait)
+    passages = _without_repeats([*known, *found])[:count]
+    if not passages:
+        return Reply(NOT_FOUND, [], found.notices)
+    if not writes:
+        return _quoted(
+            passages, [*found.notices, "No model is configured, so no answer was written from them."]
+        )
+    try:
+        written = _written(question, subject, passages, earlier, model)
+    except ModelError as error:
+        return _quoted(passages, [*found.notices, f"The model wrote no answer. {error}"])
+    return Reply(written.text, written.sources, [*found.notices, *written.notices])
+
+
+def _written(
+    question: str, subject: str, passages: list[Passage], earlier: Sequence[Exchange], model: str | None
+) -> Reply:
+    room = 2 * models.resolve(model).context_tokens  # characters: about half of the window
+    history = [exchange for exchange in earlier[::-1] if (room := room - _size(exchange)) > 3000][::-1]
+    room = max(room, 3000)
+    passages = [passage for passage in passages if (room := room - len(passage.text) - 150) > 0]
+    shown = [(passage.citation, fenced(passage.text)) for passage in passages]
+    messages = [
+        models.Message("system", render("docs/instructions")),
+        models.Message(
+            "user",
+            render("docs/question", question=question, subject=subject, earlier=history, passages=shown),
+        ),
+    ]
+    text = models.complete(messages, model=model, soft_temperature=0)
+    checked = citations.check(text, passages)
+    if not _declines(text, checked) and (checked.problems or not checked.sources):
+        correction = models.Message("user", render("docs/correction", problems=checked.problems))
+        try:
+            text = models.complete(
+                [*messages, models.Message("assistant", text), correction], model=model, soft_temperature=0
+            )
+            checked = citations.check(text, passages)
+        except ModelError:
+            pass  # the first reply stands, with its faults marked below
+    if _declines(text, checked):
+        return Reply(NOT_FOUND, [], [])
+    if not checked.sources:
+        closest = _quoted(passages, [])
+        warning = "**Unchecked:** the model cited nothing that was retrieved, so do not rely on this."
+        return Reply(f"{warning}\n\n{checked.text}\n\n{closest.text}", closest.sources, [])
+    doubt = (
+        f"Do not rely on what is marked {citations.UNCONFIRMED}: it cites something that was not retrieved."
+    )
+    return Reply(checked.text, checked.sources, [doubt] if checked.problems else [])
+
+
+def _size(exchange: Exchange) -> int:
+    return len(exchange.question) + len(exchange.answer)
+
+
+def _declines(text: str, checked: citations.Checked) -> bool:
+    return not checked.sources and bool(_DECLINED.match(text) or "NOT_FOUND" in text)
+
+
+def _quoted(passages: list[Passage], notices: list[str]) -> Reply:
+    passages = passages[:_WITHOUT_A_MODEL]
+    parts = ["These passages match best, though they may not hold the answer."]
+    for number, passage in enumerate(passages[:_SHOWN_WHOLE], 1):
+        if number == 1 or passage.score >= 0.6 * passages[0].score:
+            body = "\n".join(f"> {line}".rstrip() for line in _below_title(passage))
+            parts.append(f"**{passage.heading or passage.file}** [{number}]\n\n{body}")
+    return Reply("\n\n".join(parts), passages, notices)
+
+
+def _below_title(passage: Passage) -> list[str]:
+    title = passage.heading.rpartition(" > ")[2]
+    lines = passage.text.split("\n")
+    return (
+        list(itertools.dropwhile(lambda line: "```" not in line and plain(line) in ("", title), lines))
+        or lines
+    )
+
+
+def _without_repeats(passages: list[Passage]) -> list[Passage]:
+    first: dict[tuple[str, str], Passage] = {}
+    for passage in passages:
+        first.setdefault((passage.file, passage.text), passage)
+    return list(first.values())

@@ -1,0 +1,148 @@
+"""Which documents there are: the user's folder, added files, synced repositories and the built-in pages."""
+
+import functools
+import json
+import os
+import stat
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench import settings
+from workbench.errors import ConfigurationError, FormatError, UsageError
+from workbench.files import bundled, write_atomically
+from workbench.tools.docs import cutting, readers
+from workbench.tools.docs.catalogue import Name
+from workbench.tools.docs.passages import Passage
+
+BUILT_IN = "built-in"
+_CHOICE_FORMAT = 1
+_PASSED_OVER = frozenset(["_build", "node_modules", "__pycache__", "site-packages"])
+# People expect these to be indexed, so they are told that they were not. Code and pictures pass in silence.
+_OFFICE = frozenset([".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".epub"])
+
+
+class Document(NamedTuple):
+    stamp: str  # changes whenever the passages might
+    path: str = ""
+    text: str = ""  # Markdown, for a page that is not a file
+    problem: str = ""
+
+    def passages(self) -> list[Passage]:
+        """Raises `Unreadable`."""
+        if self.problem:
+            raise readers.Unreadable(self.problem)
+        return cutting.cut(readers.read(Path(self.path)) if self.path else readers.markdown(self.text))
+
+
+def documents_folder() -> Path | None:
+    """`WORKBENCH_DOCS_DIR`, else the folder that was last indexed by name, else `resources/` if it exists."""
+    if named := settings.setting("WORKBENCH_DOCS_DIR"):
+        folder = Path(named).expanduser().resolve()
+        if not folder.is_dir():
+            raise ConfigurationError(
+                f"WORKBENCH_DOCS_DIR names {folder}, which is not a folder. Correct or unset it."
+            )
+        return folder
+    return next(
+        (path.resolve() for path in (_remembered(), Path("resources")) if path and path.is_dir()), None
+    )
+
+
+def checked_folder(folder: str | os.PathLike[str]) -> Path:
+    path = Path(folder).expanduser().resolve()
+    if not path.is_dir():
+        raise UsageError(f"{path} is not a folder. Name the folder that holds the documents.")
+    return path
+
+
+def remember(folder: Path | None) -> None:
+    """Make `folder` the documents' folder from now on; with None, go back to the default."""
+    choice = {"version": _CHOICE_FORMAT, "folder": folder and str(folder)}
+    write_atomically(settings.home() / "docs" / "folder.json", json.dumps(choice))
+
+
+def _remembered() -> Path | None:
+    path = settings.home() / "docs" / "folder.json"
+    try:
+        choice = json.loads(path.read_bytes())
+        if choice["version"] > _CHOICE_FORMAT:
+            raise FormatError(
+                f"{path} was written by a later release. Upgrade Workbench, or delete that file."
+            )
+        return Path(choice["folder"]) if choice["folder"] else None
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError):
+        raise FormatError(
+            f"{path} is damaged. Delete it, and run `workbench docs index DIR` again."
+        ) from None
+
+
+def scan(store: Path, folder: Path | None) -> dict[Name, Document]:
+    """Every document as it is now, the user's first. `store` is the `docs` folder of Workbench's home."""
+    found = {}
+    for origin, root in {"folder": folder, "added": store / "added", "synced": store / "synced"}.items():
+        if root and root.is_dir():
+            # A link in someone else's repository could point at any of the user's files.
+            for file, document in _walk(str(root), "", {os.path.realpath(store)}, links=origin != "synced"):
+                found[origin, file] = document
+    return found | built_in()
+
+
+@functools.cache
+def built_in() -> dict[Name, Document]:
+    """The primer, the manual and the error codes. They are stamped by content: installations share a home."""
+    pages = {
+        f"workbench:{name}/{path.name}": path.read_text("utf-8")
+        for name, root in {"primer": Path(__file__).parent / "primer", "manual": bundled("docs")}.items()
+        for path in sorted(root.glob("*.md"))
+    }
+    return {
+        (BUILT_IN, file): Document(f"{cutting.VERSION} {zlib.crc32(text.encode())}", text=text)
+        for file, text in (pages | _code_pages()).items()
+    }
+
+
+def _walk(folder: str, prefix: str, seen: set[str], *, links: bool) -> Iterator[tuple[str, Document]]:
+    if (real := os.path.realpath(folder)) in seen:
+        return
+    seen.add(real)
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: (entry.is_symlink(), entry.name))
+    except OSError as error:
+        yield prefix or "./", _unreadable(error)
+        return
+    for entry in entries:
+        if (
+            entry.name.startswith((".", "~$"))
+            or entry.name in _PASSED_OVER
+            or (entry.is_symlink() and not links)
+        ):
+            continue
+        name = prefix + os.fsencode(entry.name).decode("utf-8", "backslashreplace")
+        suffix = os.path.splitext(name)[1].lower()
+        if os.path.isdir(entry):
+            yield from _walk(entry.path, f"{name}/", seen, links=links)
+        elif suffix in readers.READERS or suffix in _OFFICE:
+            yield name, _file(entry.path)
+
+
+def _file(path: str) -> Document:
+    try:
+        facts = os.stat(path)
+    except OSError as error:
+        return _unreadable(error)
+    if not stat.S_ISREG(facts.st_mode):
+        return Document("special", problem="it is not an ordinary file")
+    # The change time also catches an edit that keeps the size and restores the modification time.
+    return Document(f"{cutting.VERSION} {facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}", path)
+
+
+def _unreadable(error: OSError) -> Document:
+    return Document(f"error {error.errno}", problem=error.strerror or str(error))
+
+
+def _code_pages() -> dict[str, str]:
+    return {}

@@ -1,0 +1,71 @@
+"""What a search gives back."""
+
+import dataclasses
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from workbench.calls.codec import storable
+from workbench.text import shorten
+
+
+@storable("docs.Passage")
+@dataclass(frozen=True)
+class Passage:
+    """A piece of a document, and where it stands."""
+
+    file: str  # relative to its folder; a built-in page starts with "workbench:"
+    heading: str  # from the outermost in, joined by " > "
+    text: str
+    first_line: int = 0  # 0 where lines have no meaning
+    last_line: int = 0
+    part: str = ""  # "page 3" or "cell 5", within which the lines are counted
+    origin: str = ""  # folder, added, synced or built-in; for other sources, the service
+    score: float = 0.0
+
+    @property
+    def citation(self) -> str:
+        """File, heading and lines, in words."""
+        one = self.first_line == self.last_line
+        lines = f"line {self.first_line}" if one else f"lines {self.first_line}-{self.last_line}"
+        return ", ".join(filter(None, [self.file, self.heading, self.part, self.first_line and lines]))
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def _repr_html_(self) -> str:
+        return (
+            f"<details><summary>{html.escape(self.citation)}</summary>"
+            f'<pre style="white-space:pre-wrap">{html.escape(self.text)}</pre></details>'
+        )
+
+
+@storable("docs.Results")
+@dataclass(frozen=True, repr=False)
+class Results:
+    """The passages found, best first, usable as a list. `notices` says whatever limited the search."""
+
+    passages: list[Passage]
+    notices: list[str] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Passage]:
+        return iter(self.passages)
+
+    def __len__(self) -> int:
+        return len(self.passages)
+
+    def __getitem__(self, position: int) -> Passage:
+        return self.passages[position]
+
+    def __str__(self) -> str:
+        shown = [f"[{number}] {passage.citation}\n{passage.text}" for number, passage in enumerate(self, 1)]
+        return "\n\n".join(shown) or "No passage matches."
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*self.notices, shorten(str(self), 10_000)])
+
+    def _repr_html_(self) -> str:
+        notices = "".join(f"<p><em>{html.escape(notice)}</em></p>" for notice in self.notices)
+        shown = "".join(passage._repr_html_().replace("<details>", "<details open>", 1) for passage in self)
+        return notices + (shown or "<p>No passage matches.</p>")

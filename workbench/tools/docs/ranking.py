@@ -1,0 +1,72 @@
+"""Joins what keywords and meaning found into one order."""
+
+import dataclasses
+
+from workbench.tools.docs import words
+from workbench.tools.docs.catalogue import Catalogue
+from workbench.tools.docs.library import BUILT_IN
+from workbench.tools.docs.passages import Passage
+
+CANDIDATES = 200
+_MEANING = 0.6  # its share of the score; keywords have the rest
+_UNRELATED = 0.15  # a cosine similarity that any two texts reach
+_EXACT_NAME = 0.5  # added for holding the question's identifiers to the letter
+_BUILT_IN_WEIGHT = 0.75
+
+
+def wordings(catalogue: Catalogue, question: str) -> list[str]:
+    """The question, and the same without words that are all over the documents.
+
+    In a manual of one product, that product's name would otherwise draw every question to the title pages.
+    """
+    terms = words.terms(question)
+    widespread = catalogue.widespread(terms)
+    return [question, words.without(question, widespread)] if 0 < len(widespread) < len(terms) else [question]
+
+
+def best(catalogue: Catalogue, question: str, similarities: dict[str, float], k: int) -> list[Passage]:
+    """The `k` best passages. Scores are added, not ranks, so that one very good match is not outvoted."""
+    keyword = _scaled(catalogue.by_keyword(question, max(CANDIDATES, k)), 0)
+    floor = (
+        max(min(similarities.values(), default=0), _UNRELATED)
+        if len(similarities) >= CANDIDATES
+        else _UNRELATED
+    )
+    meaning = _scaled(
+        {number: max(found) for number, found in catalogue.by_window(similarities).items()}, floor
+    )
+    names = words.identifiers(question)
+    scored = []
+    for number, passage in catalogue.passages(keyword.keys() | meaning.keys()).items():
+        score = _MEANING * meaning.get(number, 0) + (1 - _MEANING) * keyword.get(number, 0)
+        if names:
+            text = f"{passage.heading} {passage.text}".lower()
+            score += _EXACT_NAME * sum(name in text for name in names) / len(names)
+        scored.append(dataclasses.replace(passage, score=round(score, 4)))
+    return _own_first(_distinct(scored), k)
+
+
+def _scaled(scores: dict[int, float], floor: float) -> dict[int, float]:
+    top = max(scores.values(), default=0)
+    return {number: (score - floor) / (top - floor) for number, score in scores.items() if score > floor}
+
+
+def _distinct(passages: list[Passage]) -> list[Passage]:
+    """Best first, and only one of those that are word for word the same."""
+    first: dict[tuple[str, str], Passage] = {}
+    for passage in sorted(passages, key=lambda p: (-p.score, p.origin != "folder", p.file, p.first_line)):
+        first.setdefault((passage.heading, passage.text), passage)
+    return list(first.values())
+
+
+def _own_first(ranked: list[Passage], k: int) -> list[Passage]:
+    """A built-in page joins the user's documents only if it beats them all, and leads only if by far."""
+    own = [passage for passage in ranked if passage.origin != BUILT_IN][:k]
+    if not own:
+        return ranked[:k]
+    guests = [
+        dataclasses.replace(passage, score=round(passage.score * _BUILT_IN_WEIGHT, 4))
+        for passage in ranked[: max(1, k * 2 // 5, k - len(own))]
+        if passage.score > own[0].score
+    ]
+    return sorted(own + guests, key=lambda passage: -passage.score)[:k]
