@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -29,3 +30,23 @@ def model(monkeypatch):
         for name, value in server.settings.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_run():
+    """A test does not meet the run, kernel or variables of the test before it."""
+    main = vars(sys.modules["__main__"])
+    before = dict(main)
+    yield
+    if kernels := sys.modules.get("workbench.agent.kernels"):
+        kernels.release()
+        kernels._kept.clear()
+        sys.modules["workbench.runs.folders"].remember(None)
+    main.clear()
+    main.update(before)
+
+
+@pytest.fixture
+def namespace():
+    """The user's namespace, where the `here` kernel works outside IPython."""
+    return vars(sys.modules["__main__"])

@@ -10,13 +10,14 @@ from workbench._version import __version__
 
 _HOMES = {
     "Run": "agent.run",
+    "Refusal": "agent.controls",
     "run_panda": "agent.api",
     "restart": "agent.api",
     "py": "agent.api",
     "run_superpanda": "agent.campaigns",
     "restart_superpanda": "agent.campaigns",
     "run_iterpanda": "agent.campaigns",
-    "verify": "runs.verification",
+    "verify": "agent.verification",
     "replay": "agent.rerun",
     "tool": "tools.registry",
     "ask": "routing",

@@ -11,7 +11,9 @@ class _ThisPython(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         # IPython's history is an SQLite file, which parallel kernels and shared file systems corrupt.
-        return KernelSpec(argv=[*argv, "--HistoryManager.enabled=False"], language="python", display_name="Python")
+        return KernelSpec(
+            argv=[*argv, "--HistoryManager.enabled=False"], language="python", display_name="Python"
+        )
 
 
 class PinnedKernelManager(KernelManager):

@@ -32,6 +32,7 @@ Result = Literal[
     "abort_python_error",
     "stopped",
 ]
+Fault = Literal["malformed", "doubted", "misplaced", "debugging", "replans", "jumps"]
 
 
 class _Frozen(BaseModel):
@@ -88,6 +89,19 @@ class Started(_Event):
     stand_ins: tuple[str, ...] = ()  # the demo services that were switched on
     packages: dict[str, str] = {}
 
+    @property
+    def provenance(self) -> str:
+        """Who answered, saying so if the model was recorded or the services were stand-ins."""
+        if self.model.startswith("recorded:"):
+            words = "The model is recorded: its replies are played back from an earlier run. The cells run for real."
+        else:
+            words = f"Model: {self.model}."
+        return (
+            f"{words} Stand-in services, with simulated data: {', '.join(self.stand_ins)}."
+            if self.stand_ins
+            else words
+        )
+
 
 class Turn(_Event):
     """The model's reply, with the move that it makes or the objection that sends it back."""
@@ -96,7 +110,7 @@ class Turn(_Event):
     reply: str
     move: Move | None = None
     objection: str = ""
-    fault: Literal["malformed", "doubted", "redirected"] | None = None  # the kind of objection
+    fault: Fault | None = None  # the kind of objection
 
 
 class PlanReviewed(_Event):
@@ -150,6 +164,7 @@ class Remark(_Event):
 
 class Resumed(_Event):
     type: Literal["resumed"] = "resumed"
+    directory: str = ""  # only if the original one is gone
     model: str
     limits: Limits
 

@@ -15,6 +15,7 @@ class Cell:
     task: events.Started
     thought: str = ""
     step: int = 1
+    directory: str = ""
     outputs: list[Output] = field(default_factory=list)  # adjacent pieces of one stream are joined
     outcome: Outcome | None = None  # None while it runs, or if the process was killed meanwhile
 
@@ -53,6 +54,7 @@ class History:
         self.tasks.append(started)
         self.task = started
         self.model = started.model
+        self.directory = started.directory
         self.limits = started.limits
         self.plan = started.plan
         self.move: events.Move | None = None
@@ -79,7 +81,7 @@ class History:
                 self.plan = event.plan
             case events.CellStarted():
                 thought, step = (self.move.thought, self.move.step) if self.move else ("", 1)
-                self.cells.append(Cell(event.cell, event.code, self.task, thought, step))
+                self.cells.append(Cell(event.cell, event.code, self.task, thought, step, self.directory))
             case events.CellShowed():
                 self.cells[-1].show(event.output)
             case events.CellFinished():
@@ -89,6 +91,7 @@ class History:
                 self.recordings_read = max(self.recordings_read, event.recordings_read)
             case events.Resumed():
                 self.model, self.limits, self.ending, self.drafts = event.model, event.limits, None, []
+                self.directory = event.directory or self.directory
             case events.Ended():
                 self.ending = event
             case events.Drafted():

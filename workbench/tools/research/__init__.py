@@ -11,6 +11,7 @@ from workbench.tools.research.datasets import (
 )
 from workbench.tools.research.lists import llm_list, llm_list_json
 from workbench.tools.research.mapping import map_dataframe, map_dataframe_json, map_dataframe_multiple_choice
+from workbench.tools.research.reporting import write_report
 
 __all__ = [
     "Comparison",
@@ -31,4 +32,5 @@ __all__ = [
     "pearson_strength",
     "score_answers",
     "spearman_strength",
+    "write_report",
 ]

@@ -1,0 +1,126 @@
+"""The loop around the controller: it does what the controller says, and journals what happens."""
+
+import dataclasses
+import traceback
+
+from workbench.agent import controller, replies
+from workbench.agent.context import Context
+from workbench.agent.controls import Controls, Refusal
+from workbench.errors import (
+    BudgetExceeded,
+    ConfigurationError,
+    ModelError,
+    PromptTooLong,
+    Stopped,
+    UsageError,
+)
+from workbench.kernel import source
+from workbench.kernel.interface import Audience, Kernel
+from workbench.kernel.outputs import Output
+from workbench.runs import events, requests, upkeep
+from workbench.runs.events import Ended
+from workbench.runs.journal import Journal
+from workbench.runs.speaker import Speaker
+
+_SHRINKS = 3
+
+
+class Loop:
+    def __init__(self, log: Journal, kernel: Kernel, speaker: Speaker, controls: Controls) -> None:
+        self._log = log
+        self._kernel = kernel
+        self._speaker = speaker
+        self._controls = controls
+        self._context = Context(log.history, speaker.spec.context_tokens, speaker.spec.sees_images)
+
+    def run(self) -> Ended:
+        while True:
+            if self._controls.stop.is_set():
+                raise Stopped
+            while not self._controls.remarks.empty():
+                self._log.append(events.Remark(author="person", text=self._controls.remarks.get()))
+            self._context.catch_up()
+            match controller.next_action(self._context.state):
+                case controller.AskModel():
+                    self._log.append(controller.judge(self._context.state, self._ask_model()))
+                case controller.ReviewPlan(plan):
+                    self._review(plan)
+                case controller.RunCell(code):
+                    self._propose(code)
+                case Ended() as ending:
+                    return ending
+
+    def _ask_model(self, shrinks: int = _SHRINKS) -> str:
+        try:
+            return self._speaker.take_turn(
+                self._log, self._context.messages(), replies.SCHEMA, self._controls.stop
+            )
+        except PromptTooLong:
+            before = self._context.messages()
+            self._context.shrink()
+            if not shrinks or self._context.messages() == before:
+                raise
+        return self._ask_model(shrinks - 1)
+
+    def _review(self, plan: tuple[str, ...]) -> None:
+        verdict = self._controls.review_plan(plan) if self._controls.review_plan else True
+        chosen = plan if verdict is True else replies.steps(verdict)
+        if chosen:
+            self._log.append(events.PlanReviewed(plan=chosen, edited=chosen != plan))
+        else:
+            self._log.append(events.Declined(what="plan", reason=_reason(verdict)))
+
+    def _propose(self, code: str) -> None:
+        verdict = self._controls.approve(code) if self._controls.approve else True
+        if not (verdict is None or isinstance(verdict, bool | str | Refusal)):
+            raise UsageError(
+                f"approve returned {verdict!r}. Return True, False, edited code or a workbench.Refusal."
+            )
+        chosen = code if verdict is True else replies.tidy(verdict) if isinstance(verdict, str) else ""
+        if chosen:
+            self._execute(chosen, edited=chosen != code)
+        else:
+            self._log.append(events.Declined(reason=_reason(verdict)))
+
+    def _execute(self, code: str, edited: bool) -> None:
+        log, history = self._log, self._log.history
+        number = len(history.cells) + 1
+        log.append(events.CellStarted(cell=number, code=code, edited=edited))
+        request = dataclasses.replace(
+            requests.for_cell(history, history.cells[-1]),
+            fresh=False,  # a live kernel has already lost what it should
+            budget=history.limits.budget,
+            spent=history.usage,
+            unfinished=tuple(cell.number for cell in history.cells[:-1] if not requests.is_repeatable(cell)),
+        )
+
+        def show(output: Output) -> None:
+            log.append(events.CellShowed(cell=number, output=output))
+
+        outcome = self._kernel.run(request, Audience(show, self._controls.confirm, self._controls.stop))
+        if outcome.status == "interrupted":  # if the kernel had to be killed, resuming rebuilds its variables
+            outcome = outcome.model_copy(update={"variables_survived": True})
+        upkeep.count_spending(log)
+        log.append(events.CellFinished(cell=number, outcome=outcome))
+
+
+def _reason(verdict: object) -> str:
+    return (verdict.reason if isinstance(verdict, Refusal) else "") or "none was given."
+
+
+def ending_for(error: BaseException) -> Ended:
+    """How a run ends that `error` has cut off."""
+    name = type(error).__name__
+    if isinstance(error, KeyboardInterrupt):
+        return Ended(
+            result="stopped", summary="The run was stopped. The work so far is saved.", error="Stopped"
+        )
+    if isinstance(error, BudgetExceeded):
+        return Ended(result="abort_budget", summary=f"{error} The work so far is saved.", error=name)
+    if isinstance(error, ModelError | ConfigurationError):
+        return Ended(result="abort_model_error", summary=str(error), error=name)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    summary = (
+        f"Workbench could not go on: {source.headline(error)} (in {frame.name}). The work so far is saved."
+    )
+    return Ended(result="abort_python_error", summary=summary, error=name)

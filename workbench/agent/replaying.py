@@ -1,0 +1,63 @@
+"""The one replay that resume and verify share."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+from workbench.errors import Stopped
+from workbench.kernel.interface import Attachment, Audience, Kernel
+from workbench.runs import comparison, requests
+from workbench.runs.comparison import Difference
+from workbench.runs.history import Cell, History
+from workbench.tools import toolbox
+
+
+@dataclass
+class Findings:
+    differences: list[Difference] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def attachment(folder: Path, history: History, mode: Literal["replay", "rerun"]) -> Attachment:
+    own_tools = {name for task in history.tasks for name in task.own_tools}
+    model = None if history.recorded_model else history.model
+    return Attachment(
+        folder, mode, Path(history.tasks[0].directory), toolbox.supplier(sorted(own_tools)), model
+    )
+
+
+def replay(kernel: Kernel, folder: Path, history: History, audience: Audience) -> Findings:
+    """Run the cells of `history` again in `kernel`, offline, and compare each with the record."""
+    findings = Findings()
+    withheld: list[str] = []
+    kernel.attach(attachment(folder, history, "replay"))
+    try:
+        for recorded, request in zip(history.cells, requests.for_replay(history), strict=True):
+            replayed = dataclasses.replace(recorded, outputs=[])
+            code = request.code or "pass"  # a cell that is left out still sets the conditions for the next
+            replayed.outcome = kernel.run(
+                dataclasses.replace(request, code=code), dataclasses.replace(audience, show=replayed.show)
+            )
+            if audience.stop.is_set():
+                raise Stopped
+            withheld += replayed.outcome.withheld
+            if found := list(_compare(recorded, replayed, findings.notes)):
+                findings.differences += [*(Difference(recorded.number, text) for text in withheld), *found]
+                withheld.clear()
+    finally:
+        kernel.detach()
+    findings.notes += withheld
+    return findings
+
+
+def _compare(recorded: Cell, replayed: Cell, notes: list[str]) -> Iterator[Difference]:
+    assert replayed.outcome
+    if requests.is_repeatable(recorded):
+        same_pixels = recorded.task.packages.get("matplotlib") == metadata.version("matplotlib")
+        yield from comparison.differences(recorded, replayed, same_pixels=same_pixels)
+    else:
+        notes.append(f"Cell {recorded.number} was cut short in the run, so its output is not checked.")
+        yield from (Difference(recorded.number, notice) for notice in replayed.outcome.notices)

@@ -1,0 +1,37 @@
+"""What a run notes of its surroundings when it starts."""
+
+import contextlib
+import itertools
+import os
+import platform
+from importlib import metadata
+from pathlib import Path
+
+from workbench._version import __version__
+from workbench.text import one_line
+
+_LISTED = 20
+_LOOKED_AT = 2000
+
+
+def packages() -> dict[str, str]:
+    """The versions that decide what cells print and draw."""
+    found = {name: metadata.version(name) for name in ("numpy", "pandas", "scipy", "matplotlib")}
+    return {"workbench": __version__, "python": platform.python_version(), **found}
+
+
+def files(directory: Path, task: str) -> tuple[str, ...]:
+    """A line about some of the directory's entries, those that the task names first."""
+    entries: list[os.DirEntry[str]] = []
+    with contextlib.suppress(OSError), os.scandir(directory) as found:
+        entries = [
+            entry for entry in itertools.islice(found, _LOOKED_AT) if not entry.name.startswith((".", "__"))
+        ]
+    entries.sort(key=lambda entry: (entry.name not in task, entry.name))
+    lines = [
+        f"{one_line(entry.name, 150)} ({entry.stat().st_size:,} bytes)"
+        if entry.is_file()
+        else f"{one_line(entry.name, 150)}/"
+        for entry in entries[:_LISTED]
+    ]
+    return (*lines, "and more") if len(entries) > _LISTED else tuple(lines)

@@ -1,0 +1,135 @@
+"""`workbench run`, `resume` and `verify`."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from workbench.cli import common
+from workbench.errors import UsageError
+
+if TYPE_CHECKING:
+    from workbench.agent.run import Run
+
+OutputDir = Annotated[Path, typer.Option(help="Where run folders are kept.")]
+CellTimeout = Annotated[float | None, typer.Option(help="Seconds for one cell (default 600).")]
+MaxCells = Annotated[int | None, typer.Option(help="Cells for the task (default 60).")]
+TokenBudget = Annotated[int | None, typer.Option(help="Tokens for the task (default 3,000,000).")]
+MaxCost = Annotated[float | None, typer.Option(help="US dollars for the task.")]
+Approve = Annotated[bool | None, typer.Option("--approve/--no-approve", help="Ask before each cell.")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(run)
+    app.command()(resume)
+    app.command()(verify)
+
+
+def run(
+    task: Annotated[str | None, typer.Argument(help="What to find out. With none, you are prompted.")] = None,
+    example: Annotated[
+        bool, typer.Option("--example", help="Play the recorded example; needs no key.")
+    ] = False,
+    report: Annotated[bool, typer.Option("--report", help="Write a report.")] = False,
+    output_dir: OutputDir = Path("output"),
+    model: common.Model = None,
+    cell_timeout: CellTimeout = None,
+    max_cells: MaxCells = None,
+    token_budget: TokenBudget = None,
+    max_cost: MaxCost = None,
+    approve: Approve = None,
+    follow: Annotated[Path | None, typer.Option(help="A run to build on.")] = None,
+    quiet: Quiet = False,
+    as_json: common.Json = False,
+    log_level: common.LogLevel = None,
+) -> None:
+    """Have the agent do a task."""
+    from workbench.agent import api
+
+    _stop_when_terminated()
+    given = {
+        "cell_timeout": cell_timeout,
+        "max_cells": max_cells,
+        "token_budget": token_budget,
+        "max_cost": max_cost,
+    }
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    options |= {"approve": approve, "quiet": quiet}
+    if example:
+        from workbench.demo.example import play_example
+
+        if task or model or follow:
+            raise UsageError(
+                "--example plays its own task with a recorded model. Leave out the one or the other."
+            )
+        done = play_example(output_dir, **options)
+    else:
+        done = api.run_panda(
+            task, force_report=report, model=model, output_dir=output_dir, follow=follow, **options
+        )
+    if done is None:
+        raise UsageError('No task was given. Try: workbench run "your question", or workbench run --example')
+    _conclude(done, as_json, summarised=not quiet, needs_report=report or example)
+
+
+def resume(
+    folder: Annotated[Path | None, typer.Argument(help="The run's folder. By default, the latest.")] = None,
+    output_dir: OutputDir = Path("output"),
+    model: common.Model = None,
+    cell_timeout: CellTimeout = None,
+    max_cells: MaxCells = None,
+    token_budget: TokenBudget = None,
+    max_cost: MaxCost = None,
+    approve: Approve = None,
+    quiet: Quiet = False,
+    as_json: common.Json = False,
+    log_level: common.LogLevel = None,
+) -> None:
+    """Continue a run that was stopped, killed or capped."""
+    from workbench.agent import api
+    from workbench.runs import folders
+
+    _stop_when_terminated()
+    done = api.restart(
+        folder or folders.latest(output_dir),
+        model=model,
+        approve=approve,
+        cell_timeout=cell_timeout,
+        max_cells=max_cells,
+        token_budget=token_budget,
+        max_cost=max_cost,
+        quiet=quiet,
+    )
+    _conclude(done, as_json, summarised=False)
+
+
+def verify(
+    folder: Annotated[Path, typer.Argument(help="The run's folder.")], as_json: common.Json = False
+) -> None:
+    """Replay a run offline, and report what differs."""
+    from workbench.agent import verification
+
+    verdict = verification.verify(folder)
+    if as_json:
+        common.say_json(verdict.to_dict())
+    else:
+        common.say(repr(verdict))
+    raise typer.Exit(0 if verdict.ok else 1)
+
+
+def _stop_when_terminated() -> None:
+    """A batch system's SIGTERM then ends the run as Ctrl-C does, with its work saved."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _conclude(done: "Run", as_json: bool, summarised: bool, needs_report: bool = False) -> None:
+    if as_json:
+        common.say_json(done.to_dict())
+    elif summarised and sys.stdout.isatty() and sys.stderr.isatty():  # the summary is already on the screen
+        common.say("\n" + "\n".join(f"{name}: {value}" for name, value in done.facts().items()))
+    else:
+        common.say(repr(done))
+    raise typer.Exit(0 if done.result == "done" and (done.report or not needs_report) else 1)

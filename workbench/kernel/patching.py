@@ -1,0 +1,21 @@
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+_ABSENT = object()
+
+
+@contextlib.contextmanager
+def patched(target: Any, **replacements: Any) -> Iterator[None]:
+    """Replace attributes of a module, class or object while a cell runs."""
+    originals = {name: vars(target).get(name, _ABSENT) for name in replacements}
+    try:
+        for name, value in replacements.items():
+            setattr(target, name, value)
+        yield
+    finally:
+        for name, original in originals.items():
+            if original is not _ABSENT:
+                setattr(target, name, original)
+            elif name in vars(target):
+                delattr(target, name)

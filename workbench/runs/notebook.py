@@ -1,0 +1,178 @@
+"""`run.ipynb`, derived from the journal."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.files import write_atomically
+from workbench.kernel.outputs import Output
+from workbench.runs import events, requests
+from workbench.runs.events import Event
+from workbench.runs.history import Cell, History
+from workbench.text import fenced, one_line
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
+FILE_NAME = "run.ipynb"
+_FRAME = {
+    "metadata": {
+        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    },
+    "nbformat": 4,
+    "nbformat_minor": 5,
+}
+Json = dict[str, Any]
+
+
+def build(history: History) -> "NotebookNode":
+    import nbformat
+
+    cells = [cell for index in range(len(history.events)) for cell in _cells_of(history, index, None)]
+    return nbformat.from_dict({"cells": [*cells, *_unfinished(history)], **_FRAME})  # type: ignore[no-any-return]
+
+
+def cell_id(cell: Cell) -> str:
+    """The id of the notebook cell that repeats `cell`."""
+    return f"cell-{cell.number}" if requests.is_repeatable(cell) else f"cell-{cell.number}-completed"
+
+
+class NotebookFile:
+    """Keeps the file in step with the journal. Each cell is serialised once, however long the run grows."""
+
+    def __init__(self, folder: Path, history: History) -> None:
+        self._path = folder / FILE_NAME
+        self._history = history
+        self._seen = 0
+        self._cells: list[bytes] = []
+        self._hint = Path(os.path.relpath(folder, history.directory or folder)).as_posix()
+        self.update()
+
+    def update(self, event: Event | None = None) -> None:
+        count = len(self._cells)
+        for index in range(self._seen, len(self._history.events)):
+            self._cells.extend(map(_serialised, _cells_of(self._history, index, self._hint)))
+        self._seen = len(self._history.events)
+        if len(self._cells) > count or isinstance(event, events.CellStarted):
+            cells = b",\n".join([*self._cells, *map(_serialised, _unfinished(self._history))])
+            write_atomically(self._path, b'{"cells": [\n%b\n],%b\n' % (cells, _serialised(_FRAME)[1:]))
+
+
+def _serialised(value: Json) -> bytes:
+    return json.dumps(value, indent=1).encode()
+
+
+def _cells_of(history: History, index: int, hint: str | None) -> Iterator[Json]:
+    event = history.events[index]
+    if isinstance(event, events.CellFinished):
+        yield from _cell(history.cells[event.cell - 1])
+    elif text := _prose(event):
+        yield _markdown(f"event-{index}", text)
+    if index == 0:
+        yield _code("setup", _setup(hint), None, [])
+
+
+def _setup(hint: str | None) -> str:
+    fallback = f", fallback={hint!r}" if hint and not hint.startswith("..") else ""
+    return (
+        "# Run All repeats this run offline, from the inputs and recordings in this folder.\n"
+        "# With live=True, models and services are called again.\n"
+        f"import workbench\n\nworkbench.replay(live=False{fallback})"
+    )
+
+
+def _prose(event: Event) -> str | None:
+    match event:
+        case events.Started():
+            return _opening(event)
+        case events.Turn(move=events.Move(decision="plan" | "replan") as move):
+            return _plan("Plan" if move.decision == "plan" else "New plan", move.plan)
+        case events.PlanReviewed(edited=True):
+            return _plan("Plan, as edited by the user", event.plan)
+        case events.Declined():
+            return f"*The user refused the proposed {event.what}:* {_text(event.reason)}"
+        case events.Remark():
+            return f"*{'The user' if event.author == 'person' else 'Workbench'}:* {_text(event.text)}"
+        case events.Ended():
+            return f"## Result: {event.result}\n\n{_text(event.summary)}"
+        case events.Resumed():
+            return "*The run was resumed.*"
+    return None
+
+
+def _opening(task: events.Started) -> str:
+    title = one_line(task.task, 100)
+    parts = [f"# {_text(title)}"]
+    if title != task.task:
+        parts.append(_text(task.task))
+    if task.background:
+        parts.append(f"**Background.** {_text(task.background)}")
+    parts.append(f"*{_text(task.provenance)}*")
+    if task.plan:
+        parts.append(_plan("Plan, as given", task.plan))
+    return "\n\n".join(parts)
+
+
+def _plan(title: str, steps: tuple[str, ...]) -> str:
+    return f"## {title}\n\n" + "\n".join(f"{number}. {_text(step)}" for number, step in enumerate(steps, 1))
+
+
+def _text(text: str) -> str:
+    """Markdown that holds no tag and loads no image."""
+    return re.sub(r"<(?=[A-Za-z/!?])", "&lt;", text).replace("![", "!&#91;")
+
+
+def _unfinished(history: History) -> Iterator[Json]:
+    if history.cells and history.cells[-1].outcome is None:
+        yield from _cell(history.cells[-1])
+
+
+def _cell(cell: Cell) -> Iterator[Json]:
+    yield _markdown(f"thought-{cell.number}", f"**Cell {cell.number}.** {_text(cell.thought)}")
+    if requests.is_repeatable(cell):
+        assert cell.outcome
+        outputs = [_output(output, cell.number) for output in cell.outputs]
+        if not cell.ok:
+            name, _, value = cell.outcome.error.partition(": ")
+            lines = cell.outcome.traceback.splitlines()
+            outputs.append({"output_type": "error", "ename": name, "evalue": value, "traceback": lines})
+        # Jupyter, nbclient and papermill all go on past a cell with this tag.
+        yield _code(cell_id(cell), cell.code, cell.number, outputs, [] if cell.ok else ["raises-exception"])
+        return
+    reason = cell.outcome.error if cell.outcome else "The cell had not finished when this was saved."
+    shown = f"\n\nIt showed:\n\n{fenced(cell.text)}" if cell.text else ""
+    text = f"*{_text(reason)} Run All leaves it out.*\n\n{fenced(cell.code, 'python')}{shown}"
+    yield _markdown(f"cell-{cell.number}", text)
+    if completed := requests.repeatable_code(cell):
+        yield _markdown(f"note-{cell.number}", "*These statements of it had finished, and are repeated:*")
+        yield _code(cell_id(cell), completed, None, [])
+
+
+def _markdown(identifier: str, source: str) -> Json:
+    return {"cell_type": "markdown", "id": identifier, "metadata": {}, "source": source}
+
+
+def _code(
+    identifier: str, source: str, count: int | None, outputs: list[Json], tags: list[str] | None = None
+) -> Json:
+    return {
+        "cell_type": "code",
+        "id": identifier,
+        "metadata": {"tags": tags} if tags else {},
+        "execution_count": count,
+        "source": source,
+        "outputs": outputs,
+    }
+
+
+def _output(output: Output, count: int) -> Json:
+    if output.kind in ("stdout", "stderr"):
+        return {"output_type": "stream", "name": output.kind, "text": output.text}
+    shown: Json = {"data": output.bundle, "metadata": {}}
+    if output.kind == "result":
+        return {"output_type": "execute_result", "execution_count": count, **shown}
+    return {"output_type": "display_data", **shown}

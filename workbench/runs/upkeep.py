@@ -1,0 +1,47 @@
+"""Keeps what is derived from a journal up to date: usage, notebook, traces and report."""
+
+import threading
+
+from workbench.calls import recordings
+from workbench.calls.usage import Budget, Spend, Usage
+from workbench.runs import events, report
+from workbench.runs.journal import Journal
+from workbench.runs.notebook import NotebookFile
+from workbench.runs.speaker import Speaker
+from workbench.runs.traces import TraceFiles
+
+REPORT_TOOL = "write_report"
+
+
+def mirror(log: Journal) -> None:
+    """Write the notebook and traces now, and again at every event, so that even a kill leaves them current."""
+    log.listeners += [
+        NotebookFile(log.folder, log.history).update,
+        TraceFiles(log.folder, log.history).update,
+    ]
+
+
+def count_spending(log: Journal) -> None:
+    """Enter in the journal what cells have spent since it last looked."""
+    entries = list(recordings.read(log.folder, log.history.recordings_read))
+    if entries:
+        spends = Usage().plus(entry for entry, _ in entries if isinstance(entry, Spend)).models
+        log.append(events.Spent(spends=spends, recordings_read=entries[-1][1]))
+
+
+def wants_report(log: Journal) -> bool:
+    history = log.history
+    cells = {cell.number for cell in history.cells if cell.task is history.task}
+    asked = (call.tool == REPORT_TOOL and call.cell in cells for call in recordings.calls(log.folder))
+    return history.task.force_report or any(asked)
+
+
+def write_report(log: Journal, speaker: Speaker, budget: Budget, stop: threading.Event) -> None:
+    """Draft the report, unless the journal holds the draft already, and write its files."""
+    try:
+        report.write(
+            log, lambda messages: speaker.draft(log, messages, budget, stop), speaker.spec.context_tokens
+        )
+    finally:
+        if log.history.drafts:
+            report.render(log.folder, log.history)

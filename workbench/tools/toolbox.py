@@ -1,0 +1,83 @@
+"""The tools as a cell meets them: names in its namespace, and `help()`."""
+
+import functools
+import importlib
+import pydoc
+import types
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from workbench.calls import recorder
+from workbench.errors import ReplayError
+from workbench.files import bundled
+from workbench.kernel.interface import Toolbox
+from workbench.text import one_line
+from workbench.tools import registry
+from workbench.tools.registry import Tool
+
+
+def workflows() -> list[str]:
+    """The names of the worked examples."""
+    return sorted(path.stem for path in (bundled("prompts") / "workflows").glob("*.md"))
+
+
+def supplier(recorded: Iterable[str] = ()) -> Callable[[], Toolbox]:
+    """What a kernel calls to get its tools, the user's own among them.
+
+    `recorded` names user's tools that a run had. Those not defined here answer from the recordings alone.
+    """
+    own = [tool for tool in registry.tools() if not tool.built_in]
+    return functools.partial(_build, own, tuple(recorded))
+
+
+def _build(own: list[Tool], recorded: tuple[str, ...]) -> Toolbox:
+    tools = [*(tool for tool in registry.tools() if tool.built_in), *own]
+    functions = {name: registry.recorded(name, _absent(name)) for name in recorded}
+    names: dict[str, Any] = {"workbench": importlib.import_module("workbench")}
+    for tool in tools:
+        if tool.built_in and (group := tool.name.rpartition(".")[0]):
+            names[group] = importlib.import_module(f"workbench.tools.{group}")
+        else:
+            functions[tool.name] = tool.function
+    for name, function in functions.items():
+        group, _, bare = name.rpartition(".")
+        (vars(names.setdefault(group, types.SimpleNamespace())) if group else names)[bare] = function
+    return Toolbox(names, {"help": functools.partial(_help, tools)})
+
+
+def _absent(name: str) -> Callable[..., Any]:
+    def absent(*_: Any, **__: Any) -> Any:
+        raise ReplayError(f"The run used your tool {name}, which is not defined here. Define it first.")
+
+    return absent
+
+
+def _help(tools: list[Tool], subject: Any = "") -> None:
+    named = next((tool.name for tool in tools if tool.function is subject), None)
+    if isinstance(subject, types.ModuleType) and subject.__name__.startswith("workbench.tools."):
+        named = subject.__name__.rpartition(".")[2]
+    topic = named or (
+        subject if isinstance(subject, str) else getattr(subject, "__name__", type(subject).__name__)
+    )
+    # Recorded, so that a run still verifies when a later release has reworded the manual.
+    print(recorder.call("help", topic.rpartition(".")[2], lambda: _manual(tools, topic) or _pydoc(subject)))
+
+
+def _manual(tools: list[Tool], topic: str) -> str | None:
+    if topic in workflows():
+        return (bundled("prompts") / "workflows" / f"{topic}.md").read_text(encoding="utf-8")
+    if tool := next((tool for tool in tools if tool.name == topic), None):
+        return f"{tool.usage}\n\n{tool.doc}"
+    if group := [tool for tool in tools if tool.name.startswith(f"{topic}.")]:
+        return "\n".join(f"{tool.usage}: {tool.summary}" for tool in group)
+    if topic:
+        return None
+    lines = [f"{tool.name}: {one_line(tool.summary, 72)}" for tool in tools]
+    return "\n".join([*lines, f"Worked examples, by help(name): {', '.join(map(repr, workflows()))}"])
+
+
+def _pydoc(subject: Any) -> str:
+    try:
+        return pydoc.plain(pydoc.render_doc(subject))
+    except ImportError:
+        return f"There is no tool or example called {subject!r}. help() lists them."
