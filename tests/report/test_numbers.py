@@ -60,6 +60,9 @@ def verdicts(history):
         ("under 2%", "0.012"),
         ("61–80%", "(0.612, 0.801)"),
         ("3-5", "3 5"),
+        ("93.1", repr("mean\n93.1")),
+        ("71.250000000000011%", "0.7125000000000001"),
+        ("12345678901234567891", "12345678901234567891"),
         ("3−5", "3 5"),
         ("3.1 +/-0.2", "3.1 0.2"),
         ("61%-80%", "(0.612, 0.801)"),
@@ -104,6 +107,8 @@ def test_a_figure_is_computed_however_it_is_written(words, output):
         ("p < 0.05", "0  1  2"),
         ("p > 0.05", "r = 0.6, p = 0.003"),
         ("`93.1%`", ""),
+        ("1.5e999", "1.5"),
+        ("p &lt; 0.001", "p = 0.2"),
         ("&#57;3.1%", "57 3.1"),
         ("a total of 1987 jobs", ""),
         ("for Claude 71.3%", ""),
@@ -214,6 +219,16 @@ def test_a_number_of_the_task_is_stated(ended):
 @pytest.mark.parametrize("code", ["round(x, 2)", "x.round(2)", 'f"{x:.2f}"', '"%.2f" % x', "x[2]", "x  # 2"])
 def test_formatting_and_indexing_do_not_spell_out_a_result(ended, code):
     assert verdicts(ended((code, "2"), summary="It is 2.").history) == [("2", "computed", 1)]
+
+
+def test_a_rounded_result_is_not_mistaken_for_a_typed_integer(ended):
+    journal = ended(("quarters(4)", "3.96"), ("print(float(7))", "7.0"), summary="It is 4.0, not 7.0.")
+    assert verdicts(journal.history) == [("4.0", "computed", 1), ("7.0", "stated", 2)]
+
+
+def test_a_year_is_known_from_the_runs_dates_and_file_names(ended):
+    journal = ended(("read('log_2019.txt')", "2021-03-12"), summary="Start: 2019. End: 2021. Count: 2020.")
+    assert verdicts(journal.history) == [("2020", "untraced", None)]
 
 
 def test_a_failed_cell_is_no_evidence(ended):

@@ -1,16 +1,16 @@
 import base64
 import io
-from dataclasses import dataclass
 
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
 
-from workbench.calls import codec, recordings
+from workbench.calls import recordings
 from workbench.calls.usage import Spend
 from workbench.kernel.outputs import Output
 from workbench.runs import events, report
+from workbench.tools.literature.paper import Paper
 
 
 def figure(colour):
@@ -30,17 +30,8 @@ def rendered(journal):
     return text, BeautifulSoup(html, "html.parser")
 
 
-@codec.storable("tests.report.Paper")
-@dataclass
-class Paper:
-    id: str
-    title: str
-    authors: tuple
-    year: int
-    url: str
-
-
-def fetch(journal, paper):
+def fetch(journal, id, title, authors, year, url, arxiv_id=None):
+    paper = Paper(id, title, authors, year, "", url, arxiv_id, None)
     recordings.append(journal.folder, recordings.Recording(1, "paper", paper.id, 0, "").with_result(paper))
 
 
@@ -83,7 +74,7 @@ def test_nothing_from_a_person_model_or_cell_becomes_markup(ended):
     cells = [(f"# {odd}", odd, html, Output(kind="display", text=odd, png=odd)), ("f()", KeyError(odd))]
     draft = f"# {odd}\n\n{odd} [cell 1] [a](javascript:f())\n\n![{odd}](table:1)\n\n![{odd}](figure:1)"
     journal = ended(*cells, drafts=[draft], task=odd, summary=odd, model=odd, stand_ins=(odd,))
-    fetch(journal, Paper("1", odd, (odd,), 2020, "javascript:f()"))
+    fetch(journal, "1", odd, [odd], 2020, "javascript:f()")
     _, page = rendered(journal)
     inline = BeautifulSoup(report.fragment(journal.folder, journal.history), "html.parser")
     for tag in [*page(), *inline()]:
@@ -101,12 +92,12 @@ def test_references_are_only_the_papers_that_were_fetched(ended):
         "## References\n\n1. Invented, A. Journal of Nothing.\n\n## Conclusion\n\nDone."
     )
     journal = ended("x", drafts=[draft])
-    fetch(journal, Paper("77", "Read but not cited", (), 2021, ""))
+    fetch(journal, "77", "Read but not cited", [], 2021, "")
     for _ in range(2):
-        fetch(journal, Paper("2201.11903", "Chains", ("J. Wei",), 2022, "https://arxiv.org/abs/2201.11903"))
+        fetch(journal, "2464", "Chains", ["J. Wei"], 2022, "https://example.org/p", "2201.11903")
     text, page = rendered(journal)
     assert [item.text for item in page.select(".references li")] == [
-        "J. Wei (2022). Chains. https://arxiv.org/abs/2201.11903",
+        "J. Wei (2022). Chains. https://example.org/p",
         "(2021). Read but not cited.",
     ]
     assert "Known [1], as Wei et al. (2022) [1] say." in text and "Done." in text

@@ -8,6 +8,7 @@ from workbench.runs.history import History
 from workbench.text import printable
 
 _PRIVATE = re.compile("[\ue000-\ue001]")  # reserved for the marks that rendering puts into a draft
+_ENTITY = re.compile(r"&#?[0-9A-Za-z]{1,30};")
 _REASONING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _WRAPPED = re.compile(r"\A[^#`]{0,300}?^(`{3,})(?:markdown|md)?\n(#.*)\n\1[^`#]{0,300}\Z", re.S | re.M)
 _PREAMBLE = re.compile(r"\A[^\n#]{0,200}:\n+(?:---\n+)?(?=# )")
@@ -37,7 +38,7 @@ def has_own_summary(history: History) -> bool:
 
 def tidy(reply: str) -> str:
     """`reply` without its wrapping or its own list of references, and with links in one form."""
-    text = _PRIVATE.sub("", printable(html.unescape(reply) if "&#" in reply else reply))
+    text = _PRIVATE.sub("", printable(_ENTITY.sub(lambda entity: html.unescape(entity[0]), reply)))
     text = _REASONING.sub("", text).strip()
     if wrapped := _WRAPPED.match(text):
         text = wrapped[2]

@@ -27,7 +27,8 @@ _P_LABELLED = re.compile(
 def values(text: str) -> dict[float, str]:
     """Each value in `text`, with its spelling there. A percentage is also there as a fraction."""
     found: dict[float, str] = {}
-    for token in dict.fromkeys(_VALUE.findall(_TIMESTAMP.sub(" ", text))):
+    text = _TIMESTAMP.sub(" ", text).replace("\\n", " ")  # a line end in a string's repr
+    for token in dict.fromkeys(_VALUE.findall(text)):
         try:
             found[float(token)] = token
         except ValueError:

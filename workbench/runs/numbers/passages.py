@@ -1,5 +1,6 @@
 """Markdown cut into sentences and table rows, each with the cells that it cites."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ _N = r"[0-9]{1,6}(?![0-9%]|[.,][0-9]{3}|\.[0-9])"
 _LIST = rf"{_N}(?:(?: ?[-–,;&] ?|,? and | to )(?:cells? )?{_N})*"
 CITATION = re.compile(
     rf"\[cells?[-:\s]*{_LIST}\]|\(cells?\s{_LIST}\)|\bcells\s{_LIST}|\bcell\s{_N}"
-    r"|(?<=\])\((?:figure|table|cell):[0-9.]+\)",
+    r"|(?<=\])\((?:figure|table|cell):[0-9.]{1,10}\)",
     re.IGNORECASE,
 )
 _STOP = re.compile(
@@ -33,15 +34,14 @@ class Passage:
     nearby: tuple[int, ...]  # cited in its paragraph, or by what introduces its list or table
     header: str = ""  # of a row's table
 
+    def citing(self, position: int) -> tuple[int, ...]:
+        """The cells that it cites, those after `position` first, if any citation comes after that."""
+        following = [cell for cell, start in self._citations if start >= position]
+        return tuple(dict.fromkeys(following + [cell for cell, _ in self._citations])) if following else ()
 
-def cited(text: str) -> tuple[int, ...]:
-    """The cells that `text` cites, in order."""
-    cells: list[int] = []
-    for citation in CITATION.findall(text):
-        for first, last in re.findall(r"(?<![.0-9])([0-9]+)(?:(?: ?[-–] ?| to )([0-9]+))?", citation):
-            span = range(int(first), int(last or first) + 1)
-            cells.extend(span if 0 < len(span) <= _LONGEST_RANGE else (int(first), int(last)))
-    return tuple(dict.fromkeys(cells))
+    @functools.cached_property
+    def _citations(self) -> list[tuple[int, int]]:
+        return [(cell, found.start()) for found in CITATION.finditer(self.text) for cell in _cells(found[0])]
 
 
 def split(markdown: str) -> Iterator[Passage]:
@@ -57,12 +57,12 @@ def split(markdown: str) -> Iterator[Passage]:
         text = texts[index]
         if kind == "table_open":
             caption = "".join(texts[index + 1 : index + 2])
-            yield from _rows(start, text, cited(f"{text}\n{introduction}\n{caption}"))
+            yield from _rows(start, text, _cited(f"{text}\n{introduction}\n{caption}"))
         elif kind in ("fence", "code_block"):
-            nearby = cited(introduction)
+            nearby = _cited(introduction)
             yield from [Passage(at, line, nearby) for at, line in _lines(start, text)][kind == "fence" :]
         else:
-            nearby = cited(f"{text}\n{introduction}" if level else text)
+            nearby = _cited(f"{text}\n{introduction}" if level else text)
             yield from _sentences(start, text, nearby, is_heading=kind == "heading_open")
             introduction = introduction if level else text
 
@@ -91,3 +91,13 @@ def _lines(start: int, text: str) -> Iterator[tuple[int, str]]:
     for line in text.split("\n"):
         yield start, line
         start += len(line) + 1
+
+
+def _cited(text: str) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(cell for citation in CITATION.findall(text) for cell in _cells(citation)))
+
+
+def _cells(citation: str) -> Iterator[int]:
+    for first, last in re.findall(r"(?<![.0-9])([0-9]+)(?:(?: ?[-–] ?| to )([0-9]+))?", citation):
+        span = range(int(first), int(last or first) + 1)
+        yield from span if 0 < len(span) <= _LONGEST_RANGE else (int(first), int(last))

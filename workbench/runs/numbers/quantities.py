@@ -1,5 +1,6 @@
 """Reading the figures in a sentence, and the values that each could have been rounded from."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,12 +48,13 @@ class Quantity:
     text: str
     signs: tuple[int, ...]  # one with no sign may be a size, as in "a fall of 0.42"
     spellings: tuple[float, ...]  # its magnitude, also as a fraction or multiplied out: 5% is 5 and 0.05
-    ranges: tuple[Range, ...]
+    ranges: tuple[Range, ...]  # first one around each spelling, then any looser readings
     p_value: Literal["below", "above"] | None  # a bound, as in p < 0.001
 
     @property
-    def end(self) -> int:
-        return self.start + len(self.text)
+    def is_padded(self) -> bool:
+        """Whether it ends in a zero that only rounding would leave, so that 4.0 need not be a typed 4."""
+        return bool(re.search(r"\.[0-9]*0(?![0-9])", self.text))
 
     @property
     def digits(self) -> int:
@@ -97,7 +99,10 @@ def _read(match: re.Match[str], among_percentages: bool) -> Quantity:
 def _roundings(value: float, digits: str, place: int, is_whole: bool, hedge: str | None) -> list[Range]:
     """What rounds to `value`, whose last digit is worth 10 ** `place`. "About 1,200" is looser than "1,200"."""
     unit = float(f"1e{place}")
-    ranges = [Range(value - unit * (0.5 + _SLACK), value + unit * (0.5 + _SLACK), len(digits) or 1)]
+    if math.isinf(value + unit):
+        return [Range(value, value, len(digits))]
+    half = unit * (0.5 + _SLACK) + value * 1e-15
+    ranges = [Range(value - half, value + half, len(digits) or 1)]
     kept = len(digits.rstrip("0")) if is_whole else len(digits)
     zeros = len(digits) - kept
     step = float(f"1e{place + zeros}")

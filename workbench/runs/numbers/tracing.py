@@ -1,6 +1,7 @@
 """The verdict on each number: computed by a cell, stated by somebody, or untraced."""
 
 import dataclasses
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -55,6 +56,7 @@ def check(history: History) -> list[Number]:
 
 class Tracer:
     def __init__(self, history: History) -> None:
+        self._history = history
         self._typed = Typed(history)
         self._shown = {cell.number: Shown(cell.text) for cell in reversed(history.cells) if cell.ok}
 
@@ -64,7 +66,7 @@ class Tracer:
             for passage in passages.split(markdown)
             for quantity in quantities.find(passage.text, passage.header)
         ]
-        return _with_repeats(traces)
+        return [trace for trace in _with_repeats(traces) if not self._is_a_year(trace.number)]
 
     def line(self, trace: Trace) -> str:
         """The line of output behind a computed number."""
@@ -76,9 +78,16 @@ class Tracer:
         """The cells that could be cited for `quantity`, latest first."""
         return [cell for cell, shown in self._shown.items() if [*shown.matches(quantity, 1)]]
 
+    def _is_a_year(self, number: Number) -> bool:
+        """Whether the run has it only inside a date or a file's name, though the sentence does not say so."""
+        if number.status != "untraced" or not re.fullmatch("(?:19|20)[0-9]{2}", number.text):
+            return False
+        year = re.compile(rf"_{number.text}(?![0-9])|\b{number.text}(?:_|-[01][0-9]-)")
+        texts = (text for cell in self._history.cells for text in (cell.task.task, cell.code, cell.text))
+        return any(map(year.search, texts))
+
     def _trace(self, quantity: Quantity, passage: Passage, where: Where) -> Trace:
-        following = passages.cited(passage.text[quantity.end :])
-        cited = tuple(dict.fromkeys(following + passages.cited(passage.text))) if following else ()
+        cited = passage.citing(quantity.start)
         searches: list[tuple[Iterable[int], int]]
         if where == "summary":
             searches = [(self._shown, UNCITED_DIGITS), (self._shown, 1)]
@@ -95,7 +104,7 @@ class Tracer:
     ) -> tuple[Status, int | None, float | None]:
         """`searches` are the cells to look in, each lot with the digits that a match there needs."""
         source = self._typed.spelling_out(quantity)
-        if source is None:
+        if source is None or quantity.is_padded:
             matches = (
                 (cell, value)
                 for cells, digits in searches

@@ -54,8 +54,7 @@ class Typed:
                 return self.spelled[value]
         if quantity.digits < 2:
             return None
-        for value in quantity.spellings:
-            span = next(span for span in quantity.ranges if span.low <= value <= span.high)
+        for span in quantity.ranges[: len(quantity.spellings)]:
             index = bisect.bisect_left(self._sorted, span.low)
             if index < len(self._sorted) and self._sorted[index] <= span.high:
                 return self.spelled[self._sorted[index]]

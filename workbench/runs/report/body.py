@@ -13,7 +13,7 @@ from workbench.runs.history import Cell, History
 from workbench.runs.report.marks import Marked
 from workbench.text import one_line, printable, shorten
 
-_PLACEMENT = re.compile(r"^!\[(.*)\]\((figure|table|cell):([0-9]+)(?:\.([0-9]+))?\)$", re.MULTILINE)
+_PLACEMENT = re.compile(r"^!\[(.*)\]\((figure|table|cell):([0-9]{1,6})(?:\.([0-9]{1,3}))?\)$", re.MULTILINE)
 _SECTIONS = "abstract|introduction|approach|results|analysis|conclusions?"
 _BARE_SECTION = re.compile(rf"^(?:# +|\*\*)?({_SECTIONS})[:* ]*$", re.IGNORECASE | re.MULTILINE)
 _TITLE = re.compile(
