@@ -10,7 +10,6 @@ from workbench.calls import recordings
 from workbench.calls.usage import Spend
 from workbench.kernel.outputs import Output
 from workbench.runs import events, report
-from workbench.tools.literature.paper import Paper
 
 
 def figure(colour):
@@ -30,9 +29,9 @@ def rendered(journal):
     return text, BeautifulSoup(html, "html.parser")
 
 
-def fetch(journal, id, title, authors, year, url, arxiv_id=None):
-    paper = Paper(id, title, authors, year, "", url, arxiv_id, None)
-    recordings.append(journal.folder, recordings.Recording(1, "paper", paper.id, 0, "").with_result(paper))
+def fetch(journal, id, title, authors, year, url):
+    paper = {"id": id, "title": title, "authors": authors, "year": year, "url": url}
+    recordings.append(journal.folder, recordings.Recording(1, "paper", id, 0, "").with_result(paper))
 
 
 def test_each_kind_of_number_is_marked_in_both_reports(ended):
@@ -94,10 +93,10 @@ def test_references_are_only_the_papers_that_were_fetched(ended):
     journal = ended("x", drafts=[draft])
     fetch(journal, "77", "Read but not cited", [], 2021, "")
     for _ in range(2):
-        fetch(journal, "2464", "Chains", ["J. Wei"], 2022, "https://example.org/p", "2201.11903")
+        fetch(journal, "2464", "Chains", ["J. Wei"], 2022, "https://arxiv.org/abs/2201.11903")
     text, page = rendered(journal)
     assert [item.text for item in page.select(".references li")] == [
-        "J. Wei (2022). Chains. https://example.org/p",
+        "J. Wei (2022). Chains. https://arxiv.org/abs/2201.11903",
         "(2021). Read but not cited.",
     ]
     assert "Known [1], as Wei et al. (2022) [1] say." in text and "Done." in text

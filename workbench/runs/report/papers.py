@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.calls import codec, recordings
+from workbench.calls import recordings
 from workbench.text import one_line, printable
 
 MENTION = re.compile(
@@ -23,7 +23,6 @@ class Paper:
     authors: tuple[str, ...]
     year: str
     url: str
-    arxiv_id: str
 
     def __str__(self) -> str:
         authors = f"{self.authors[0]} et al." if len(self.authors) > 3 else ", ".join(self.authors)
@@ -34,21 +33,16 @@ class Paper:
 def fetched(folder: Path) -> list[Paper]:
     papers: dict[str, Paper] = {}
     for call in recordings.calls(folder):
-        if call.tool != "paper" or not isinstance(call.result, dict):
-            continue
-        # The record's class belongs to the tools, which need not be loaded, so its fields are read bare.
-        fields = codec.decode(call.result["value"] if "$" in call.result else call.result)
-        if isinstance(fields, dict) and fields.get("id"):
-            url, authors = _clean(fields.get("url")), fields.get("authors") or ()
-            paper = Paper(
+        if call.tool == "paper" and call.result:
+            fields = call.outcome()
+            url = _clean(fields["url"])
+            papers[fields["id"]] = Paper(
                 id=_clean(fields["id"]),
-                title=_clean(fields.get("title")) or "Untitled",
-                authors=tuple(map(_clean, [authors] if isinstance(authors, str) else authors)),
-                year=_clean(fields.get("year")),
+                title=_clean(fields["title"]) or "Untitled",
+                authors=tuple(map(_clean, fields["authors"])),
+                year=_clean(fields["year"]),
                 url=url if url.startswith(("https://", "http://")) else "",
-                arxiv_id=_clean(fields.get("arxiv_id")),
             )
-            papers.setdefault(paper.id, paper)
     return list(papers.values())
 
 
@@ -56,7 +50,7 @@ def meant_by(mention: re.Match[str], papers: Sequence[Paper]) -> list[Paper | No
     """The papers that a match of `MENTION` refers to, with None for each that was not fetched."""
     if author := mention["author"]:
         return [next((paper for paper in papers if author in " ".join(paper.authors[:1])), None)]
-    known = {_key(name): paper for paper in papers for name in (paper.url, paper.arxiv_id, paper.id) if name}
+    known = {_key(name): paper for paper in papers for name in (paper.url, paper.id) if name}
     return [known.get(_key(name)) for name in re.split(r"[,;]| and ", mention["ids"] or mention[0])]
 
 
