@@ -1,0 +1,45 @@
+"""A person's text file, read and added to in whatever encoding and line ends their editor saved it with."""
+
+import codecs
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.errors import UsageError
+
+_LARGEST = 20 * 2**20
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    text: str
+    encoding: str
+    line_end: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        if path.stat().st_size > _LARGEST:
+            raise UsageError(f"{path} is larger than {_LARGEST >> 20} MiB. Give a shorter text file.")
+        data = path.read_bytes()
+        encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None) or _guess(
+            data
+        )
+        text = data.decode(encoding, "replace").removeprefix("\ufeff")
+        if "\0" in text or data.startswith(b"%PDF-"):
+            raise UsageError(f"{path} is not a text file. Save it as text, in UTF-8.")
+        line_end = "\r\n" if "\r\n" in text else "\n"
+        return cls(path, text.replace("\r\n", "\n").replace("\r", "\n"), encoding, line_end)
+
+    def append(self, text: str) -> None:
+        """Add to the file's end. What it holds is never rewritten, so no edit of the person's can be lost."""
+        with self.path.open("ab") as file:
+            file.write(text.replace("\n", self.line_end).encode(self.encoding, "xmlcharrefreplace"))
+
+
+def _guess(data: bytes) -> str:
+    try:
+        data.decode("utf-8")
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
