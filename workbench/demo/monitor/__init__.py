@@ -1,0 +1,6 @@
+"""A stand-in for the PanDA monitor, with one simulated task."""
+
+from workbench.demo.monitor.server import StandInMonitor
+from workbench.demo.monitor.story import EXAMPLE_JOBS, TASK_ID
+
+__all__ = ["EXAMPLE_JOBS", "TASK_ID", "StandInMonitor"]

@@ -1,0 +1,47 @@
+"""PanDA: diagnose a job, triage a task, and look up queues and error codes.
+
+Only `explain` and `ask_json` use a model, and nothing here changes state in PanDA.
+Only `diagnose_log` and `ask_json` read local files.
+"""
+
+from workbench.tools.pandawms.answers import Answer, ask_json, explain
+from workbench.tools.pandawms.catalog import Code
+from workbench.tools.pandawms.diagnosis import Diagnosis
+from workbench.tools.pandawms.excerpts import Evidence
+from workbench.tools.pandawms.jobs import diagnose_job, diagnose_log, job, log_files, read_log
+from workbench.tools.pandawms.lookup import code, codes
+from workbench.tools.pandawms.records import Job, Listing, Queue, Task
+from workbench.tools.pandawms.references import Reference, parse_reference
+from workbench.tools.pandawms.reports import errors
+from workbench.tools.pandawms.sites import queue, queues
+from workbench.tools.pandawms.summary import Triage
+from workbench.tools.pandawms.tasks import task, task_jobs, triage
+
+__all__ = [
+    "Answer",
+    "Code",
+    "Diagnosis",
+    "Evidence",
+    "Job",
+    "Listing",
+    "Queue",
+    "Reference",
+    "Task",
+    "Triage",
+    "ask_json",
+    "code",
+    "codes",
+    "diagnose_job",
+    "diagnose_log",
+    "errors",
+    "explain",
+    "job",
+    "log_files",
+    "parse_reference",
+    "queue",
+    "queues",
+    "read_log",
+    "task",
+    "task_jobs",
+    "triage",
+]

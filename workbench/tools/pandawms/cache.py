@@ -1,0 +1,76 @@
+"""What is kept on disk between calls. Each service has a folder of its own, so their data never mix."""
+
+import contextlib
+import hashlib
+import json
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+from workbench import settings
+from workbench.errors import FormatError
+from workbench.files import write_atomically
+
+VERSION = 1
+FORMAT = "workbench.pandawms"
+KEPT_SECONDS = 14 * 86400
+_OWN_NAME = re.compile(r"(job|jobs|listing|queues|reports|log)-[0-9a-f]{16}\.(json|log)")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def save(path: Path, value: Any) -> None:
+    entry = {"format": FORMAT, "version": VERSION, "saved": time.time(), "value": value}
+    write_atomically(path, json.dumps(entry))
+
+
+def load(path: Path) -> tuple[Any, float] | None:
+    """What `save` wrote and its age in seconds, or None if the file is absent, damaged or not ours."""
+    try:
+        entry = json.loads(path.read_bytes())
+        if entry["format"] != FORMAT:
+            return None
+        if entry["version"] > VERSION:
+            raise FormatError(
+                f"{path} was written by a later release. Upgrade Workbench, or delete the file."
+            )
+        return entry["value"], time.time() - entry["saved"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+class Cache:
+    def __init__(self, service_url: str) -> None:
+        self.folder = _root() / digest(service_url)
+
+    def get(self, kind: str, key: object, max_age: float = KEPT_SECONDS) -> Any:
+        found = load(self.path(kind, key))
+        return found[0] if found and 0 <= found[1] <= max_age else None
+
+    def put(self, kind: str, key: object, value: Any) -> None:
+        with contextlib.suppress(OSError):  # a full or read-only disk must not cost the answer
+            self.prepare()
+            save(self.path(kind, key), value)
+
+    def path(self, kind: str, key: object) -> Path:
+        return self.folder / f"{kind}-{digest(key)}.{'log' if kind == 'log' else 'json'}"
+
+    def prepare(self) -> None:
+        # Logs are kept as they came, credentials included, so nobody else may read them.
+        _root().mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def prune() -> None:
+    """Remove the entries that are too old to be used."""
+    for path in _root().glob("*/*"):
+        with contextlib.suppress(OSError):  # another process may be pruning too
+            if _OWN_NAME.fullmatch(path.name) and time.time() - path.stat().st_mtime > KEPT_SECONDS:
+                path.unlink()
+
+
+def _root() -> Path:
+    return settings.home() / "cache" / "panda"

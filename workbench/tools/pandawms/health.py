@@ -1,0 +1,33 @@
+"""What `workbench doctor` checks for PanDA."""
+
+import dataclasses
+
+from workbench import settings
+from workbench.calls.health import Check
+from workbench.errors import WorkbenchError
+from workbench.tools.pandawms import rules
+from workbench.tools.pandawms.client import Monitor
+
+
+def checks() -> list[Check]:
+    return [_monitor(), _rules()]
+
+
+def _monitor() -> Check:
+    try:
+        monitor = Monitor()
+        monitor.http = dataclasses.replace(monitor.http, attempts=1)
+        monitor.get("/tasks/", {"jeditaskid": 1, "limit": 1}, timeout=5)
+    except WorkbenchError as error:
+        configured = settings.setting("WORKBENCH_PANDA_URL") or settings.setting("WORKBENCH_PANDA_TOKEN")
+        return Check("PanDA monitor", "failed" if configured else "missing", str(error))
+    return Check(
+        "PanDA monitor", "ok", f"{monitor.url} answers{' (a stand-in)' if monitor.simulated else ''}."
+    )
+
+
+def _rules() -> Check:
+    try:
+        return Check("PanDA rules", "ok", f"{len(rules.load().rule)} evidence rules.")
+    except WorkbenchError as error:
+        return Check("PanDA rules", "failed", str(error))

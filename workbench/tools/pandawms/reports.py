@@ -1,0 +1,161 @@
+"""Error summaries over the last hours, and the stored reports that `maintain` keeps of them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from workbench.errors import UsageError
+from workbench.tools.pandawms import cache, catalog
+from workbench.tools.pandawms.client import SLOW, Monitor, dictionaries, unexpected
+from workbench.tools.pandawms.display import minute
+from workbench.tools.pandawms.records import Listing
+from workbench.tools.pandawms.redaction import redact
+from workbench.tools.pandawms.references import count
+from workbench.tools.pandawms.reported import whole_number
+from workbench.tools.registry import tool
+
+PERIODS = {1: 300, 3: 900, 6: 1800, 12: 3600, 24: 7200}  # a report's hours, and seconds between its refreshes
+REPORT_NAME = re.compile(r"errors-\d+h-[0-9a-f]{16}\.json")
+LIMITS = (100_000, 1_000_000)
+_GRACE = 1.25  # a report that is being refreshed is still fresh
+_COLUMNS = [
+    "source",
+    "code",
+    "count",
+    "trend",
+    "previous",
+    "owner",
+    "top_queue",
+    "example_pandaid",
+    "meaning",
+    "diag",
+]
+
+
+@tool(group="pandawms")
+def errors(hours: int = 6, queue: str | None = None) -> Listing:
+    """PanDA's errors of the last hours, counted by code, in `.table`.
+
+    A job counts once for each code that it has. If `workbench panda maintain` keeps a fresh report for these
+    hours, that is used, and `trend` says which errors are new or growing since the report before.
+
+    Args:
+        queue: count only this queue's jobs; `top_node` then names the worker node with the most.
+    """
+    return summarise(hours, queue, None)
+
+
+def summarise(hours: int, queue: str | None, folder: Path | None) -> Listing:
+    monitor, span = Monitor(), count(hours, "hours", 1, 24 * 90)
+    if queue is not None and not re.fullmatch(r"[\w.-]{1,100}", queue):
+        raise UsageError(f"{queue!r} is not the name of a queue. Give one such as BNL.")
+    folder = folder or Path(monitor.cache.get("reports", "folder") or monitor.cache.folder)
+    stored = None if queue else cache.load(report_path(folder, monitor, span))
+    if stored and 0 <= stored[1] <= _GRACE * PERIODS.get(span, 0):
+        return as_listing(stored[0], [f"This is the maintained report, {stored[1] / 60:.0f} minutes old."])
+    return as_listing(fetch_report(monitor, span, queue, stored[0] if stored else None), [])
+
+
+def report_path(folder: Path, monitor: Monitor, hours: int) -> Path:
+    return folder / f"errors-{hours}h-{cache.digest(monitor.url)}.json"
+
+
+def fetch_report(
+    monitor: Monitor, hours: int, queue: str | None, before: dict[str, Any] | None
+) -> dict[str, Any]:
+    """A report as it is stored. It holds the counts of the one `before`, to show what has changed."""
+    for limit in LIMITS:
+        reply = monitor.get(
+            "/errors/", {"hours": hours, "computingsite": queue, "limit": limit}, timeout=SLOW
+        )
+        if not isinstance(reply, dict):
+            raise unexpected("an error summary")
+        if complete := _jobs_counted(reply) < limit:
+            break
+    places = _worst_places(reply)
+    entries = [
+        {
+            "source": _source(entry),
+            "code": whole_number(entry.get("codeval")),
+            "count": whole_number(entry.get("count")),
+            "top_queue": places.get(str(entry.get("error")), ""),
+            "example_pandaid": whole_number(entry.get("example_pandaid")) or None,
+            "diag": str(entry.get("diag") or ""),
+        }
+        for entry in dictionaries(reply.get("errsByCount"), "an error summary")
+    ]
+    previous = before and {
+        "fetched": before["fetched"],
+        "counts": {_key(e): e["count"] for e in before["entries"]},
+    }
+    return {
+        "hours": hours,
+        "queue": queue,
+        "fetched": minute(pd.Timestamp.now("UTC")),
+        "complete": complete,
+        "simulated": monitor.simulated,
+        "entries": redact(entries),
+        "previous": previous,
+    }
+
+
+def as_listing(report: dict[str, Any], notes: list[str]) -> Listing:
+    previous, rows = report["previous"], []
+    for entry in sorted(report["entries"], key=lambda entry: -entry["count"]):
+        earlier = previous["counts"].get(_key(entry), 0) if previous else None
+        code = catalog.look_up(entry["source"], entry["code"]) if entry["source"] in catalog.SOURCES else None
+        about = {"owner": code.owner, "meaning": code.meaning} if code else {}
+        rows.append({**entry, **about, "previous": earlier, "trend": _trend(entry["count"], earlier)})
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"previous": "Int64", "example_pandaid": "Int64"})
+    table = table.rename(columns={"top_queue": "top_node"}) if report["queue"] else table
+    notes = [*notes, "A job counts once for each of its codes, so the counts add up to more than the jobs."]
+    notes += [f"Trends are against the report of {previous['fetched']}."] if previous else []
+    notes += (
+        [] if report["complete"] else ["The monitor cut the summary off. Ask for fewer hours or one queue."]
+    )
+    hidden = ["diag"] if previous else ["diag", "trend", "previous"]
+    title = f"PanDA errors at {report['queue']}" if report["queue"] else "PanDA errors"
+    window = f"the {report['hours']} h before {report['fetched']}"
+    shown = [column for column in table.columns if column not in hidden]
+    return Listing(title, table, report["complete"], window, notes, shown, report["simulated"])
+
+
+def _key(entry: dict[str, Any]) -> str:
+    return f"{entry['source']}:{entry['code']}"
+
+
+def _trend(now: int, earlier: int | None) -> str:
+    if earlier is None:
+        return ""
+    if earlier == 0:
+        return "new"
+    # A change counts if it is a fifth or more, and beyond the scatter of two counts.
+    if abs(now - earlier) < max(0.2 * earlier, 2 * (now + earlier) ** 0.5):
+        return "steady"
+    return "growing" if now > earlier else "falling"
+
+
+def _source(entry: dict[str, Any]) -> str:
+    named = (name for name, source in catalog.SOURCES.items() if source.code_field == entry.get("codename"))
+    return next(named, str(entry.get("error")).partition(":")[0])
+
+
+def _jobs_counted(reply: dict[str, Any]) -> int:
+    fields = dictionaries(reply.get("jobSummary") or [], "an error summary")
+    states = (
+        state for field in fields if field.get("field") == "jobstatus" for state in field.get("list") or []
+    )
+    return sum(whole_number(state.get("kvalue")) for state in states)
+
+
+def _worst_places(reply: dict[str, Any]) -> dict[str, str]:
+    """For each error, the queue (or, within one queue, the node) that has it most often."""
+    worst: dict[str, tuple[int, str]] = {}
+    for place in dictionaries(reply.get("errsBySite") or [], "an error summary"):
+        for error, entry in (place.get("errors") or {}).items():
+            worst[error] = max(
+                worst.get(error, (0, "")), (whole_number(entry.get("count")), str(place.get("name")))
+            )
+    return {error: f"{name} ({number:,})" for error, (number, name) in worst.items()}

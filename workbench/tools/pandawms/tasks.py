@@ -1,0 +1,92 @@
+"""The tools for a task."""
+
+import pandas as pd
+
+from workbench.calls import log
+from workbench.errors import ServiceError
+from workbench.tools.pandawms import clusters, joblist, suspects
+from workbench.tools.pandawms.client import Monitor
+from workbench.tools.pandawms.diagnosis import Diagnosis
+from workbench.tools.pandawms.jobs import diagnose_job
+from workbench.tools.pandawms.records import Listing, Task
+from workbench.tools.pandawms.references import count, identifier
+from workbench.tools.pandawms.summary import SHOWN_CLUSTERS, Triage
+from workbench.tools.registry import tool
+
+
+@tool(group="pandawms", main=False)
+def task(taskid: int | str) -> Task:
+    """A PanDA task's record, without its jobs. `.record` has `task`, `taskparams` and `datasets`."""
+    monitor, number = Monitor(), identifier(taskid, "task")
+    return Task(number, monitor.task(number), monitor.simulated)
+
+
+@tool(group="pandawms", main=False)
+def task_jobs(taskid: int | str) -> Listing:
+    """Every job of a PanDA task, retried attempts included, in `.table`. Check `.complete`.
+
+    The columns have the monitor's names (`pandaid`, `jobstatus`, `computingsite`, `wn`, `piloterrorcode`…),
+    with `core_hours` and `maxpss_mb` added. A code of 0 means no error, and times are UTC.
+    """
+    monitor, number = Monitor(), identifier(taskid, "task")
+    found = joblist.fetch(monitor, number, monitor.task(number)["task"])
+    shown = ["pandaid", "jobstatus", "computingsite", "attemptnr", "endtime", "piloterrorcode"]
+    title = f"Jobs of task {number}"
+    return Listing(title, found.table, found.complete, found.window, found.notes, shown, monitor.simulated)
+
+
+@tool(group="pandawms")
+def triage(taskid: int | str, logs: int = 0) -> Triage:
+    """Why a PanDA task fails: all failures clustered, and suspect queues, nodes and releases by rate.
+    logs=1 quotes a log for each cluster. Print it.
+
+    The result has `.status`, `.job_counts`, `.inputs` and `.complete`; the DataFrames `.clusters`, `.suspects`
+    and `.jobs`; `.diagnoses` by cluster number; and `.pandaids(cluster)`, `.rates(by="queue")`, `.timeline()`,
+    `.plot()` and `.to_markdown()`.
+
+    Args:
+        taskid: the task's id (`jeditaskid`), or the address of its page.
+        logs: how many jobs to diagnose from their logs in each of the eight largest clusters, up to 5.
+    """
+    monitor, number, samples = Monitor(), identifier(taskid, "task"), count(logs, "logs", 0, 5)
+    record = monitor.task(number)
+    found = joblist.fetch(monitor, number, record["task"])
+    return analyse(Task(number, record, monitor.simulated), found, f"{monitor.url}/task/{number}/", samples)
+
+
+def analyse(about: Task, found: joblist.JobList, url: str, samples: int = 0) -> Triage:
+    table, numbers = clusters.cluster(found.table[found.table["jobstatus"] == "failed"])
+    jobs = found.table.assign(cluster=numbers.reindex(found.table.index, fill_value=0))
+    diagnoses, notes = _sample_logs(jobs, min(len(table), SHOWN_CLUSTERS), samples)
+    return Triage(
+        task=about,
+        job_counts={str(state): int(n) for state, n in jobs["jobstatus"].value_counts().items()},
+        inputs=clusters.follow_retries(jobs),
+        clusters=table,
+        suspects=suspects.find(jobs),
+        jobs=jobs,
+        diagnoses=diagnoses,
+        complete=found.complete,
+        window=found.window,
+        notes=found.notes + notes,
+        url=url,
+    )
+
+
+def _sample_logs(
+    jobs: pd.DataFrame, largest: int, samples: int
+) -> tuple[dict[int, list[Diagnosis]], list[str]]:
+    diagnoses: dict[int, list[Diagnosis]] = {}
+    for number in range(1, largest + 1 if samples else 0):
+        # Recent jobs still have their logs, and different queues may show different causes.
+        members = jobs[jobs["cluster"] == number].iloc[::-1]
+        by_queue = members.groupby("computingsite")["pandaid"]
+        order = members.assign(turn=by_queue.cumcount(), size=-by_queue.transform("size"))
+        for pandaid in order.sort_values(["turn", "size"], kind="stable")["pandaid"].head(samples):
+            log.info(f"reading the log of job {pandaid} (cluster {number})")
+            try:
+                diagnoses.setdefault(number, []).append(diagnose_job(pandaid))
+            except ServiceError as error:
+                return diagnoses, [f"Reading logs stopped at job {pandaid}. {error}"]
+    unread = [str(number) for number, found in diagnoses.items() if not any(one.evidence for one in found)]
+    return diagnoses, [f"No log gave evidence for cluster {', '.join(unread)}."] if unread else []
