@@ -10,7 +10,7 @@ from typing import Any, Literal
 _PACKAGE = Path(__file__).resolve().parent
 
 
-def bundled(name: Literal["docs", "evaluate", "notebooks", "prompts"]) -> Path:
+def bundled(name: Literal["docs", "evaluate", "notebooks", "output/example", "prompts"]) -> Path:
     """A folder that ships with Workbench: inside the package in a wheel, beside it in a clone."""
     packaged = _PACKAGE / "_bundled" / name
     return packaged if packaged.is_dir() else _PACKAGE.parent / name

@@ -147,7 +147,10 @@ def test_approval_with_nobody_to_ask_runs_nothing(model):
 @pytest.mark.parametrize("kernel", ["here", "child"])
 def test_calls_from_a_cells_threads_are_recorded_and_budgeted(model, kernel):
     model.respond = lambda request: "pong " * 4000 if request["messages"][-1]["content"] == "ping" else None
-    code = "from concurrent.futures import ThreadPoolExecutor\nwith ThreadPoolExecutor(1) as pool:\n    list(pool.map(call_llm, ['ping'] * 50))"
+    code = (
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "with ThreadPoolExecutor(1) as pool:\n    list(pool.map(call_llm, ['ping'] * 50))"
+    )
     run = run_cells(model, code, kernel=kernel, token_budget=20_000)
     assert run.result == "abort_budget" and "token_budget=20000" in run.summary
     assert run.usage.calls == len(model.requests) == 5

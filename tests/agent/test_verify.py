@@ -38,14 +38,17 @@ def study(counting, namespace, tmp_path, monkeypatch):
     namespace.update(table=pd.DataFrame({"q": ["next"] * 12}), grid=np.arange(3), np=np)
     run = run_cells(
         counting,
-        "import pandas as pd, glob, os\nprint(sorted(os.listdir('data')), os.path.getsize('data/unread' + '.csv'))\n"
+        "import pandas as pd, glob, os\n"
+        "print(sorted(os.listdir('data')), os.path.getsize('data/unread' + '.csv'))\n"
         f"sum(pd.read_csv(p).v.sum() for p in [*glob.glob('data/a*'), '../above.csv', {str(tmp_path / 'absolute.csv')!r}])",
         "print(call_llm('next'), call_llm('next'))",
         "map_dataframe(table, '{q}', 'a')\nprint(table.a.tolist())",
         "partial = grid.sum()\n1 / 0",
         "ready = 1\nwhile True: pass",
-        f"open('made.txt', 'w').write('new')\nopen({str(tmp_path / 'far.txt')!r}, 'w').write('new')\nprint(partial, ready)",
-        "import random, tempfile, time\nt = time.time()\nprint(random.random(), np.random.default_rng().random(), object())\n"
+        "open('made.txt', 'w').write('new')\n"
+        f"open({str(tmp_path / 'far.txt')!r}, 'w').write('new')\nprint(partial, ready)",
+        "import random, tempfile, time\nt = time.time()\n"
+        "print(random.random(), np.random.default_rng().random(), object())\n"
         "print(tempfile.mkdtemp(), os.path.abspath('made.txt'), f'took {time.time() - t:.6f} s')",
         "import matplotlib.pyplot as plt\nplt.plot(grid);",
         cell_timeout=4,

@@ -39,7 +39,8 @@ def run(kernel, code, timeout=60, stop=None, seed=None):
 def test_text_results_and_tables_are_captured(kernel):
     cell = run(
         kernel,
-        "import sys, pandas as pd\nprint('né 中')\nprint('careful', file=sys.stderr)\ndisplay(1)\npd.DataFrame({'a': [7]})",
+        "import sys, pandas as pd\nprint('né 中')\n"
+        "print('careful', file=sys.stderr)\ndisplay(1)\npd.DataFrame({'a': [7]})",
     )
     assert [output.kind for output in cell.outputs] == ["stdout", "stderr", "display", "result"]
     assert cell.text == "né 中\ncareful\n1\n   a\n0  7"

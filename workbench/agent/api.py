@@ -44,6 +44,7 @@ def run_panda(
     max_cells: int = _DEFAULTS.max_cells,
     token_budget: int | None = _DEFAULTS.token_budget,
     max_cost: float | None = None,
+    directory: str | Path | None = None,
     follow: str | Path | None = None,
     quiet: bool = False,
     thread_id: object = None,
@@ -67,6 +68,7 @@ def run_panda(
         max_cells: cells for the task.
         token_budget: tokens for the task, those of its cells' calls included; None for no cap.
         max_cost: the same in US dollars. The model's price must be known.
+        directory: where cells work, if not in the current directory.
         follow: the folder of a run whose variables and conversation this one builds on.
         quiet: show no progress.
         thread_id: ignored.
@@ -79,6 +81,7 @@ def run_panda(
     chosen = events.Started(
         task="",
         model=speaker.reference,
+        directory=_checked_directory(directory),
         plan=_checked_plan(plan),
         background=_checked_text("background_knowledge", background_knowledge or ""),
         kernel=kernels.choose(
@@ -189,6 +192,15 @@ def _checked_text(name: str, text: object) -> str:
     return text.strip()
 
 
+def _checked_directory(directory: str | Path | None) -> str:
+    path = Path(directory or ".").expanduser().resolve()
+    if not path.is_dir():
+        raise UsageError(
+            f"directory={str(directory)!r} is not a directory. Name the one that holds the data."
+        )
+    return str(path)
+
+
 def _checked_plan(plan: object) -> tuple[str, ...]:
     steps = replies.steps(plan)
     if (plan and not steps) or len(steps) > replies.MAX_PLAN_STEPS:
@@ -197,7 +209,7 @@ def _checked_plan(plan: object) -> tuple[str, ...]:
 
 
 def _follow_up(task: events.Started, speaker: Speaker) -> events.Started:
-    kept = task.model_dump(include={"kernel", "limits", "allow_shortcuts", "force_report"})
+    kept = task.model_dump(include={"directory", "kernel", "limits", "allow_shortcuts", "force_report"})
     return events.Started(task="", model=speaker.reference, keeps_variables=True, keeps_dialog=True, **kept)
 
 

@@ -24,6 +24,7 @@ class Demo:
             self.node = started.enter_context(StandInNode())
             self._services = started.pop_all()
         self.settings = {**self.monitor.settings, **self.node.settings}
+        self.settings["WORKBENCH_STAND_INS"] = "PanDA monitor,FOXDEN node"  # so that runs are labelled
         self._replaced = {name: os.environ.get(name) for name in self.settings}
         os.environ.update(self.settings)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
+from workbench.kernel import source
 from workbench.kernel.hooks import ShellHooks
 from workbench.kernel.interface import Attachment, CellRequest
 from workbench.kernel.workspace import Workspace
@@ -49,6 +50,9 @@ class _Guest:
     def prepare(self, cell: CellRequest) -> None:
         self.workspace.prepare(cell)
         self.workspace.session.recorder.ask_person = self._ask
+        self.workspace.shell.displayhook.quiet = lambda: source.is_quiet(
+            cell.code
+        )  # its own asks the history
         self._prepared, self._error = True, None
 
     def conclude(self) -> dict[str, Any]:

@@ -132,7 +132,7 @@ class HereKernel:
             exec(compile(tree, filename, "exec"), namespace)
             if isinstance(last, ast.Expr):
                 value = eval(compile(ast.Expression(last.value), filename, "eval"), namespace)
-                if value is not None and not code.rstrip().endswith(";"):
+                if value is not None and not source.is_quiet(code):
                     collector.display("result", self._workspace.formatter.format(value)[0])
 
     @contextlib.contextmanager

@@ -33,6 +33,11 @@ def parse(code: str) -> ast.Module:
     return ast.Module([], [])
 
 
+def is_quiet(code: str) -> bool:
+    """Whether the cell ends in a semicolon, which hides its value."""
+    return re.search(r";[ \t]*(#[^\n'\"]*)?\Z", code.rstrip()) is not None
+
+
 def mentioned(text: str) -> set[str]:
     """Every word that could be a variable's name, in strings and comments too."""
     return set(re.findall(r"[^\W\d]\w*", text))

@@ -128,7 +128,8 @@ class Variables:
             if (self.is_users(name) or (name in self._made and name not in self._tools))
             and (name in named or name in self._tools or _worth_mentioning(name, value))
         }
-        order = sorted(reversed(values), key=lambda name: name not in named and name not in self._tools)
+        newest_first = reversed(values)
+        order = sorted(newest_first, key=lambda name: name not in named and name not in self._tools)
         lines = [f"{name}: {_describe(name, values[name])}{self._clash(name)}" for name in order[:_DESCRIBED]]
         if len(order) > _DESCRIBED:
             lines.append(

@@ -49,6 +49,7 @@ def _absent(name: str) -> Callable[..., Any]:
     def absent(*_: Any, **__: Any) -> Any:
         raise ReplayError(f"The run used your tool {name}, which is not defined here. Define it first.")
 
+    absent.__name__ = name
     return absent
 
 
