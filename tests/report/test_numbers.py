@@ -60,6 +60,8 @@ def verdicts(history):
         ("under 2%", "0.012"),
         ("61–80%", "(0.612, 0.801)"),
         ("3-5", "3 5"),
+        ("F(2,117) = 4.5", "2 117 4.51"),
+        ("100.0%", "0  1.0\n1  0.5"),
         ("93.1", repr("mean\n93.1")),
         ("71.250000000000011%", "0.7125000000000001"),
         ("12345678901234567891", "12345678901234567891"),
@@ -96,6 +98,9 @@ def test_a_figure_is_computed_however_it_is_written(words, output):
         ("−0.42", "0.42"),
         ("+0.42", "-0.42"),
         ("470", "468"),
+        ("from 1950 to 2000 MB", "2000"),
+        ("accuracy-93.1%", ""),
+        ("26.0", "26 rows"),
         ("64", "dtype: float64"),
         ("64", "np.int64(3)"),
         ("1", "Tier-1"),
@@ -116,9 +121,8 @@ def test_a_figure_is_computed_however_it_is_written(words, output):
     ],
 )
 def test_a_figure_that_the_cell_does_not_show_is_untraced(words, output):
-    assert [status for _, status, _ in verdicts(history_of(f"It is {words} [cell 1].", output))] == [
-        "untraced"
-    ]
+    statuses = [number.status for number in check(history_of(f"It is {words} [cell 1].", output))]
+    assert statuses.count("untraced") == 1
 
 
 @pytest.mark.parametrize(

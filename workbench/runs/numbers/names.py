@@ -9,7 +9,8 @@ _MONTH = (
 _END = r"(?![0-9]|[.,][0-9]| ?%)"
 _DAY = rf"[0-3]?[0-9](?:st|nd|rd|th)?(?:[-–][0-3]?[0-9])?{_END}"
 _YEAR = rf"(?:19[0-9]{{2}}|20[0-4][0-9]){_END}"
-_NO_COUNT = r"(?! ?[kKMGT]i?B| s\b| (?!(?:was|is|has|as|shows|logs)\b)[a-z]+s\b)"  # "in 2000 jobs"
+# No year is meant by "in 2000 jobs" or "from 1950 to 2000 MB".
+_NO_COUNT = r"(?! ?[kKMGT]i?B| s\b| (?!(?:was|is|has|as|shows|logs)\b)[a-z]+s\b|(?: to | and |[-–])[0-9])"
 _SMALL = rf"[0-9]{{1,2}}{_END}"
 _AND = r"(?:, |,? and |,? or | to | vs\.? |[-–/])"
 _PRODUCT = (
@@ -33,7 +34,7 @@ _NAME = re.compile(
             r"\b[0-2]?[0-9]:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?\b",
             rf"(?<![.,])\b{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -]{_YEAR})?",
             rf"\b{_MONTH} (?:{_YEAR}|{_DAY}(?:,? {_YEAR})?)",
-            r"\b(?i:in|since|during|until|years?|before|after|from|between|the|a|this|early|late|dated|Q[1-4]"
+            r"\b(?i:in|since|during|until|years?|before|after|from|between|the|a|this|early|late|dated"
             rf"|spring|summer|autumn|winter|al\.,?) {_YEAR}(?:{_AND}{_YEAR})*{_NO_COUNT}",
             rf"(?:\b[A-Z][a-z]+|\bal\.)(?: \(|, ){_YEAR}[a-z]?(?=[);])|\b{_YEAR}[-–]{_YEAR}{_NO_COUNT}",
             rf"^{_YEAR}(?= [a-z]){_NO_COUNT}|\b(?:19|20)[0-9]0s\b",
@@ -51,7 +52,7 @@ _NAME = re.compile(
             rf"(?:α|\balpha|\bsignificance (?:level|threshold))(?: ?= ?| of | ){_LEVEL}",
             rf"(?<![0-9.]){_LEVEL}(?= (?:significance|level)\b)",
             # Words with digits: Tier-1, gpt-4.1, x86_64, 2019_log.txt, 8x7B, 70B, 3rd, 2D
-            r"(?<![A-Za-z0-9])[A-Za-zχ][A-Za-z0-9]*(?:(?:[-‑_]|(?<=[0-9])\.|/(?=[0-9]+/))[A-Za-z0-9]+)*",
+            r"(?<![A-Za-z0-9])[A-Za-zχ][A-Za-z0-9]*(?:(?:[-‑_](?![0-9.]+%)|(?<=[0-9])\.)[A-Za-z0-9]+)*",
             r"(?<![0-9.,])[0-9]+(?:\.[0-9]+)?(?:(?:st|nd|rd|th|[DBbo])\b|_[A-Za-z0-9][\w.-]*"
             r"|(?![eE][0-9]|x10)[A-Za-z]+[0-9]\w*|\.[a-z]{2,5}\b)",
         ]

@@ -28,7 +28,8 @@ def values(text: str) -> dict[float, str]:
     """Each value in `text`, with its spelling there. A percentage is also there as a fraction."""
     found: dict[float, str] = {}
     text = _TIMESTAMP.sub(" ", text).replace("\\n", " ")  # a line end in a string's repr
-    for token in dict.fromkeys(_VALUE.findall(text)):
+    # Bare integers come first, so that 1.0 is the spelling that is kept where a row is also numbered 1.
+    for token in sorted(dict.fromkeys(_VALUE.findall(text)), key=str.isdigit, reverse=True):
         try:
             found[float(token)] = token
         except ValueError:
@@ -50,10 +51,12 @@ class Shown:
         if quantity.p_value:
             yield from self._within_bound(quantity, must_be_named=digits > 1)
             return
+        no_count = quantity.is_padded and quantity.digits >= 3  # nobody writes a count of 26 as 26.0
         for span in quantity.ranges:
             if span.digits >= digits:
                 for sign in quantity.signs:
-                    yield from self._between(*sorted([sign * span.low, sign * span.high]))
+                    found = self._between(*sorted([sign * span.low, sign * span.high]))
+                    yield from (value for value in found if not (no_count and self._values[value].isdigit()))
 
     def line(self, value: float) -> str:
         """The part of a line in which `value` stands."""

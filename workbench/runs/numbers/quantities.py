@@ -18,6 +18,7 @@ _FIGURE = re.compile(
     rf"(?:[eE](?P<e>[-−+]?[0-9]{{1,3}})|\s?(?:[×x*·]|\\times)\s?10(?P<power>{_POWER}))?)"
     r"(?P<percent>\s?\\?%)?"
 )
+_DEGREES_OF_FREEDOM = re.compile(r"(\bF\*?\([0-9]+),")  # F(2,117) has no thousands mark
 _PLAIN = str.maketrans("−–⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹", "---+0123456789", "^*()")
 _PERCENT = re.compile(r"%|\bper ?cent|\bpoints?\b|\bpp\b")
 _PERCENT_WORD = re.compile(r"[ -]?(?:per ?cent|pp\b)")
@@ -64,6 +65,7 @@ class Quantity:
 def find(sentence: str, header: str = "") -> Iterator[Quantity]:
     """The figures in `sentence`. For a row of a table, `header` may say that they are percentages."""
     visible = names.hide(CITATION.sub(lambda citation: " " * len(citation[0]), sentence))
+    visible = _DEGREES_OF_FREEDOM.sub(r"\1;", visible)
     among_percentages = bool(_PERCENT.search(visible) or _PERCENT.search(header))
     for match in _FIGURE.finditer(visible):
         yield _read(match, among_percentages)

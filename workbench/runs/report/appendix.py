@@ -6,6 +6,7 @@ from importlib import resources
 from markupsafe import Markup
 
 from workbench import markup
+from workbench.runs import notebook
 from workbench.runs.history import History
 from workbench.text import printable, shorten
 
@@ -18,8 +19,6 @@ def export(history: History, figures: Mapping[str, int]) -> Markup:
     from pygments import highlight
     from pygments.formatters import HtmlFormatter
     from pygments.lexers import PythonLexer
-
-    from workbench.runs import notebook
 
     lexer, formatter = PythonLexer(), HtmlFormatter(nowrap=True)
     exporter = TemplateExporter(

@@ -66,9 +66,7 @@ def _notices(history: History, has_draft: bool) -> list[tuple[str, str]]:
         notices.append(("Recorded model.", played))
     if history.task.stand_ins:
         names = ", ".join(history.task.stand_ins)
-        notices.append(
-            ("Stand-in services.", f"Data from these are samples, not the real service's: {names}.")
-        )
+        notices.append(("Stand-in services.", f"The data from these are simulated: {names}."))
     if not has_draft:
         notices.append(("No report was drafted.", "This is what the run itself left."))
     return notices
