@@ -31,6 +31,9 @@ class StandInNode(StandIn):
         super().__init__(port)
         given = sample.graphs() if graphs is None else graphs
         self.graphs: store.Graphs = {name: list(triples) for name, triples in given.items()}
+        in_names = {name.partition("/graph/")[2].partition("/")[0] for name in self.graphs if "=" in name}
+        untitled = {name: (f"Beamline {name}", "unknown") for name in sorted(in_names) if name.isalnum()}
+        self._beamlines = sample.BEAMLINES if graphs is None else untitled
         self.inbox: list[dict[str, Any]] = []
         self._base = next(iter(self.graphs), store.BASE).partition("graph/")[0]
         self._random = random.Random(0)
@@ -65,7 +68,7 @@ class StandInNode(StandIn):
     def _catalog(self) -> Response:
         entries = [
             {"@id": f"{self.url}/catalog/beamlines/{name}", "dct:title": title, "chess:blType": kind}
-            for name, (title, kind) in sample.BEAMLINES.items()
+            for name, (title, kind) in self._beamlines.items()
         ]
         return linked_data({"@type": "dcat:Catalog", "dcat:dataset": entries})
 

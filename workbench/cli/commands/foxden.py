@@ -1,0 +1,117 @@
+"""`workbench foxden`: the FabricNode agent's command line."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from workbench.cli import common
+from workbench.errors import UsageError
+
+if TYPE_CHECKING:
+    from workbench.tools.foxden import Answer
+    from workbench.tools.foxden.configuration import Config
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(foxden)
+
+
+def _option(name: str, text: str) -> typer.models.OptionInfo:
+    """Go programs take their flags with one dash or two."""
+    return typer.Option(f"--{name}", f"-{name}", help=text, show_default=False)  # type: ignore[no-any-return]
+
+
+def foxden(
+    query: Annotated[str | None, _option("query", "One question. Without it, you are prompted.")] = None,
+    yes: Annotated[bool, _option("yes", "Publish processed datasets without asking.")] = False,
+    output_format: Annotated[str | None, _option("output-format", "stdout, table or json.")] = None,
+    log_level: Annotated[str | None, _option("log-level", "off, info, debug or trace, on stderr.")] = None,
+    config: Annotated[str | None, _option("config", "The settings file; by default config.yaml.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="A model, as provider:name or an alias, or heuristic.")
+    ] = None,
+    processor: Annotated[
+        str | None, typer.Option(help="A notebook or FILE.py:FUNCTION to process with.")
+    ] = None,
+    as_json: common.Json = False,
+) -> None:
+    """Ask a FabricNode about FOXDEN datasets in plain English, and download or process them.
+
+    Exits with 1 for a bad configuration, or if the question or an action of --query fails.
+    """
+    from workbench.calls import log
+    from workbench.tools.foxden import configuration, node, planner, processors, questions
+
+    try:
+        settings = configuration.load(
+            config, log_level=log_level, output_format="json" if as_json else output_format
+        )
+        if settings.log_level:
+            log.set_level(settings.log_level)
+        with configuration.using(settings):
+            address, spec = node.Node().address, planner.choose(settings, model)
+        with contextlib.redirect_stdout(sys.stderr):
+            processors.processor_of(processor)
+    except UsageError as error:
+        common.tell(f"workbench: {error}")
+        raise typer.Exit(1) from None
+    log.info(f"Asking {address} {f'with {spec.label}' if spec else 'in heuristic mode, without a model'}.")
+
+    def agree(preview: str) -> bool:
+        common.tell(preview)
+        if not yes and query:
+            common.tell("Not published. Add --yes to publish.")
+        return yes or (not query and (_prompt("Publish? [y/N] ") or "").lower() in ("y", "yes"))
+
+    earlier: list[Answer] = []
+    for question in [query] if query else _questions():
+        try:
+            # What a processor prints must not get into the answer.
+            with configuration.using(settings), contextlib.redirect_stdout(sys.stderr):
+                answer = questions.respond(
+                    question, earlier, model=model, allow_actions=True, processor=processor, yes=agree
+                )
+        except UsageError as error:
+            common.tell(f"workbench: {error}")
+            if query:
+                raise typer.Exit(1) from None
+            continue
+        _show(answer, settings)
+        if query and answer.status == "error":
+            raise typer.Exit(1)
+        earlier = earlier if answer.error else [*earlier, answer][-questions.REMEMBERED :]
+
+
+def _questions() -> Iterator[str]:
+    common.tell("Ask about datasets. Type exit to leave.")
+    while (line := _prompt("foxden> ")) is not None and line.lower() not in ("exit", "quit"):
+        if line:
+            yield line
+
+
+def _prompt(text: str) -> str | None:
+    """A line that the person typed, or None at the end of input. The prompt stays out of a piped stdout."""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 (it gives `input` editing and a history)
+    else:
+        print(text, end="", file=sys.stderr, flush=True)
+        text = ""
+    try:
+        return input(text).strip()
+    except EOFError:
+        common.tell("")
+        return None
+
+
+def _show(answer: "Answer", settings: "Config") -> None:
+    if settings.output.format == "json":
+        common.say_json(answer.to_dict())
+    elif not answer.error:
+        common.say(answer.render(settings.output.format, settings.agent.max_rows))
+    if answer.error:
+        common.tell(f"workbench: {answer.error}")
+    sys.stdout.flush()

@@ -1,0 +1,155 @@
+"""A question in plain English: plan, execute, and then download or process what was found."""
+
+import dataclasses
+import os
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from workbench import errors
+from workbench.calls import recorder
+from workbench.calls.masking import mask
+from workbench.errors import FormatError, ModelError, ServiceError, UsageError, WorkbenchError
+from workbench.tools.foxden import configuration, downloads, fetching, node, planner, processing, processors
+from workbench.tools.foxden.answers import STATE_VERSION, Answer
+from workbench.tools.foxden.plans import Plan
+from workbench.tools.registry import tool
+
+Earlier = Answer | Mapping[str, Any]
+
+REMEMBERED = 3
+_LONGEST_QUESTION = 2000
+
+
+@tool(group="foxden", effect="none", main=False)
+def ask(
+    question: str,
+    earlier: Earlier | Sequence[Earlier] = (),
+    *,
+    model: str | None = None,
+    allow_actions: bool = True,
+    processor: processors.Given = None,
+    yes: processing.Yes = False,
+    config: str | os.PathLike[str] | None = None,
+) -> Answer:
+    """Answer a question about datasets in plain English, and download or process them if it says so.
+
+    Args:
+        earlier: earlier answers or their `.state`, oldest first. The last three serve follow-ups.
+        model: a model's name, or "heuristic" for none. By default the one in `config.yaml`, else
+            Workbench's default, else none.
+        allow_actions: if False, nothing is saved, processed or written, whatever the question says.
+        processor, yes: as for `process`.
+        config: a `config.yaml` of the FabricNode agent.
+
+    A node or model that gives no answer raises. A dataset that cannot be saved or processed shows in `.status`.
+    """
+    chosen = configuration.current() if config is None else configuration.load(config)
+    with configuration.using(chosen):
+        answer = respond(
+            question, earlier, model=model, allow_actions=allow_actions, processor=processor, yes=yes
+        )
+    if answer.error:
+        raise getattr(errors, answer.error_type, WorkbenchError)(answer.error)
+    return answer
+
+
+def respond(
+    question: str,
+    earlier: Earlier | Sequence[Earlier],
+    *,
+    model: str | None,
+    allow_actions: bool,
+    processor: processors.Given,
+    yes: processing.Yes,
+) -> Answer:
+    """As `ask`, but a failure is a part of the answer, which keeps its plan and its trace."""
+    if not isinstance(question, str) or not question.strip() or len(question) > _LONGEST_QUESTION:
+        raise UsageError(
+            f"Give a question of 1 to {_LONGEST_QUESTION:,} characters, such as: which datasets are there?"
+        )
+    question, started = question.strip(), time.monotonic()
+    turns = [earlier] if isinstance(earlier, Answer | Mapping) else list(earlier)[-REMEMBERED:]
+    states = [turn.state if isinstance(turn, Answer) else turn for turn in turns]
+    answer = recorder.call("foxden.ask", [question, states, model], lambda: _search(question, states, model))
+    with node.watching(answer.trace["node_api_calls"]):
+        answer = _act(answer, allow_actions, processor, yes)
+    answer.trace["duration_ms"] = round(1000 * (time.monotonic() - started))
+    return answer
+
+
+def _turn(state: Any) -> tuple[str, Plan] | None:
+    if not isinstance(state, Mapping) or not isinstance(state.get("version"), int):
+        raise UsageError("earlier takes earlier answers, or the `.state` of each.")
+    if state["version"] > STATE_VERSION:
+        raise FormatError("This conversation was stored by a later Workbench. Upgrade, or start a new one.")
+    return (str(state.get("question")), Plan.read(state["plan"])) if state.get("plan") else None
+
+
+def _search(question: str, states: list[Any], model: str | None) -> Answer:
+    config, earlier = configuration.current(), [turn for state in states if (turn := _turn(state))]
+    spec, urls = planner.choose(config, model), node.Node().urls
+    environment = {"agent_mode": spec.provider, "model": spec.name} if spec else {"agent_mode": "heuristic"}
+    trace: dict[str, Any] = {
+        "timestamp": node.now(),
+        "environment": {
+            **environment,
+            "data_url": mask(urls.data_url),
+            "catalog_url": mask(urls.catalog_url),
+        },
+        "max_rows": config.agent.max_rows,
+        "attempts": 0 if spec else 1,
+        "llm_calls": [],
+        "node_api_calls": [],
+    }
+    asking = planner.Planner(spec, config.agent, trace) if spec else None
+    try:
+        if spec and spec.provider == "ollama" and not earlier:
+            planner.check_ollama(spec)
+        with node.watching(trace["node_api_calls"]):
+            if asking:
+                answer = asking.answer(question, fetching.catalogue(), earlier)
+            else:
+                answer = _without_model(question, [plan for _, plan in earlier])
+    except (ServiceError, ModelError) as error:
+        answer = Answer(
+            question, asking.plan if asking else None, error=str(error), error_type=type(error).__name__
+        )
+    return dataclasses.replace(answer, trace=trace)
+
+
+def _without_model(question: str, earlier: list[Plan]) -> Answer:
+    from workbench.tools.foxden import heuristic  # its patterns take a while to compile
+
+    catalogue = fetching.catalogue()
+    reading = heuristic.read(question, catalogue, earlier)
+    try:
+        tables = [call.run() for call in reading.plan.calls]
+    except UsageError as error:
+        return Answer(question, Plan(reading.plan.intent, clarification=str(error)), remarks=reading.notes)
+    empty = tables and all(table.empty for table in tables)
+    looser = heuristic.loosen(question, reading, catalogue, earlier) if empty else None
+    suggestion = Answer(question, looser, [call.run() for call in looser.calls]) if looser else None
+    return Answer(question, reading.plan, tables, reading.notes, suggestion)
+
+
+def _act(answer: Answer, allowed: bool, processor: processors.Given, yes: processing.Yes) -> Answer:
+    if not answer.plan or answer.plan.intent == "query" or not answer.tables:
+        return answer
+    if not allowed or not answer.graphs:
+        why = (
+            "that is not allowed here; run the plan's line of Python yourself"
+            if answer.graphs
+            else "nothing matched"
+        )
+        return dataclasses.replace(
+            answer, remarks=[*answer.remarks, f"Nothing was downloaded or processed: {why}."]
+        )
+    intent, graphs = answer.plan.intent, answer.graphs
+    try:
+        answer = dataclasses.replace(answer, download=downloads.download(graphs))
+        if intent == "process":
+            answer = dataclasses.replace(answer, processing=processing.process(graphs, processor, yes=yes))
+    except (ServiceError, FormatError, OSError) as error:
+        return dataclasses.replace(answer, action_error=str(error))
+    return answer
