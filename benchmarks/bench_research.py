@@ -1,7 +1,8 @@
 """The research tools: the speed and memory of maps, and the error rates of the category finder.
 
-Maps ask a scripted server, in another process on loopback, through the real SDK. The first map of a process
-also imports that SDK, so it is timed apart. Memory is the peak that tracemalloc sees, in a pass of its own.
+Maps ask a scripted server, in another process on loopback, as the `compatible` provider and then through OpenAI's
+SDK. The first map with that SDK also imports it, and is timed apart. Memory is the peak that tracemalloc sees, in
+a pass of its own.
 
 The error rates come from seeded trials of `ideate_categories` itself, with the model replaced by a function
 that proposes five categories and sorts without error. Each category holds a random 30% of the rows. On noise,
@@ -35,9 +36,11 @@ TITLES = "ABCDE"
 
 def measure() -> Iterator[Figure]:
     with _server():
-        cold, warm = (_seconds(100, "slow") for _ in range(2))
-        yield Figure("100 rows at 200 ms a reply", f"{warm:.2f} s", "under 2 s", warm < 2)
-        yield Figure("The same as a process's first call", f"{cold:.2f} s", "under 2 s", cold < 2)
+        seconds = _seconds(100, "slow")
+        yield Figure("100 rows at 200 ms a reply", f"{seconds:.2f} s", "under 2 s", seconds < 2)
+        first, seconds = (_seconds(100, "slow", "openai:gpt-4.1") for _ in range(2))
+        yield Figure("The same through OpenAI's SDK", f"{seconds:.2f} s", "under 2 s", seconds < 2)
+        yield Figure("The same, with the import of that SDK", f"{first:.2f} s")
         yield _flat("Time per row, recorded", lambda rows: 1000 * _seconds(rows, "quick"), "ms")
         yield _flat("Peak memory per row, recorded", _peak_kilobytes, "kB")
     allowed = 0.05 + 1.96 * math.sqrt(0.05 * 0.95 / TRIALS)
@@ -63,7 +66,7 @@ def measure() -> Iterator[Figure]:
 def _serve(connection: Any) -> None:
     with ScriptedModel() as model:
         model.respond = lambda request: time.sleep(0.2 if "slow" in text_of(request) else 0) or "An answer."
-        connection.send(model.settings)
+        connection.send({**model.settings, "OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "unused"})
         connection.recv()
 
 
@@ -78,11 +81,11 @@ def _server() -> Iterator[None]:
     process.join()
 
 
-def _seconds(rows: int, pace: str) -> float:
+def _seconds(rows: int, pace: str, model: str | None = None) -> float:
     frame = pd.DataFrame({"question": [f"A {pace} question, number {row}?" for row in range(rows)]})
     with recorder.using(recorder.Recorder(Path.cwd())), contextlib.redirect_stderr(io.StringIO()):
         began = time.perf_counter()
-        map_dataframe(frame, "{question}", "answer")
+        map_dataframe(frame, "{question}", "answer", model)
         seconds = time.perf_counter() - began
     assert frame["answer"].count() == rows
     return seconds

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.scripted import Raw, text_of
 from workbench import errors
-from workbench.calls import recorder, retry
+from workbench.calls import recorder, recordings, retry
 from workbench.calls.usage import Budget
 from workbench.tools import (
     answer_questions,
@@ -227,6 +227,16 @@ def test_a_continued_map_replays_without_the_cell_that_began_it(model, tmp_path)
         map_dataframe(frame, "{question}", "answer")
     with recorder.using(replayer(tmp_path)):
         assert map_dataframe(questions(3), "{question}", "answer").equals(frame)
+
+
+def test_a_resumed_run_does_not_give_one_tables_rows_to_another(model, tmp_path):
+    model.respond = lambda request: REFUSED if text_of(request) == "q1" else shout(request)
+    frame, meter = map_dataframe(questions(2), "{question}", "answer"), recorder.Recorder(tmp_path)
+    with recorder.using(meter):
+        map_dataframe(frame, "{question}", "answer")
+        meter.offer(recordings.calls(tmp_path))
+        other = map_dataframe(pd.DataFrame({"question": ["x", "y"]}), "{question}", "answer")
+    assert other["answer"].tolist() == ["X", "Y"]
 
 
 def test_slow_work_shows_a_bar_on_stderr_and_quick_work_none(model, monkeypatch, capsys):

@@ -61,8 +61,7 @@ def fill(frame: pd.DataFrame, job: Job, workers: int) -> Tally:
     """Run `job` on `frame`, in place. Finished rows are stored even if an error or interruption ends it."""
     workers = checks.count("workers", workers, 1, _MOST_WORKERS)
     prompts = job.template.prompts(frame)
-    # Recorded, because a replay passes over a cell that hung, and so lacks the rows which that cell finished.
-    kept = dict(recorder.call("finished_rows", job.name, lambda: _finished_earlier(frame, job, prompts)))
+    kept = _kept(frame, job, prompts)
     waiting = [row for row, prompt in enumerate(prompts) if isinstance(prompt, str) and row not in kept]
     batch = Batch(lambda row: job.ask(str(prompts[row])), waiting)
     try:
@@ -144,9 +143,22 @@ def _remember(
         frame.attrs[_UNFINISHED] = marks
 
 
+def _kept(frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]) -> dict[int, Values]:
+    """The values of the rows that an earlier call finished.
+
+    They are recorded, because a replay passes over a cell that hung, and so lacks the rows which that cell finished.
+    They are then checked again, because a resumed run may be offered the recording of another table's map.
+    """
+    earlier = recorder.call(
+        "finished_rows", [job.name, len(frame)], lambda: _finished_earlier(frame, job, prompts)
+    )
+    hashes = _row_hashes(frame, job, prompts) if earlier else []
+    return {row: values for row, expected, values in earlier if hashes[row] == expected}
+
+
 def _finished_earlier(
     frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]
-) -> list[tuple[int, Values]]:
+) -> list[tuple[int, str, Values]]:
     mark = frame.attrs.get(_UNFINISHED, {}).get(job.name)
     if not mark or any(name not in frame.columns for name in [*mark["columns"], mark["errors"]]):
         return []
@@ -155,14 +167,17 @@ def _finished_earlier(
     finished, unmarked = set(mark["rows"].split()), frame[mark["errors"]].isna().tolist()
     values = {name: frame[name].tolist() for name in mark["columns"]}
     return [
-        (row, {name: values[name][row] for name in values})
-        for row, digest in enumerate(_row_hashes(frame, job, prompts))
-        if digest in finished and unmarked[row]
+        (row, row_hash, {name: values[name][row] for name in values})
+        for row, row_hash in enumerate(_row_hashes(frame, job, prompts))
+        if row_hash in finished and unmarked[row]
     ]
 
 
 def _row_hashes(frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]) -> list[str]:
-    return [digest(job.details, label, prompt) for label, prompt in zip(frame.index, prompts, strict=True)]
+    return [
+        digest(job.details, job.model, label, prompt)
+        for label, prompt in zip(frame.index, prompts, strict=True)
+    ]
 
 
 def digest(*parts: Any) -> str:

@@ -37,7 +37,9 @@ def propose_and_sort(
     """
     request = _proposal_request(seen, highlow, n)
     key = digest(request, model)
-    earlier = recorder.call("unfinished_categories", key, lambda: dataset.attrs.get(_UNFINISHED, {}).get(key))
+    earlier = recorder.call(
+        "unfinished_categories", [request, model], lambda: dataset.attrs.get(_UNFINISHED, {}).get(key)
+    )
     if earlier:
         column, categories = earlier["column"], [Category(*pair) for pair in earlier["categories"]]
     else:

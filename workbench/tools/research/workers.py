@@ -17,6 +17,7 @@ DEFAULT_WORKERS = 32
 OUTAGE_ROWS = 50  # this many neighbours that cannot reach the model mean that the rest will not either
 _QUIET_SECONDS = 2.0  # work that ends sooner shows no progress bar
 _POLL_SECONDS = 0.05
+_BAR = "{desc} |{bar:20}| {n}/{total} rows, {remaining} left"
 _FAILS_EVERY_ROW = (errors.BadKey, errors.UnknownModel, errors.RejectedParameter)
 
 
@@ -134,7 +135,11 @@ def _progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
         if bar is not None:
             bar.update(rows)
         elif time.monotonic() - began > _QUIET_SECONDS:
-            bar = tqdm(desc=label, total=total, initial=done, unit="row", file=sys.stderr, mininterval=1)
+            # A run stores every redrawing, and its model reads them.
+            pause = 15 if recorder.in_run() else 0.5
+            bar = tqdm(
+                desc=label, total=total, initial=done, file=sys.stderr, mininterval=pause, bar_format=_BAR
+            )
 
     try:
         yield advance
