@@ -69,6 +69,7 @@ def test_a_stop_during_a_runs_report_stops_the_campaign(researcher):
         ("=== NEXT TASK ===\n\nAdd.", "Add."),
         ("Choose the NEXT TASK well.\nNext task lists are long.", ""),
         ("NEXT TASK: done already\n## Experiment 1\nFindings", ""),
+        ("NEXT\N{NO-BREAK SPACE}TASK: Add.", "Add."),
         ("Mission\nNEXT TASK:\n", ""),
     ],
 )

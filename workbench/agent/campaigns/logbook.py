@@ -92,6 +92,7 @@ def _next_entry(campaign: Campaign, logbook: Document) -> Experiment:
 
 def _marked_task(text: str) -> str:
     """The text after the last marker, unless an entry follows it, which means that it has been done."""
+    text = printable(text).replace("\N{NO-BREAK SPACE}", " ")
     markers = list(_MARKER.finditer(text))
     task = text[markers[-1].end() :] if markers else ""
     return "" if _ENTRY.search(task) else re.sub(r"\\([<\[])", r"\1", task.strip())

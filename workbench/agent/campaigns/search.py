@@ -172,7 +172,7 @@ def _conclusion(studies: list[Study]) -> tuple[str, str]:
             "No cause was proposed for the weaknesses found." if found else "No weakness was found.",
         )
     return "done", (
-        f"Weakness: {best.weakness.text} Best-ranked cause: {best.cause.text} "
+        f"Weakness: {best.weakness.text.rstrip('.')}. Best-ranked cause: {best.cause.text.rstrip('.')}. "
         f"As a model grades its tests, this cause is {best.verdict}."
     )
 
