@@ -109,7 +109,7 @@ def explain(error: BaseException, namespace: dict[str, Any]) -> str:
     if lines and (last := frames[-1][0]).f_globals is not namespace:
         module = last.f_globals.get("__name__", "a library")
         if not module.startswith("workbench."):
-            lines.append(f"raised in {module}.{last.f_code.co_name}")
+            lines.append(f"raised in {module}.{last.f_code.co_name.rpartition('.')[2]}")
     if isinstance(error, SyntaxError):
         lines.append(f"line {error.lineno}: {one_line(error.text or '', 200)}")
     plain = isinstance(error, SyntaxError | SystemExit)

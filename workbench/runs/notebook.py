@@ -105,10 +105,8 @@ def _prose(event: Event) -> str | None:
 
 
 def _opening(task: events.Started) -> str:
-    title = one_line(task.task, 100)
-    parts = [f"# {_text(title)}"]
-    if title != task.task:
-        parts.append(_text(task.task))
+    is_a_title = one_line(task.task, 100) == task.task
+    parts = [f"# {_text(task.task)}" if is_a_title else f"# Task\n\n{_text(task.task)}"]
     if task.background:
         parts.append(f"**Background.** {_text(task.background)}")
     parts.append(f"*{_text(task.provenance)}*")
