@@ -131,6 +131,7 @@ def test_a_figure_that_the_cell_does_not_show_is_untraced(words, output):
         "Tier-1 and Tier-2, Tier 1, Tiers 1 and 2, Tier-1/2, T1, Tier‑1 vs 2",
         "GPT-4, gpt-4.1-mini, GPT 4o, Claude 3.5 Sonnet, Llama 3.1 70B, llama3:8b, Mixtral 8x7B, Python 3.11",
         "On 2019-03-12 at 10:31:07, 12 March 2019, March 12, 2019, May 2020, 3/4/2019, in 2019, the 1990s",
+        "Michelson's 1879 speed of light, measured in 1879",
         "The 2019 log, from 2019 to 2021, 2019–2021, Smith et al. (2020), (Smith, 2020)",
         "See Section 3.1, §2, Figure 2, Fig. 3, Table 1, step 4, steps 2–3, cell 12, Model 2",
         "## 3. Results\n\n### 3.1 Growth\n\n1. First\n2. Second\n   1) Inner\n\n**4. Bold**",
@@ -233,6 +234,12 @@ def test_a_rounded_result_is_not_mistaken_for_a_typed_integer(ended):
 def test_a_year_is_known_from_the_runs_dates_and_file_names(ended):
     journal = ended(("read('log_2019.txt')", "2021-03-12"), summary="Start: 2019. End: 2021. Count: 2020.")
     assert verdicts(journal.history) == [("2020", "untraced", None)]
+
+
+def test_a_confidence_level_in_a_label_is_neither_typed_nor_shown(ended):
+    label = ('print("95% interval", bounds)', "95% interval (1.5, 2.5)")
+    assert verdicts(ended(label, "95", summary="95 runs.").history) == [("95", "computed", 2)]
+    assert verdicts(ended(label, summary="95% of runs.").history) == [("95%", "untraced", None)]
 
 
 def test_a_failed_cell_is_no_evidence(ended):

@@ -8,7 +8,7 @@ _MONTH = (
 )
 _END = r"(?![0-9]|[.,][0-9]| ?%)"
 _DAY = rf"[0-3]?[0-9](?:st|nd|rd|th)?(?:[-–][0-3]?[0-9])?{_END}"
-_YEAR = rf"(?:19[0-9]{{2}}|20[0-4][0-9]){_END}"
+_YEAR = rf"(?:1[89][0-9]{{2}}|20[0-4][0-9]){_END}"
 # No year is meant by "in 2000 jobs" or "from 1950 to 2000 MB".
 _NO_COUNT = r"(?! ?[kKMGT]i?B| s\b| (?!(?:was|is|has|as|shows|logs)\b)[a-z]+s\b|(?: to | and |[-–])[0-9])"
 _SMALL = rf"[0-9]{{1,2}}{_END}"
@@ -20,6 +20,11 @@ _PRODUCT = (
 _PART = "figure|fig\\.|table|section|step|appendix|equation|eq\\.|chapter|tier|phase|stage|part"
 _LABEL = "Model|Run|Group|Experiment|Type|Question|Task|Condition|Hypothesis|Level|Method|Option|Example|Test"
 _LEVEL = r"(?:0?\.(?:10?|05|01|001)|(?:10|5|1) ?%)(?![0-9])"
+CONFIDENCE_LEVEL = re.compile(
+    r"(?<![0-9.])(?:68|80|90|95|99) ?%"
+    r"(?=[- _](?!of )(?i:(?:[\w-]+ ){0,2}(?:CIs?|confidence|credible|intervals?)"
+    r"|low|high|(?:lower|upper) (?:bound|limit))\b)"
+)
 
 _NAME = re.compile(
     "|".join(
@@ -34,7 +39,7 @@ _NAME = re.compile(
             r"\b[0-2]?[0-9]:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?\b",
             rf"(?<![.,])\b{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -]{_YEAR})?",
             rf"\b{_MONTH} (?:{_YEAR}|{_DAY}(?:,? {_YEAR})?)",
-            r"\b(?i:in|since|during|until|years?|before|after|from|between|the|a|this|early|late|dated"
+            r"\b(?i:in|since|during|until|years?|before|after|from|between|the|a|this|early|late|dated|\w+['’]s"
             rf"|spring|summer|autumn|winter|al\.,?) {_YEAR}(?:{_AND}{_YEAR})*{_NO_COUNT}",
             rf"(?:\b[A-Z][a-z]+|\bal\.)(?: \(|, ){_YEAR}[a-z]?(?=[);])|\b{_YEAR}[-–]{_YEAR}{_NO_COUNT}",
             rf"^{_YEAR}(?= [a-z]){_NO_COUNT}|\b(?:19|20)[0-9]0s\b",
@@ -48,7 +53,7 @@ _NAME = re.compile(
             r"\b[0-9]+(?:\.[0-9]+){2,}\b",
             r"\b(?=[0-9]*[a-f])(?![0-9]+e[0-9]{1,3}\b)[0-9a-f]{7,}(?:-[0-9a-f]+)*\b",
             # Conventional levels say which method was used, and are no result of it.
-            r"\b(?:68|80|90|95|99) ?%(?=[- ](?:[\w-]+ ){0,2}(?i:CIs?|confidence|credible|intervals?)\b)",
+            CONFIDENCE_LEVEL.pattern,
             rf"(?:α|\balpha|\bsignificance (?:level|threshold))(?: ?= ?| of | ){_LEVEL}",
             rf"(?<![0-9.]){_LEVEL}(?= (?:significance|level)\b)",
             # Words with digits: Tier-1, gpt-4.1, x86_64, 2019_log.txt, 8x7B, 70B, 3rd, 2D

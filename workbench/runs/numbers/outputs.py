@@ -5,6 +5,7 @@ import functools
 import re
 from collections.abc import Iterator
 
+from workbench.runs.numbers.names import CONFIDENCE_LEVEL
 from workbench.runs.numbers.quantities import Quantity, exact
 from workbench.text import one_line, printable
 
@@ -28,6 +29,7 @@ def values(text: str) -> dict[float, str]:
     """Each value in `text`, with its spelling there. A percentage is also there as a fraction."""
     found: dict[float, str] = {}
     text = _TIMESTAMP.sub(" ", text).replace("\\n", " ")  # a line end in a string's repr
+    text = CONFIDENCE_LEVEL.sub(" ", text) if "%" in text else text
     # Bare integers come first, so that 1.0 is the spelling that is kept where a row is also numbered 1.
     for token in sorted(dict.fromkeys(_VALUE.findall(text)), key=str.isdigit, reverse=True):
         try:
