@@ -26,7 +26,6 @@ _ALWAYS_TEXT = {
 }
 _SPELT_BY_BEAMLINE = {"technique", "mechanical_test_type"}
 _FLAGS = {"true": True, "false": False, "yes": True, "no": False}
-_DTYPES = {"text": "str", "number": "float64", "flag": "boolean"}
 
 
 class Column:
@@ -89,7 +88,8 @@ class Column:
             return _joined(cells)
         if any(len(cell) > 1 for cell in cells):
             return pd.Series([tuple(sorted(cell)) or None for cell in cells], dtype=object)
-        return pd.Series([cell[0] if cell else None for cell in cells], dtype=_DTYPES[self.kind])
+        dtype = "int64" if self.name == "observations" else "float64" if self.kind == "number" else "boolean"
+        return pd.Series([cell[0] if cell else None for cell in cells], dtype=dtype)
 
     def originals(self, length: int) -> pd.Series | None:
         """The text as served, if some of this numeric field's values have a unit or are no numbers."""

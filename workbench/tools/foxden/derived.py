@@ -5,6 +5,7 @@ import json
 import re
 import uuid
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
@@ -86,6 +87,8 @@ class Processing:
         """What happened, in sentences."""
         counts = ", ".join(f"{n:,} {status}" for status, n in self.table["status"].value_counts().items())
         lines = [f"Processor {self.processor}: {counts or 'no datasets'}."]
+        if file := next((derived.file for derived in self.results if derived.file), ""):
+            lines.append(f"The results and their provenance are in {Path(file).parent}.")
         if self.processor == "metadata_summary":
             lines.append("It summarises metadata and observations, and does not read detector files.")
         if self.preview:
@@ -94,7 +97,7 @@ class Processing:
 
     def _shown(self) -> pd.DataFrame:
         order = self.table.sort_values("status", key=lambda status: status != "failed", kind="stable")
-        return order[["parent", "status", "detail", "file"]].loc[:, lambda table: (table != "").any()]
+        return order[["status", "parent", "detail"]].loc[:, lambda table: (table != "").any()]
 
     def text(self, max_rows: int = 20) -> str:
         return "\n".join([*self.lines(), *[display.grid(self._shown(), max_rows)] * bool(self.results)])

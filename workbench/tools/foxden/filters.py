@@ -122,7 +122,9 @@ class Selection:
         if isinstance(condition, Mapping):
             if not condition:
                 raise UsageError(f"The condition on {column.name} is empty. Give one, or leave it out.")
-            tests = {_OTHER_SPELLINGS.get(str(sign).lstrip("$"), sign): v for sign, v in condition.items()}
+            tests = {
+                _OTHER_SPELLINGS.get(str(sign).lstrip("$"), str(sign)): v for sign, v in condition.items()
+            }
             # The bounds of a range must hold for one and the same value of a field that has several.
             bounds = [self._test(column, sign, tests.pop(sign)) for sign in _COMPARISONS if sign in tests]
             found = [self._operator(column, sign, value) for sign, value in tests.items()]

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import datetime
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -152,8 +153,13 @@ class Node:
         entry: dict[str, Any] = {"method": method, "url": mask(url), "response_bytes": 0}
         if (calls := _watched.get()) is not None:
             calls.append(entry)
-        with timed(entry):
-            response = send()
+        try:
+            with timed(entry):
+                response = send()
+        except ServiceError as error:
+            if status := re.search(r"answered HTTP (\d{3})", str(error)):
+                entry["status"] = int(status[1])
+            raise
         self.stand_in |= _STAND_IN_HEADER in response.headers
         entry.update(status=response.status, response_bytes=len(response.content))
         if self._keep_bodies and calls is not None:

@@ -1,5 +1,6 @@
 """Running a processor on datasets and, after a yes, writing the results to the node."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -12,7 +13,7 @@ from workbench.calls.masking import mask
 from workbench.errors import BudgetExceeded, ReplayError, ServiceError, UsageError
 from workbench.files import write_atomically
 from workbench.text import one_line, printable
-from workbench.tools.foxden import derived, display, downloads, fetching, names, processors, rdf, records
+from workbench.tools.foxden import derived, display, downloads, fetching, names, processors, records
 from workbench.tools.foxden.derived import Derived, Processing
 from workbench.tools.foxden.locks import locked
 from workbench.tools.foxden.node import Node, now
@@ -76,9 +77,9 @@ def _compute(
     if not dataset.complete:
         return Derived(dataset.did, "failed", "the node capped its triples, so a result could be wrong")
     record = derived.identify(dataset, processor.name, processor.code, parameters)
-    file = folder / f"derived_{names.file_stem(record['did'])}.json"
+    file = folder / f"derived_{names.file_stem(dataset.did)}_{names.parts(record['did'])['process']}.json"
     try:
-        # A copy, since a processor may change what it is given.
+        # A copy, since a processor may change the parameters that it is given.
         result = mask(display.plain(processor.run(dataset, json.loads(json.dumps(parameters)), file)))
         if result is None:
             return Derived(dataset.did, "failed", "the processor returned nothing")
@@ -106,15 +107,8 @@ def publish(processing: Processing, yes: Yes = False) -> Processing:
     ready = [result.did for result in processing.results if result.record]
     if not ready:
         return processing
-    missing, inbox = recorder.call("foxden.unpublished", ready, lambda: _unpublished(processing))
-    results = [
-        dataclasses.replace(
-            result, status="computed" if result.did in missing else "already published", detail=""
-        )
-        if result.record
-        else result
-        for result in processing.results
-    ]
+    missing, stored, inbox = recorder.call("foxden.unpublished", ready, lambda: _unpublished(processing))
+    results = [_as_found(result, missing, stored) for result in processing.results]
     waiting = dataclasses.replace(processing, results=results, inbox=inbox, preview="")
     if not missing:
         return waiting
@@ -142,21 +136,36 @@ def _node(address: str) -> Node:
     return node
 
 
-def _unpublished(processing: Processing) -> tuple[dict[str, str], str]:
-    """For each DID that is not fully published, what remains to be done; and the inbox's address."""
+def _as_found(result: Derived, missing: dict[str, str], stored: dict[str, str]) -> Derived:
+    if not result.record:
+        return result
+    same = stored.get(result.graph) in (None, result.record["result_sha256"])
+    detail = (
+        "" if same else "the node keeps an earlier, different result of the same input, code and parameters"
+    )
+    status: derived.Status = "computed" if result.did in missing else "already published"
+    return dataclasses.replace(result, status=status, detail=detail)
+
+
+def _unpublished(processing: Processing) -> tuple[dict[str, str], dict[str, str], str]:
+    """What remains to be done for each DID, the hash of each result that the node has, and the inbox's address."""
     node, results = _node(processing.node), [result for result in processing.results if result.record]
-    written: set[str] = set()
+    predicate = f"{names.base_of(results[0].graph)}ns#resultSha256"
+    hashes: dict[str, str] = {}
+    # A failure here only makes the preview too long: each dataset is looked up again before anything is sent.
     for beamline in sorted({names.beamline_of(result.did) for result in results}):
-        if names.BEAMLINE_ID.fullmatch(beamline):
-            written.update(node.beamline_triples(beamline, p=f"{rdf.DCT}identifier"))
+        with contextlib.suppress(ServiceError):
+            hashes |= {
+                graph: found[0].o for graph, found in node.beamline_triples(beamline, p=predicate).items()
+            }
+    written = {result.graph for result in results} & hashes.keys()
     missing = {result.did: "write" for result in results if result.graph not in written}
     if node.urls.notification_url and len(missing) < len(results):
-        try:
+        announced: set[str] = set()
+        with contextlib.suppress(ServiceError):
             announced = node.announced()
-        except ServiceError:
-            announced = set()  # the inbox is asked again before anything is sent to it
         missing |= {result.did: "announce" for result in results if result.graph in written - announced}
-    return missing, mask(node.urls.notification_url)
+    return missing, {graph: hashes[graph] for graph in sorted(written)}, mask(node.urls.notification_url)
 
 
 def _preview(processing: Processing, missing: dict[str, str]) -> str:

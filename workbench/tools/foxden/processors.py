@@ -1,8 +1,6 @@
 """What can process a dataset: the built-in summary, a Python function, or a notebook."""
 
 import functools
-import hashlib
-import inspect
 import json
 import os
 import runpy
@@ -17,6 +15,7 @@ from workbench.calls import recorder
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import write_atomically
 from workbench.tools.foxden import display, downloads
+from workbench.tools.foxden.fingerprint import code_of
 from workbench.tools.foxden.records import Dataset
 
 Given = Callable[..., Any] | str | os.PathLike[str] | None
@@ -57,7 +56,7 @@ def processor_of(given: Given) -> Processor:
         function, inner = given, given.func if isinstance(given, functools.partial) else given
         name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
         return Processor(
-            name, _code(function), lambda dataset, parameters, _: function(dataset, **parameters)
+            name, code_of(function), lambda dataset, parameters, _: function(dataset, **parameters)
         )
     path, _, name = str(given).rpartition(":")
     if str(given).lower().endswith(".ipynb"):
@@ -70,51 +69,6 @@ def processor_of(given: Given) -> Processor:
         raise UsageError(f"{path} defines no function called {name}. Correct the name after the colon.")
     source = Path(path).read_text("utf-8", "replace")
     return Processor(name, source, lambda dataset, parameters, _: found(dataset, **parameters))
-
-
-def _code(function: Any, depth: int = 0) -> str:
-    """A function's source, with the plain values and the neighbouring functions that it uses.
-
-    They are part of its identity: a changed threshold must give a new derived dataset, not find the old one.
-    """
-    if isinstance(function, functools.partial):
-        return f"{_code(function.func)}\n# partial: {_constant([function.args, function.keywords])}"
-    function = inspect.unwrap(function)
-    if not inspect.isfunction(function):
-        raise UsageError(
-            "A processor's code is recorded, so it must be a function made by `def` or `lambda`."
-        )
-    try:
-        parts = [inspect.getsource(function).strip()]
-    except OSError:  # typed at a plain prompt
-        parts = [f"# {function.__name__} has no source; it compiles to {_compiled(function.__code__)}"]
-    used = inspect.getclosurevars(function)
-    defaults = {"defaults": [function.__defaults__, function.__kwdefaults__]}
-    defaults = defaults if any(defaults["defaults"]) else {}
-    for name, value in sorted({**used.globals, **used.nonlocals, **defaults}.items()):
-        if inspect.isfunction(value) and value.__module__ == function.__module__ and value is not function:
-            parts += [_code(value, depth + 1)] if depth < 3 else []
-        elif isinstance(value, str | int | float | tuple) or name == "defaults":
-            # Text is recorded by its hash only: the code is published, and the text may be a key.
-            parts.append(f"# {name} = {value if isinstance(value, int | float) else _constant(value)}")
-    return "\n".join(parts)
-
-
-def _constant(value: Any) -> str:
-    text = json.dumps(value, default=lambda other: type(other).__name__, skipkeys=True)
-    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()[:16]}"
-
-
-def _compiled(code: Any) -> str:
-    constants = [
-        _compiled(value)
-        if inspect.iscode(value)
-        else sorted(map(repr, value))
-        if isinstance(value, frozenset)
-        else repr(value)
-        for value in code.co_consts
-    ]
-    return _constant([code.co_code.hex(), code.co_names, constants])
 
 
 def _notebook(path: Path) -> Processor:

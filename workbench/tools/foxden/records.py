@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from workbench.tools.foxden.catalogue import STAND_IN
 from workbench.tools.registry import recorded, tool
 
 VERSION = 1
-Datasets = str | pd.DataFrame | pd.Series | Iterable[Any]
+Datasets: TypeAlias = str | pd.DataFrame | pd.Series | Iterable[Any]
 
 
 @storable("foxden.Dataset")

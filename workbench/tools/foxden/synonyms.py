@@ -42,6 +42,8 @@ Kapton > polyimide
 polyimide > Kapton
 CFRP = carbon fibre composite
 BSA = bovine serum albumin
+polymer > PEEK, PEO, PLA, Kapton, polyimide, polyethylene, polyamide, polystyrene, nylon, epoxy
+battery > cathode, anode, LiFePO4, LiCoO2, NMC
 HEWL > lysozyme
 protein > lysozyme, thaumatin, insulin, albumin, ferritin, myoglobin, trypsin, proteinase, isomerase
 HEDM = high energy diffraction microscopy

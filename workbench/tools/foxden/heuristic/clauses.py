@@ -13,7 +13,7 @@ from workbench.tools.foxden.heuristic.tokens import Token
 from workbench.tools.foxden.words import key
 
 _HAVING = re.compile(
-    r"(?i)\b(?:with|has|have|having|lists?|records?|reports?|includes?|contains?)"
+    r"(?i)\b(?:with|under|has|have|having|lists?|records?|reports?|includes?|contains?)"
     r"(?: (?:an?|any|some|recorded|known|listed|stated))* $"
 )
 _BOTH = re.compile(r"(?i)\b(?:both|combin\w+|simultaneous\w*|together|same time|also)\b")
@@ -78,7 +78,8 @@ def _groups(tokens: list[Token], text: str, catalogue: Catalogue) -> list[Group]
     link, negated, previous = "", False, None
     for token in tokens:
         if token.role == "field" and _asks_for_presence(token, tokens, text, negated, catalogue):
-            token = Token("term", token.start, token.end, token.field, {"exists": True}, token.field)
+            present = {">": 0} if token.field == "observations" else {"exists": True}
+            token = Token("term", token.start, token.end, token.field, present, token.field)
         if token.role == "term":
             group = Group(token.topic, [(token.field, token.value)], negated, link)
             adjacent = previous is not None and previous.role == "term"
@@ -135,7 +136,7 @@ def _absorb(last: Group, group: Group, adjacent: bool, text: str, catalogue: Cat
 
 
 def _absorb_bound(last: Group, group: Group) -> bool:
-    """ "Above 20 and below 30" is one range; "below 20 and above 30" are two."""
+    """One range, as in "above 20 and below 30", or two, as in "below 20 and above 30"."""
     (field, value), (_, last_value) = group.options[0], last.options[-1]
     if last.negated or group.negated:
         return False

@@ -39,48 +39,77 @@ FILLER = NOUNS | _set(
 # A search word if the node has it, and otherwise passed over.
 ORDINARY = _set(
     """
-    able access according acquire acquired actually afternoon afterwards again against ago ahead allocation
-    alone alright altogether always amount answer anyway appear appears applied apply archive archived area
-    ask asked asking assigned associated attached available away awesome back based basically beamtime begin
-    behalf belong belonging belongs best bit bring brought browse bunch call called came campaign captured
-    care carried carry case cases catalog catalogue catalogued certain chance check checking cheers class
-    classified colleague colleagues collect collected collecting collection collections come comes coming
-    compare comparing comparison compile complete completed computer concern concerning condition conditions
-    conducted connected contain containing contains content contents copies copy corresponding count counted
-    counts cover covering covers created curious current currently database day days deal dealing dear
-    deposited describe described detail details different dig directory disk display distinct dive draft
-    drive dump earlier employ employed end entire enumerate equipment even evening exactly examine examined
-    example examples except exist existing exists experimental explore facility fall falls far feature
-    features featuring few figure filed filter filtered find finding fine finish finished first flagged
-    folder folks follow following form found full further gather gathered gave generated gimme given glance
-    going gone good great group groups guess guy guys handy happen happened happens held hello help hey hi
-    hit hits hmm hold holding holdings holds home hope hoping hosted hunt hutch id idea identify ids image
-    imaged images imaging include included includes including indexed info information inside instead
-    instrument interest interested interesting inventory investigate investigated involve involved involves
-    involving item items job jobs keep kept keyword kind kindly kinds know known labeled labelled laptop
-    last later lead led left less lie lies like line linked listed listing lists little live lives load
-    loaded loading loads local locate located location locations logged long look looked looking looks
-    lookup lot lots love machine made make marked match matches matching matter maybe mean means measure
-    measured measuring meet mention mentioned mentioning mentions method methods mind mode moment morning
-    myself narrow near needed needs new next nice night note noted obtained offline ok okay old once open
-    order originate originating ourselves output overall overview owned paper part particular past path
-    paths pattern patterns people perform performed perhaps period person pertain pertaining photon pick
-    piece pieces place plan plot point possible possibly present previous previously print probably probed
-    produce produced project projects provide pull put query question quick quickly quite ran range rather
-    raw read ready really recall recent recently recorded refer reference referencing referring regard
-    regarding regardless related relating relevant remaining remember remind report repository request
-    requested respect rest restrict retrieve retrieved return review right round running said saw say says
-    scanned scientist search searching see seeing seek seem seems seen select selected send sent series
-    server session sessions setting settings setup several share shift shifts shoot shot showing shown shows
-    similar simply sit site sitting somewhere soon sorry sort sorts source specific specifically spot start
-    started station stop storage store stored student students studied stuff subject submitted suppose sure
-    surface system table tag tagged taking talk tally team teams tell term text thesis think though thought
-    till time times today together tomorrow tonight top topic total touch tried try trying turn undergo
-    undergoing underwent unique until uploaded user users value values variant variants various version
-    versions view visit visits wanna wanted wants way week well went whole window wish wonder wondering word
-    work worked working works write writing written yeah year years yesterday
+    able abt access according acquire acquired actually add additional advance advisor afternoon afterward
+    afterwards again against ah ahead allocation almost alone alright although altogether always amongst
+    amount answer anyhow anymore anyway appear appears applied apply appreciate appreciated approach archive
+    archived area arrange article ask asked asking assigned assist associated attached attribute attributes
+    available away awesome back band based basically basis beamlines beamtime because begin behalf behind
+    belong belonged belonging belongs beside bit breakdown brief bring brings brought browse buddy bunch ca
+    call called calling calls came campaign cannot captured care carried carry case cases catalog catalogue
+    catalogued cc celsius certain chance characterised characterization characterized chart check checked
+    checking checks cheers chiefly cite cited cites class classified clue colleague colleagues collect
+    collected collecting collection collections come comes coming compare comparing comparison compile
+    compiled complete completed comprehensive computer concern concerning condition conditions conduct
+    conducted confirm connected consisting contain containing contains content contents context copies copy
+    cornell corpus corresponding count counted counts cover covering covers created curious current
+    currently database day days db deal dealing dear degrees deliver deposited describe described
+    description descriptions detail details determine determined different dig directory discover disk
+    display distinct dive down downloaded dr draft drive dug dump echo employ employed end enough entire
+    entirely entirety enumerate equipment especially establish even evening everybody everyone exactly
+    examine examined example examples except exclusively execute exist existing exists experimental explore
+    exported exposed exposure exposures extract fabric fabricnode facility fall falls far feature features
+    featuring fetched few figure figures filed filter filtered finally find finding finds fine finish
+    finished fire first firstly flagged floating folder folks follow following form found frames full
+    further fyi gather gathered gathering gave generally generated gets gimme given gives giving glad glance
+    goes going gone gonna got gotta gotten grabbed great group groups guess guy guys hand handle handled
+    hands handy happen happened happening happens happy has haul heard held hello help helpful helping helps
+    hence hey hi hit hits hiya hm hmm hold holding holdings holds home hope hoping hosted however hunt hutch
+    id idea identify idk ids image imaged images imaging include included includes including inclusive
+    inclusively indeed index indexed info information inquire inside inspect inspected instead instrument
+    interest interested interesting interestingly interests inventory investigate investigated
+    investigations involve involved involves involving item items itself job jobs keep keeping keeps kept
+    kev keyword kicking kind kinda kindly kinds knew know known knows label labeled labelled labels laptop
+    last launch laying lead learn leave led left lemme less let lets level levels library lie lies like line
+    linked listed listing listings lists literally little live lives load loaded loading loads local locate
+    located location locations logged long look looked looking looks lookup lot lots love lowdown lying
+    machine madam made mainly make makes making manuscript marked match matches matching mate matter maybe
+    mean means meant measure measured measuring meet meeting mention mentioned mentioning mentions method
+    methods mind mode moment morning mostly mounted mpa myself namely narrow near nearly needed needing
+    needs nice night nobody none normally note notebook noted nothing numbered numbers observation
+    observations observe obtain obtained offer offline oh ok okay once open option order originate
+    originating otherwise ought ourselves output overall overview owned owns paper part particular
+    particularly pass past path paths pattern patterns people perform performed perhaps period person
+    pertain pertaining pertains pertinent photon pick piece pieces place plan plot plz point pointing points
+    pool possible possibly postdoc poster present previous previously print probably probed produce produced
+    prof professor project projects properties property provide provided publication pull purely put puts
+    quantity query question quick quickly quite ran range rather raw reach read reading readings ready
+    really reason recall recap receive recorded recover refer reference referencing referring refers regard
+    regarding regardless regime region registry relate related relates relating relation relevant remaining
+    remember remind repo report reported repository represent represented request requested requesting
+    require required requires respect respective rest restrict retrieve retrieved return review reviewed
+    reviewing revisit right round routine rundown runner running said saved saw say says scanned scientist
+    scope script search searching see seeing seek seem seems seen select selected seminar send sending sends
+    sent series server session sessions setting settings setup setups several share shift shifts shoot shot
+    showing shown shows similar simply sir sit site sitting size sized slide slides solely somehow somewhere
+    soon sorry sort sorted sorts source sourced specific specifically spit spot start started stash station
+    statistics stats step steps stop storage store stored strictly stuck student students studied stuff
+    subject submit submitted summarise summarize summary supervisor suppose sure surface synchrotron system
+    table tables tabulate tag tagged taker takes taking talk tally team teams tell tells term text
+    themselves then therefore therein thereof thesis think though thought throughout throw thus thx tied
+    till time times title titles together told tomorrow top topic total totals touch toward towards trace
+    track tracked tried tries try trying turn turned turns twice typically u uh um undergo undergoing
+    understand underwent unearth unique unit units unless until uploaded ur urgent urgently useful user
+    users uses usually utilised utilized utilizing value values variant variants various verify version
+    versions view visit visits walk wanna wanted wanting wants way week well went whatsoever whenever
+    whereby wherever whilst whoever whole willing window wish wo wonder wondering word work worked working
+    works write writing written ya yall yeah year years yo yourself
     """
 )
+
+# These ask for something that no filter gives, so the user is told that they were passed over.
+VAGUE = _set("""
+    above after ago bad before below best earlier good later new next old recent recently today tonight
+    """)
 
 # "Inconel alloy" and "LaB6 standard" say what kind of thing it is, whether or not the records do.
 KINDS = _set(
@@ -90,15 +119,30 @@ KINDS = _set(
     """
 )
 
-_COPY = r"(?:local )?cop(?:y|ies)"
+_IMPERATIVE = r"(?:^|(?<=please\s)|(?<=and\s)|(?<=then\s)|(?<=you\s))"
 DOWNLOAD = pattern(
-    rf"download(?:ing)?|fetch|save|grab|export|dl|pull down|bring down|{_COPY} of|local cop(?:y|ies)|locally|^copy"
+    r"download(?:ing)?|fetch|save|grab|export|retrieve|dl|(?:pull|bring) down|cop(?:y|ies) of|local cop(?:y|ies)"
+    rf"|locally|offline|{_IMPERATIVE}(?:copy|store|stash|archive|sync|pull(?! (?:up|together|a list)))"
     r"|(?:on|onto|to) (?:(?:my|the|this|our) )?(?:local )?(?:disk|laptop|machine|computer|drive|workstation)"
 )
 PROCESS = pattern(
-    r"(?:re-?)?(?:process|analy[sz]e)|derive|register|publish|crunch|^reduce"
-    r"|(?:re-?)?(?:processing|analysis|analyses)(?: (?:pipeline|workflow|step|job))?|pipeline|workflow|processor"
-    r"|(?:create|make|produce|generate) (?:(?:a|the) )?derived"
+    rf"(?:re-?)?(?:process|analy[sz]e)|derive|register|publish|crunch|{_IMPERATIVE}(?:reduce|fit(?: (?:the )?peaks)?)"
+    r"|(?:re-?|peak |data )?(?:processing|analysis|analyses|fitting|reduction)|peak fits?|pipeline|workflow|processor"
+    r"|(?:create|make|produce|generate) (?:(?:a|the) )?derived|compute(?: (?:a|the))?(?: summar(?:y|ies))?"
+)
+# "I want them processed" is a request, and "which were processed" is not.
+WISH = re.compile(
+    r"(?i)(?:\b(?:want|need|like)|^(?:please |can you )?(?:get|have)) "
+    r"(?!to (?:see|know))(?!.*\b(?:been|were|was|are|is)\b)"
+)
+DONE = pattern(
+    r"(?:(?P<download>downloaded|saved|fetched|exported)|processed|analy[sz]ed|registered)"
+    r"(?=\s*(?:$|[.,?!]|and|please|for|to))"
+)
+# In "all the 3a data but CeO2", but not in "all CeO2 but only from 3a".
+EVERY = re.compile(r"(?i)\b(?:all|every|everything|any|anything)\b")
+BUT = pattern(
+    r"but(?! (?:not|no|only|just|also|i|we|with\w*|from|in|on|at|above|below|over|under|\w+ed|\w+ing|exclude|skip|leave)\b)"
 )
 # A question about an action, as opposed to a request for one.
 ASKS_ABOUT = pattern(
@@ -108,7 +152,7 @@ NEGATION = pattern(
     r"not|no|non|never|neither|none of|without|w/o|except(?:ing)?|exclud(?:e|es|ing)|other than|rather than|instead of"
     r"|(?:apart|aside|away) from|outside|besides|minus|skip(?:ping)?|ignor(?:e|ing)|omit(?:ting)?|drop|remove|hide|sans"
     r"|(?:leave|leaving|filter|take) out"
-    r"|(?:all|everything|anything|anywhere|anyone|any \w+|every \w+|all \w+) but(?! only| just)"
+    r"|(?:all|everything|anything|anywhere|anyone) but(?! only| just)"
     r"|save for|barring|lack(?:s|ing)?|missing|unrelated|with the exception"
 )
 # Phrases that would otherwise read as a negation, a filter or a sample.
@@ -117,7 +161,7 @@ IDLE = pattern(
     r"|as well|by the way"
     r"|(?:do|did|is|are|was|were|have|ca|could) not (?:we|there|you|i)|x rays?(?! (?:scatt|fluor|absorp))|xrays?"
     r"|every single|print(?= (?:me|out|the|all|a|every))|in total|(?:in|as) (?:a|one) batch|at once|raw data"
-    r"|(?:up|out|it|them) for me"
+    r"|kick off|(?:up|out|it|them) for me"
 )
 AND = pattern(r"and|plus|as well as|along with|together with")
 OR = pattern(r"and/or|or|nor|versus|vs")

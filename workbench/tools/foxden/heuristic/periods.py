@@ -27,7 +27,7 @@ _POINTS = [
         rf"{_DAY} (?:of )?{_MONTH},? {_YEAR}",
         rf"{_MONTH}\.? (?:{_DAY},? |of )?{_YEAR}(?!-\d)",
         rf"{_YEAR}(?!-\d(?!\d\d\d)|\s*(?:k?ev|[kmg]pa|bar)\b)",
-        rf"{_MONTH}(?! (?:i|we|you|be|have)\b)",
+        rf"(?:(?!may)|(?<=in\s)|(?<=during\s)|(?<=from\s)|(?<=between\s)){_MONTH}",
     )
 ]
 _LEAD = re.compile(
@@ -56,6 +56,11 @@ _AFTER = {
     ),
     "<=": pattern(r"(?: cycle)? (?:or|and) (?:earlier|before|older)(?! (?:than|20))"),
 }
+_SEASONS = {"winter": (1, 3), "spring": (1, 5), "summer": (6, 8), "fall": (9, 12), "autumn": (9, 12)}
+_SEASON = pattern(rf"({'|'.join(_SEASONS)}) (?:of )?(20\d\d)")
+_DAYS = {"day": 1, "night": 1, "week": 7, "month": 31}
+_LATELY = pattern(rf"(?:last|past|this) (?:(\d{{1,3}}) )?({'|'.join(_DAYS)})s?|yesterday")
+_YEARLESS = pattern(r"cycle ([1-4])(?!,? (?:(?:of|in) )?20\d\d)")
 _TO = re.compile(r"\s*(?:-|\.\.|(?:up )?to|through|thru|until|till)", re.IGNORECASE)
 _AND = re.compile(r"\s*and", re.IGNORECASE)
 
@@ -69,6 +74,8 @@ class _Point(NamedTuple):
 
 def period(text: str, start: int, catalogue: Catalogue) -> Token | None:
     """The condition on `cycle` or `date` at `start`."""
+    if loose := _loose(text, start, catalogue):
+        return loose
     sign, position = _sign(text, start)
     if not (first := _point(text, position, catalogue)):
         return None
@@ -82,9 +89,27 @@ def period(text: str, start: int, catalogue: Catalogue) -> Token | None:
     condition: Any = {sign: first.value} if sign else first.value
     if first.value.startswith("-"):
         condition = [year + first.value for year in sorted({d[:4] for d in catalogue.columns["date"].rows})]
-    if sign == "between" or (sign and first.value.startswith("-")):
+    if not condition or sign == "between" or (sign and first.value.startswith("-")):
         return Token("unknown", start, end)
     return Token("term", start, end, first.field, condition, first.field, first.note)
+
+
+def _loose(text: str, start: int, catalogue: Catalogue) -> Token | None:
+    """A season, some days back from today, or a cycle without its year."""
+    if match := _SEASON.match(text, start):
+        first, last = (f"{match[2]}-{month:02}" for month in _SEASONS[match[1].lower()])
+    elif match := _LATELY.match(text, start):
+        days = int(match[1] or 1) * _DAYS[(match[2] or "day").lower()]
+        first, last = (str(datetime.date.today() - datetime.timedelta(back)) for back in (days, 0))
+    elif match := _YEARLESS.match(text, start):
+        cycles = [
+            cycle for cycle in sorted(catalogue.columns["cycle"].rows) if cycle.endswith(f"-{match[1]}")
+        ]
+        return Token("term" if cycles else "unknown", start, match.end(), "cycle", cycles, "cycle")
+    else:
+        return None
+    note = f"“{match[0]}” was taken as {first} to {last}."
+    return Token("term", start, match.end(), "date", {">=": first, "<=": last}, "date", note)
 
 
 def _sign(text: str, start: int) -> tuple[str, int]:

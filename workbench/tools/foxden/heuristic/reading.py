@@ -46,15 +46,15 @@ def read(question: str, catalogue: Catalogue, earlier: Sequence[Plan] = ()) -> R
     tokens = Scanner(text, catalogue).tokens()
     intent, notes = _intent(tokens, text), [token.note for token in tokens if token.note]
     unknown: dict[str, list[str]] = {}
-    ignored = []
     for place, token in enumerate(tokens):
         if token.role != "unknown":
             continue
         word = text[token.start : token.end]
         unknown[word] = near = _near(word, catalogue)
         # Dropping a word widens the answer, so a word is searched for unless it plainly names nothing.
-        if not near and _is_incidental(place, tokens, text, acting=intent != "query"):
-            ignored.append(word)
+        if word.lower() in english.VAGUE or (
+            not near and _is_incidental(place, tokens, text, acting=intent != "query")
+        ):
             notes.append(f"I did not understand “{word}”, and ignored it.")
         else:
             tokens[place] = dataclasses.replace(
@@ -65,6 +65,13 @@ def read(question: str, catalogue: Catalogue, earlier: Sequence[Plan] = ()) -> R
     plan = _plan(
         intent, tokens, text, catalogue, next((plan for plan in reversed(earlier) if plan.calls), None)
     )
+    if (
+        intent != "query"
+        and any(unknown.values())
+        and any("exclude" in call.arguments for call in plan.calls)
+    ):
+        # A misspelt exception would leave in just what was meant to be left out.
+        plan = Plan(intent, clarification="Which datasets should be left out? Check the spelling.")
     return Reading(plan, list(dict.fromkeys(notes)), unknown)
 
 
@@ -198,6 +205,9 @@ def _continued(
             table = call.run()  # what it found cannot be said in filters, so the datasets are listed
             column = next((name for name in ("graph", "g") if name in table.columns), None)
             earlier = {"graph": sorted(set(table[column]) & set(catalogue.row_of))} if column else {}
+            if earlier == {"graph": []}:  # in a stored plan, an empty list would mean no condition at all
+                calls.append(call)
+                continue
         merged = earlier | filters if how == "change" else both(earlier, filters)
         calls.append(Call("datasets", merged | order))
     return dataclasses.replace(new, calls=calls)
@@ -222,5 +232,5 @@ def _nearby(
     respelt = read(text, catalogue, earlier).plan if reading.unknown else reading.plan
     if len(respelt.calls) == 1 and respelt.calls[0].op == "datasets":
         yield (filters := respelt.calls[0].arguments)
-        for dropped in sorted(list(filters)[::-1], key=lambda name: name == "keywords"):
+        for dropped in sorted(filters, key=lambda name: name == "keywords"):
             yield {name: value for name, value in filters.items() if name != dropped}

@@ -144,6 +144,10 @@ class Scanner:
         for wording, role, value in _GRAMMAR:
             if match := wording.match(self._text, start):
                 yield Token(role, start, match.end(), value=value)
+        if (match := english.DONE.match(self._text, start)) and english.WISH.search(self._text, 0, start):
+            yield Token("intent", start, match.end(), value="download" if match["download"] else "process")
+        if (match := english.BUT.match(self._text, start)) and english.EVERY.search(self._text, 0, start):
+            yield Token("not", start, match.end())
         for wording, field, condition, meaning in _IDIOMS:
             if field in self._catalogue.columns and (match := wording.match(self._text, start)):
                 note = meaning and f"“{match[0]}” was taken as {meaning}."
