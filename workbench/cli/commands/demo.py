@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import signal
 import sys
 import threading
 
@@ -19,6 +20,8 @@ def demo() -> None:
     from workbench.demo import start
     from workbench.demo.monitor import EXAMPLE_JOBS
 
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a shell's background job starts with SIGINT ignored
+        signal.signal(stop, signal.default_int_handler)
     with start() as running, contextlib.suppress(KeyboardInterrupt):
         exports = [f"export {name}={shlex.quote(value)}" for name, value in running.settings.items()]
         examples = [

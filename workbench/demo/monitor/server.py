@@ -107,13 +107,7 @@ class StandInMonitor(StandIn):
             allowed = query[name].split("|")
             rows = [job for job in rows if str(job.get(name)) in allowed]
         if "jeditaskid" not in query:
-            now = max((job.get("endtime") or "" for job in self.jobs.values()), default="") or str(
-                story.START
-            )
-            since = str(
-                datetime.datetime.fromisoformat(now)
-                - datetime.timedelta(hours=int(query.get("hours", hours)))
-            )
+            since = str(story.NOW - datetime.timedelta(hours=int(query.get("hours", hours))))
             rows = [job for job in rows if (job.get("endtime") or since) >= since]
         return rows[: int(query.get("limit", limit))][: self.most_rows]
 

@@ -12,6 +12,7 @@ from typing import Any
 TASK_ID = 47000123
 START = datetime.datetime(2026, 3, 10)
 OUTAGE = START + datetime.timedelta(hours=14)
+NOW = START + datetime.timedelta(hours=25)  # from when "the last hours" are counted
 BAD_QUEUE, BAD_NODE = "SIM-BOREAL", "wn017.caldera.example"
 MEMORY_LIMIT_KB = 16_384_000
 _FIRST_ID = 7_100_000_001
@@ -118,7 +119,7 @@ def _fate(chance: random.Random, number: int, queue: str, node: str, end: dateti
 
 
 def task(attempts: list[dict[str, Any]]) -> dict[str, Any]:
-    total = len({job["jobname"] for job in attempts})
+    total = len({job.get("jobname") for job in attempts})
     finished = sum(job["jobstatus"] == "finished" for job in attempts)
     files = {
         "nfiles": total,

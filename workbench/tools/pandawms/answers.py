@@ -47,7 +47,7 @@ class Answer(Record):
 
     def blocks(self) -> list[Block]:
         if self.model is None:
-            return [Quote("No model is configured. These parts of the record match the question:", self.text)]
+            return [Quote("No model is configured. The record says:", self.text)]
         return [Heading(f"Explanation by {self.model}"), Paragraph(self.text), *remarks(self.notes, False)]
 
 
@@ -87,7 +87,9 @@ def ask_json(
     are the answer. With no question, the file is described.
     """
     value = _read_json(Path(path).expanduser())
-    return _answer("", value, question or "Describe it: what does it hold in total?", model, earlier)
+    if not question and not models.available(model):
+        return Answer("\n".join(_select(value, "", 4000).lines), None)
+    return _answer("", value, question or "What does this hold?", model, earlier)
 
 
 def _answer(
@@ -98,7 +100,7 @@ def _answer(
         raise UsageError(f"The question is longer than {_LONGEST_QUESTION:,} characters. Shorten it.")
     if question and not models.available(model):
         found = _select(record, question, _MOST_CHARACTERS)
-        lines = found.matches or ["(None does. The record begins:)", *found.lines[:10]]
+        lines = found.matches or ["(Nothing in it matches the question. It begins:)", *found.lines[:10]]
         return Answer("\n".join(lines), None, found.matches)
     spec = models.resolve(model)
     room = min(_MOST_CHARACTERS, int(1.5 * spec.context_tokens))

@@ -70,6 +70,7 @@ def prune() -> None:
         with contextlib.suppress(OSError):  # another process may be pruning too
             if _OWN_NAME.fullmatch(path.name) and time.time() - path.stat().st_mtime > KEPT_SECONDS:
                 path.unlink()
+                path.parent.rmdir()  # fails unless that was the last
 
 
 def _root() -> Path:

@@ -55,7 +55,7 @@ class Monitor:
         self.http = http.Client(
             "The PanDA monitor",
             {"Authorization": _authorization(token)} if token else {},
-            patience=20,
+            patience=10,
             max_bytes=2**30,
             remedy=remedy,
             login_remedy=_TOKEN_REMEDY,
@@ -78,16 +78,17 @@ class Monitor:
         # The monitor keeps replies for up to ten minutes, unless there is a time stamp.
         url = self.address(path, {**query, "timestamp": time.time_ns() if fresh else None})
         client = dataclasses.replace(self.http, timeout=timeout)
-        response = client.get(url, allow=(302, 303, 307, 429, *([404] if unknown else [])))
-        if _LOGIN_ADDRESS.search(response.headers.get("location", "").partition("?")[0]):
-            raise login_wanted()
-        if response.status == 429 and "retry-after" not in response.headers:
+        try:
+            # A redirect is looked at first, since the login that it leads to may be on a host out of reach.
+            response = client.get(url, allow=(302, 303, 307, *([404] if unknown else [])))
+            if _LOGIN_ADDRESS.search(response.headers.get("location", "").partition("?")[0]):
+                raise login_wanted()
+            if 300 <= response.status < 400:
+                response = client.get(url)
+        except Throttled as error:
             raise Throttled(
-                "The PanDA monitor is throttling this address: it allows about 1,000 requests an hour. "
-                "Wait, and prefer one task to many single jobs."
-            )
-        if response.status not in (200, 404):
-            response = client.get(url)
+                f"The PanDA monitor is throttling this address; it allows about 1,000 requests an hour. {error}"
+            ) from None
         self.simulated |= is_simulated(response)
         page = is_html(response.content) or "html" in response.headers.get("content-type", "")
         if response.status == 404 or (page and response.content.lstrip()[:1] not in (b"{", b"[")):

@@ -87,7 +87,7 @@ class Diagnosis(Record):
             "Link": self.url,
         }
         blocks: list[Block] = [Heading(self.title), Facts(facts), *map(quote, self.evidence)]
-        if len(self.reported) > 1:
+        if len(self.reported) > 1 or any(error["diag"] not in self.cause for error in self.reported):
             blocks.append(Table(pd.DataFrame(self.reported)))
         return blocks + remarks(self.notes, self.simulated)
 

@@ -1,6 +1,7 @@
 """Turns a place in a log into the whole record around it: a pilot message, a traceback or a single line."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from workbench.tools.pandawms.scanning import Hit, count_lines
 CONTEXT = 5
 LONGEST_LINE = 2000
 _WINDOW = 2**15  # bytes read either side of a hit
+_ENDING = 8  # lines
 _TRACEBACK = "Traceback (most recent call last)"
 _DETAILS = re.compile(r"\s*details ?:", re.IGNORECASE)
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
@@ -62,6 +64,11 @@ class Excerpt:
         if with_next and self._end < len(self._lines):
             end = _bounds(self._lines, self._end, log.role == "pilot")[1]
             self._end = end if _TRACEBACK in "".join(self._lines[self._end : end]) else self._end
+        # A search holds many excerpts at once, so each lets go of what it can never quote.
+        spare = max(0, self._start - _ENDING - CONTEXT)
+        self._lines = self._lines[spare : self._end + CONTEXT]
+        self._at, self._start, self._end = self._at - spare, self._start - spare, self._end - spare
+        self._first_number += spare
 
     @property
     def line(self) -> int:
@@ -80,8 +87,11 @@ class Excerpt:
         start = max(self._start, key + 1 - most_lines)
         return self._quote(rule, start, min(self._end, start + most_lines), key)
 
-    def last_lines(self, rule: str, count: int) -> Evidence:
-        return self._quote(rule, max(0, self._at + 1 - count), self._at + 1, self._at)
+    def last_lines(self, harmless: Callable[[str], bool]) -> Evidence | None:
+        start = self._at + 1
+        while start > max(0, self._at + 1 - _ENDING) and not harmless(self._lines[start - 1]):
+            start -= 1
+        return self._quote("last-output", start, self._at + 1, self._at) if start <= self._at else None
 
     def _key(self) -> int:
         """The innermost details of a transfer error, the exception of a traceback, or else the hit."""
@@ -108,8 +118,8 @@ class Excerpt:
         return masked[max(0, column - LONGEST_LINE // 4) :]
 
 
-def ending(log: LogFile, rule: str, count: int = 8) -> Evidence | None:
-    """The last lines of a log."""
+def ending(log: LogFile, harmless: Callable[[str], bool]) -> Evidence | None:
+    """The last lines of a log, back to any harmless error."""
     size = log.path.stat().st_size
     with log.path.open("rb") as file:
         file.seek(max(0, size - _WINDOW))
@@ -118,7 +128,7 @@ def ending(log: LogFile, rule: str, count: int = 8) -> Evidence | None:
         return None
     blank = tail[len(tail.rstrip()) :]
     line = count_lines(log.path) - blank.removesuffix(b"\n").count(b"\n")
-    return Excerpt(log, Hit(size - len(blank) - 1, line)).last_lines(rule, count)
+    return Excerpt(log, Hit(size - len(blank) - 1, line)).last_lines(harmless)
 
 
 def _window(log: LogFile, offset: int) -> tuple[list[str], int, int]:
@@ -132,8 +142,9 @@ def _window(log: LogFile, offset: int) -> tuple[list[str], int, int]:
         del before[0]  # only the end of a line
     if len(after) > 1 and not after[-1]:
         del after[-1]
-    lines = [*before[:-1], before[-1] + after[0], *after[1:]]
-    return [line.rstrip("\r") for line in lines], len(before) - 1, len(before[-1])
+    left = before[-1][-2 * LONGEST_LINE :]
+    lines = [*before[:-1], left + after[0], *after[1:]]
+    return [line[: 4 * LONGEST_LINE].rstrip("\r") for line in lines], len(before) - 1, len(left)
 
 
 def _bounds(lines: list[str], at: int, pilot: bool) -> tuple[int, int]:

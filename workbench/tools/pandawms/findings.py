@@ -13,6 +13,10 @@ from workbench.tools.pandawms.rules import Rule, RuleBook
 from workbench.tools.pandawms.scanning import scan
 
 DECISIVE = 50  # from this rank up, a finding shows by itself that the job failed
+_FATAL = 60
+_SURE = 70
+_MOST_EVIDENCE = 6
+_STRAY = ("error", "exception", "complaint", "pilot-error", "set-up-complaint", "last-touched")
 _NEAR = 20  # lines within which an error is taken to have led to the fatal message after it
 
 # What the pilot says about the outcome. These lines name no cause, so they are not evidence.
@@ -62,7 +66,9 @@ def search(logs: Iterable[LogFile], book: RuleBook, extra: Iterable[Rule] = ()) 
     for log in logs:
         rules = [rule for rule in (*book.rule, *extra) if log.role in rule.files or _fits_any_log(log, rule)]
         rules += [_STATEMENT, _PAYLOAD_RAN] if log.role in ("pilot", "any") else []
-        hits = scan(log.path, (phrase for rule in rules for phrase in rule.find), book.is_harmless)
+        # A report may be one long line, which a harmless part must not hide.
+        harmless = (lambda line: False) if log.role == "report" else book.is_harmless
+        hits = scan(log.path, (phrase for rule in rules for phrase in rule.find), harmless)
         found = []
         for rule in rules:
             for hit in (hit for phrase in rule.find for hit in hits.get(phrase, ())):
@@ -97,27 +103,26 @@ def stated_code(findings: list[Finding]) -> int | None:
 
 def implied_code(findings: list[Finding]) -> int | None:
     """The code that the first real failure stands for."""
-    ran = max((f.excerpt.line for f in findings if f.rule is _PAYLOAD_RAN), default=0)
-    candidates = []
-    for finding in _without_statements(findings):
-        code = finding.named_code
-        before_payload = code and catalog.look_up("pilot", code).kind in ("stage-in", "catalogue", "transfer")
-        if code and not (before_payload and finding.role == "pilot" and finding.excerpt.line < ran):
-            candidates.append((finding, code))
-    if not candidates:
-        return None
+    standing = _without_statements(_without_recovered(findings))
+    # A message of middling rank, such as the kernel's, may be about something else, so it comes last.
+    standing.sort(key=lambda finding: DECISIVE <= finding.rule.rank < _SURE)
+    codes = [code for finding in standing if (code := finding.named_code)]
     # A payload that exits with an error only shows the effect of whatever else went wrong with it.
-    if candidates[0][1] in GENERIC_CODES:
-        return next((code for _, code in candidates if _stops_payload(code)), candidates[0][1])
-    record = candidates[0][0].excerpt
-    same = (
-        pair
-        for pair in candidates
-        if (pair[0].excerpt.log, pair[0].excerpt.line) == (record.log, record.line)
-    )
-    finding, code = max(same, key=lambda pair: pair[0].rule.rank)
-    outranked = any(f.rule.rank > finding.rule.rank and f.excerpt.text == record.text for f in findings)
-    return None if outranked and not _TRANSFER_CODE.search(record.text) else code
+    if codes and codes[0] in GENERIC_CODES:
+        return next(filter(_stops_payload, codes), codes[0])
+    return codes[0] if codes else None
+
+
+def _without_recovered(findings: list[Finding]) -> list[Finding]:
+    """If the payload ran, then whatever went wrong in fetching its inputs was overcome."""
+    ran = max((f.excerpt.line for f in findings if f.rule is _PAYLOAD_RAN), default=0)
+
+    def recovered(finding: Finding) -> bool:
+        kind = catalog.look_up("pilot", finding.named_code or 0).kind
+        fetching = kind in ("stage-in", "catalogue", "transfer") or "stage-in" in finding.rule.kinds
+        return fetching and finding.role == "pilot" and finding.excerpt.line < ran
+
+    return [finding for finding in findings if not recovered(finding)]
 
 
 def _stops_payload(code: int) -> bool:
@@ -126,26 +131,27 @@ def _stops_payload(code: int) -> bool:
 
 def best_first(findings: list[Finding], code: Code | None) -> list[Finding]:
     """The findings that bear on `code`, one for each record."""
-    findings = _without_statements(findings)
+    findings = _without_statements(findings if code else _without_recovered(findings))
     findings = _undecided(findings) if code is None else _bearing_on(findings, code)
     open_question = code is None or code.kind in _OPEN_KINDS
     fatal = [f.excerpt for f in findings if f.rule.rank >= DECISIVE or f.rule.name == "consequence"]
 
     def score(finding: Finding) -> int:
-        points = finding.rule.rank + (
-            200 if code and not open_question and finding.rule.is_about(code) else 0
-        )
+        rule, points = finding.rule, finding.rule.rank
+        if points < DECISIVE and rule.name != "consequence" and _leads_to(finding.excerpt, fatal):
+            points = _FATAL if rule.cause else min(points + 10, DECISIVE - 1)
         if code and (named := _TRANSFER_CODE.search(finding.excerpt.text)) and int(named[1]) != code.code:
             points -= 40  # an earlier transfer that was retried, or that of the log itself
-        if points < DECISIVE and finding.rule.name != "consequence" and _leads_to(finding.excerpt, fatal):
-            points = min(points + 10, DECISIVE - 1)
-        return points
+        return points + (200 if code and not open_question and rule.is_about(code) else 0)
 
+    if any(finding.rule.rank >= DECISIVE for finding in findings):
+        # Beside a sure cause, an error line that did not lead up to it is noise.
+        findings = [f for f in findings if f.rule.name not in _STRAY or _leads_to(f.excerpt, fatal)]
     chosen: list[Finding] = []
     for finding in sorted(findings, key=score, reverse=True):
         if not any(_repeats(finding.excerpt, other.excerpt) for other in chosen):
             chosen.append(finding)
-        if len(chosen) == 6:
+        if len(chosen) == _MOST_EVIDENCE:
             break
     return chosen
 
@@ -162,11 +168,11 @@ def _without_statements(findings: list[Finding]) -> list[Finding]:
 
 
 def _undecided(findings: list[Finding]) -> list[Finding]:
-    """With no code, a pilot log counts only where it shows a failure outright."""
-    findings = [f for f in _in_the_failed_step(findings) if f.rule.is_general or f.role == "any"]
+    """With no code, a pilot's or set-up's log counts only where it shows a failure outright."""
+    findings = [f for f in _in_the_failed_step(findings) if f.rule.is_general or f.rule.rank >= DECISIVE]
     if any(finding.rule.rank >= DECISIVE for finding in findings):
-        return [f for f in findings if f.rule.is_general or f.rule.rank >= DECISIVE]
-    return [finding for finding in findings if finding.role != "pilot" and finding.role != "setup"]
+        return findings
+    return [finding for finding in findings if finding.role not in ("pilot", "setup")]
 
 
 def _bearing_on(findings: list[Finding], code: Code) -> list[Finding]:
@@ -176,12 +182,18 @@ def _bearing_on(findings: list[Finding], code: Code) -> list[Finding]:
     if code.kind == "unknown":
         return only(lambda f: f.rule.is_general or f.rule.rank >= DECISIVE)
     if code.kind in _PAYLOAD_KINDS:
-        relevant = only(lambda f: f.rule.is_about(code) or f.rule.is_general)
+        # The pilot's own complaints say nothing about why a payload failed.
+        relevant = only(lambda f: f.rule.is_about(code) or (f.rule.is_general and not _pilots_own(f)))
+        relevant = relevant or only(lambda f: f.rule.is_general)
         return relevant if code.kind in ("setup", "container") else _in_the_failed_step(relevant)
     specific = only(lambda f: f.rule.is_about(code))
     if specific or code.kind in ("server", "kill"):
         return specific
     return only(lambda f: f.rule.is_general and f.role in ("pilot", "any"))
+
+
+def _pilots_own(finding: Finding) -> bool:
+    return finding.role == "pilot" and finding.rule.rank <= DECISIVE
 
 
 def _in_the_failed_step(findings: list[Finding]) -> list[Finding]:

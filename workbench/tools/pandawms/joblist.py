@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import ServiceError
+from workbench.tools.pandawms import cache
 from workbench.tools.pandawms.catalog import SOURCES
 from workbench.tools.pandawms.client import SLOW, Monitor, dictionaries
 from workbench.tools.pandawms.display import minute
@@ -42,6 +43,7 @@ def fetch(monitor: Monitor, taskid: int, task: dict[str, Any]) -> JobList:
     if found is None:
         found = _Download(monitor, taskid).everything()
         if key and found["complete"] and all(row.get("jobstatus") in FINAL_STATES for row in found["rows"]):
+            cache.prune()
             monitor.cache.put("jobs", key, found)
     window = f"the task's whole life, retried attempts included, as of {found['fetched']}"
     return JobList(as_table(found["rows"]), found["complete"], window, found["notes"])
@@ -58,7 +60,8 @@ class _Download:
         limit = max(FIRST_LIMIT, 2 * expected)
         complete = self._get({}, limit) or self._get({}, limit := 10 * limit)
         if not complete or len(self._rows) < expected:
-            complete = self._by_parts(limit, ceiling=len(self._rows)) and len(self._rows) >= expected
+            uncut = self._by_parts(limit, ceiling=len(self._rows))
+            complete = len(self._rows) == expected or (uncut and len(self._rows) > expected)
         notes = []
         if not complete:
             known = f" of at least {expected:,}" if expected > len(self._rows) else ""
@@ -125,7 +128,10 @@ def as_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     for name in [*_TEXTS, *DIAG_FIELDS]:
         table[name] = table[name].fillna("").astype(str)
     for name in _TIMES:
-        table[name] = pd.to_datetime(table[name], errors="coerce", utc=True, format="ISO8601")
+        # UTC without a zone, which a run's recording stores far more compactly.
+        table[name] = pd.to_datetime(table[name], errors="coerce", utc=True, format="ISO8601").dt.tz_localize(
+            None
+        )
     # A task's list gives MB as a string; everywhere else it is kB as a number.
     in_kb = table["maxpss"].map(type).ne(str)
     table["maxpss_mb"] = pd.to_numeric(table["maxpss"], errors="coerce") / (1 + 1023 * in_kb)

@@ -1,15 +1,21 @@
 """The memory monitor's series, whose columns differ between its versions."""
 
 import re
-from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
+from workbench.tools.pandawms.excerpts import Excerpt
+from workbench.tools.pandawms.logfiles import LogFile
+from workbench.tools.pandawms.scanning import scan
+
 _MOST_ROWS = 100_000
 _MOST_POINTS = 1000
-_LIMIT = re.compile(r"exceeded the memory limit \d+ kB > (\d+) kB")
+_LIMITS = [
+    re.compile(r"exceeded the memory limit \d+ kB > (\d+) kB"),
+    re.compile(r"(?i)within the allowed limit.{0,60}maxrss ?= ?(\d+) k?B"),  # kB, even where it says B
+]
 
 
 def read_series(path: Path) -> pd.DataFrame | None:
@@ -35,7 +41,11 @@ def read_series(path: Path) -> pd.DataFrame | None:
     return pd.DataFrame(series).round(1).reset_index(drop=True)
 
 
-def printed_limit(texts: Iterable[str]) -> float | None:
-    """The limit in MB that the pilot says it enforced."""
-    found = next(filter(None, map(_LIMIT.search, texts)), None)
+def printed_limit(logs: list[LogFile], messages: list[str]) -> float | None:
+    """The limit in MB that the pilot says it enforced. It scales the queue's limit, so that one would mislead."""
+    texts = list(messages)
+    for log in (log for log in logs if log.role == "pilot"):
+        hits = scan(log.path, ["exceeded the memory limit", "within the allowed limit"], lambda line: False)
+        texts += [Excerpt(log, hit).text for places in hits.values() for hit in places[-3:]]
+    found = next((found for shape in _LIMITS for text in texts if (found := shape.search(text))), None)
     return round(int(found[1]) / 1024, 1) if found else None

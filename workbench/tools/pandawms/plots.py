@@ -99,9 +99,10 @@ def _timeline(axes: "Axes", table: pd.DataFrame) -> None:
     starts = table["time"].dt.tz_localize(None)
     width = starts.diff().min() if len(table) > 1 else pd.Timedelta(minutes=10)
     style = {"width": width * 0.9, "align": "edge"}
-    axes.bar(starts, table["failed"], color=_ALARM, label="failed", **style)  # type: ignore[arg-type]
-    axes.bar(starts, table["finished"], bottom=table["failed"], color="#cccccc", label="finished", **style)  # type: ignore[arg-type]
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+    axes.bar(starts, table["failed"], color=_ALARM, label="failed", **style)
+    axes.bar(starts, table["finished"], bottom=table["failed"], color="#cccccc", label="finished", **style)
+    ticks = AutoDateLocator(minticks=3, maxticks=8)
+    axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks, show_offset=False))
     axes.set(xlabel="End time (UTC)", ylabel="Jobs")
     axes.margins(y=0.2)
     axes.set_title("Jobs over time", loc="left")

@@ -62,7 +62,8 @@ class Listing(Record):
         return as_text(self.blocks(len(self.table)))
 
     def blocks(self, rows: int = 25) -> list[Block]:
-        extent = f"{len(self.table):,} rows, {'complete' if self.complete else 'INCOMPLETE'}. Covers {self.window}."
+        size = "1 row" if len(self.table) == 1 else f"{len(self.table):,} rows"
+        extent = f"{size}, {'complete' if self.complete else 'INCOMPLETE'}. Covers {self.window}."
         blocks: list[Block] = [Heading(self.title), Paragraph(extent)]
         if len(self.table):
             blocks.append(Table(self.table[self.shown or self.table.columns].head(rows)))

@@ -1,6 +1,6 @@
 """Masks what grid logs and records give away: tokens, keys, proxies and certificate names.
 
-No pattern adds or removes a line, so line numbers stay true.
+Nothing here adds or removes a line, so line numbers stay true.
 """
 
 import re
@@ -10,34 +10,37 @@ from workbench.calls.masking import MASK, mask
 
 T = TypeVar("T")
 
-_SECRET_WORD = r"(?:token|secret|passw(?:or)?d|passphrase|(?:api|access|secret|private|auth)[_-]?key(?:_id)?)"
-_SECRET_FIELD = re.compile(rf"(?:^|[_-]|auth|access|bearer){_SECRET_WORD}$|^authorization$", re.IGNORECASE)
-_VALUE = r"""(?:"[^"\n]{1,4000}"|'[^'\n]{1,4000}'|[^\s"'&;,]+)"""
+_PASSWORD = r"(?:passw(?:or)?d|passphrase|secret)"
+_SECRET = rf"(?:token|{_PASSWORD}|(?:api|access|secret|private|auth)[_-]?key(?:_id)?|(?-i:_KEY))"
+_SECRET_FIELD = re.compile(rf"(?i)(?:^|[_-]|auth|access|bearer){_SECRET}$|^authorization$")
+_ASSIGNED = rf"""{_SECRET}(?:["']?[ \t]*=|["']:|:(?=[ \t]*\S{{8}}))[ \t]*|{_PASSWORD}:[ \t]*"""
+_VALUE = r"""(?!\[masked\])(?:"[^"\n]{1,4000}"|'[^'\n]{1,4000}'|[^\s"'&;,]+)"""
 _NAME = r"""[^/\n"',;|()\[\]=]{1,100}(?![^\s/"',;|()\[\]])"""
-_ATTRIBUTE = r"(?:DC|C|O|OU|L|ST|CN|UID|emailAddress)"
+_PART = r"/(?:DC|C|O|OU|L|ST|CN|UID|emailAddress)="
+_PEM_BODY = re.compile(r"(?<=-----)\r?\n(?:[ \t]*[\w+/=]+[ \t\r]*(?:\n|\Z))+")
 
 # A shape is tried only if one of its literals is in the lower-cased text. Group 1 is kept.
 _SHAPES = [
     (literals, re.compile(pattern))
     for literals, pattern in [
-        (("-----begin",), r"(-----BEGIN [A-Z0-9 ]{1,40}-----)(?:[\w+/= ]|\\n){16,}"),
-        (("\n", "mii"), r"(?m)^([ \t]*)(?=[^\n]*[a-z])(?=[^\n]*[A-Z])[A-Za-z0-9+/]{60,}={0,2}[ \t\r]*$"),
-        (("-----end",), r"(?m)^([ \t]*)[A-Za-z0-9+/=]+(?=\r?\n[ \t]*-----END )"),
-        (("private key",), r"()-----BEGIN [A-Z ]{0,40}PRIVATE KEY-----"),  # or `mask` would join the key's lines
-        (("authorization",), r"""(?i)(authorization["']?[ \t]*[:=][ \t]*["']?(?:bearer|token|basic)[ \t]+)[^\s"']+"""),
-        (("bearer",), r"(?i)(bearer(?:[ \t]+|%20))[\w.~+/=-]{16,}"),
+        (["-----begin"], r"(-----BEGIN [A-Z0-9 ]{1,40}-----)(?:[\w+/= ]|\\n){16,}"),
+        (["private key"], r"()-----BEGIN [A-Z ]{0,40}PRIVATE KEY-----"),  # or `mask` would join its lines
+        (["\n", "mii"], r"(?m)(^[ \t]*|\| )(?=\S{0,60}[a-z])(?=\S{0,60}[A-Z])[A-Za-z0-9+/]{60,}=*[ \t\r]*$"),
+        (["-----end"], r"(?m)^([ \t]*)[A-Za-z0-9+/=]+(?=\r?\n[ \t]*-----END )"),
+        (["authorization"], r"""(?i)(authorization["']?[:=][ \t"']*(?:bearer|token|basic) +)[^\s"']+"""),
         (
-            ("token", "secret", "passw", "passphrase", "key"),
-            rf"""(?i)((?:{_SECRET_WORD}(?:["']?[ \t]*=|["']:|:(?=[ \t]*[^\s]{{8}}))[ \t]*|--[\w-]{{0,30}}"""
-            rf"""{_SECRET_WORD}[ \t]+))(?!\[masked\]){_VALUE}""",
+            ["bearer", "token"],
+            r"(?i)((?:bearer|token)(?: is)?(?: +|%20))(?=[\w.~+/=-]*\d)[\w.~+=-][\w.~+/=-]{15,}",
         ),
-        (("authz=", "signature=", "credential=", "sig="), rf"(?i)((?:authz|signature|credential|\bsig)=){_VALUE}"),
-        (("x509_user_",), rf"(X509_USER_(?:PROXY|KEY|CERT)\w{{0,20}}=){_VALUE}"),
-        (("x509up",), r"()x509up[\w.-]*"),
-        (("cn=",), rf"()(?:/{_ATTRIBUTE}=[^/\n=]{{1,100}}){{0,12}}/CN={_NAME}(?:/{_ATTRIBUTE}={_NAME}){{0,12}}"),
-        (("cn=",), rf"(\bCN=)(?!\[masked\]){_NAME}"),
+        (["token", "secret", "pass", "key"], rf"(?i)({_ASSIGNED}|--[\w-]{{0,30}}{_SECRET} +){_VALUE}"),
+        (["authz=", "sig", "credential="], rf"(?i)((?:authz|signature|credential|\bsig)=){_VALUE}"),
+        (["akia"], r"()\bAKIA[0-9A-Z]{16}\b"),
+        (["x509_user_"], rf"(X509_USER_(?:PROXY|KEY|CERT)\w{{0,20}}=){_VALUE}"),
+        (["x509up"], r"()x509up[\w.-]*"),
+        (["cn="], rf"()(?:{_PART}[^/\n=]{{1,100}}){{0,12}}/CN={_NAME}(?:{_PART}{_NAME}){{0,12}}"),
+        (["cn=", "cn ="], rf"(\bCN ?= ?){_NAME}"),
     ]
-]  # fmt: skip
+]
 
 
 def redact(value: T) -> T:
@@ -51,11 +54,7 @@ def is_secret_field(name: str) -> bool:
 
 def _redact(value: Any) -> Any:
     if isinstance(value, str):
-        lower = value.lower()
-        for literals, shape in _SHAPES:
-            if any(literal in lower for literal in literals):
-                value = shape.sub(rf"\g<1>{MASK}", value)
-        return value
+        return _redact_text(value)
     if isinstance(value, list):
         return [_redact(item) for item in value]
     if isinstance(value, dict):
@@ -64,3 +63,13 @@ def _redact(value: Any) -> Any:
             for name, item in value.items()
         }
     return value
+
+
+def _redact_text(text: str) -> str:
+    lower = text.lower()
+    if "-----begin" in lower:
+        text = _PEM_BODY.sub(lambda body: re.sub(r"[\w+/=]+", MASK, body[0]), text)
+    for literals, shape in _SHAPES:
+        if any(literal in lower for literal in literals):
+            text = shape.sub(rf"\g<1>{MASK}", text)
+    return text

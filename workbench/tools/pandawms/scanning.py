@@ -1,12 +1,12 @@
 """Finds many phrases in a log of any size, in one pass and in constant memory."""
 
 import functools
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from workbench.calls.recorder import check_stop
 
 CHUNK = 2**19
 KEPT = 20  # of each phrase, the first and the last so many places are kept
+_MOST_VECTORISED = 60
 _REACH = 400  # bytes either side of a phrase that decide whether its line is harmless
 
 
@@ -28,15 +29,12 @@ def scan(path: Path, phrases: Iterable[str], harmless: Callable[[str], bool]) ->
     wanted = tuple(sorted(set(phrases)))
     if not wanted:
         return {}
-    automaton = _automaton(wanted)
+    matcher = _matcher(wanted)
     harmless = functools.lru_cache(maxsize=1024)(harmless)  # noisy logs repeat themselves
     first: defaultdict[str, list[Hit]] = defaultdict(list)
     last: defaultdict[str, deque[Hit]] = defaultdict(lambda: deque(maxlen=KEPT))
     for chunk in _chunks(path):
-        starts: defaultdict[int, list[int]] = defaultdict(list)
-        for index, start, _ in automaton.find_matches_as_indexes(chunk.data, overlapping=True):
-            starts[index].append(start)
-        for index, places in starts.items():
+        for index, places in matcher.places(chunk.data).items():
             phrase = wanted[index]
             first[phrase] += islice(chunk.hits(places, harmless), KEPT - len(first[phrase]))
             if len(first[phrase]) == KEPT:
@@ -55,11 +53,38 @@ def count_lines(path: Path) -> int:
     return total + (not ends_line)
 
 
-@functools.lru_cache(maxsize=16)
-def _automaton(phrases: tuple[str, ...]) -> Any:
-    from ahocorasick_rs import BytesAhoCorasick, Implementation
+class _Matcher:
+    """Finds every occurrence of every phrase, also where two overlap.
 
-    return BytesAhoCorasick([phrase.encode() for phrase in phrases], implementation=Implementation.DFA)
+    The library uses vector instructions, three to ten times as fast, only for a few dozen phrases and only if it
+    may skip overlaps. So such automata find the places, and an exact one looks again at just those.
+    """
+
+    def __init__(self, phrases: tuple[str, ...]) -> None:
+        from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+
+        encoded = [phrase.encode() for phrase in phrases]
+        size = math.ceil(len(encoded) / math.ceil(len(encoded) / _MOST_VECTORISED))
+        groups = [encoded[start : start + size] for start in range(0, len(encoded), size)]
+        self._quick = [BytesAhoCorasick(group, MatchKind.LeftmostFirst) for group in groups]
+        self._exact = BytesAhoCorasick(encoded, implementation=Implementation.DFA)
+        self._longest = max(map(len, encoded))
+
+    def places(self, data: bytes) -> dict[int, list[int]]:
+        """For each phrase that occurs, by its index, where it starts."""
+        spans = [
+            (start, end) for quick in self._quick for _, start, end in quick.find_matches_as_indexes(data)
+        ]
+        found: defaultdict[int, set[int]] = defaultdict(set)
+        for start, end in spans if len(spans) < len(data) // 1000 else [(0, len(data))]:
+            for index, place, _ in self._exact.find_matches_as_indexes(
+                data[start : end + self._longest], True
+            ):
+                found[index].add(start + place)
+        return {index: sorted(places) for index, places in found.items()}
+
+
+_matcher = functools.lru_cache(maxsize=16)(_Matcher)
 
 
 def _newlines(data: bytes, start: int = 0, end: int | None = None) -> int:

@@ -96,7 +96,7 @@ class Triage(Record):
         tables = {"clusters": lambda: self.clusters, "queues": self.rates, "timeline": self.timeline}
         if kind != "all" and kind not in tables:
             raise UsageError(f"There is no plot called {kind!r}. Choose all, {', '.join(tables)}.")
-        parts = {name: table() for name, table in tables.items() if kind in ("all", name)}  # type: ignore[operator]
+        parts = {name: table() for name, table in tables.items() if kind in ("all", name)}
         return plots.triage(parts, self.simulated)
 
     def to_dict(self) -> dict[str, Any]:
@@ -216,7 +216,8 @@ class Triage(Record):
             "Next": row.advice,
         }
         if found:
-            facts |= {"From its log": found[0].cause, "Owner": found[0].owner, "Next": found[0].advice}
+            news = {"From its log": found[0].cause} if not found[0].cause.startswith(row.meaning) else {}
+            facts |= {**news, "Owner": found[0].owner, "Next": found[0].advice}
         blocks: list[Block] = [Facts(facts)]
         for diagnosis in found:
             best = diagnosis.evidence[0]

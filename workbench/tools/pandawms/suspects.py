@@ -72,7 +72,9 @@ def timeline(jobs: pd.DataFrame) -> pd.DataFrame:
     span = timed["endtime"].max() - timed["endtime"].min()
     steps = map(pd.Timedelta, ("10min", "30min", "1h", "3h", "6h", "1D", "7D"))
     step = next((step for step in steps if span / step <= 72), pd.Timedelta("30D"))
-    counts = timed.groupby(timed["endtime"].dt.floor(step).rename("time"))["failed"].agg(["sum", "size"])
+    counts = timed.groupby(timed["endtime"].dt.tz_localize("UTC").dt.floor(step).rename("time"))[
+        "failed"
+    ].agg(["sum", "size"])
     return pd.DataFrame({"failed": counts["sum"], "finished": counts["size"] - counts["sum"]}).reset_index()
 
 
@@ -113,7 +115,9 @@ def _search(jobs: pd.DataFrame, with_onset: bool) -> list[_Candidate]:
 def _worst_value(jobs: pd.DataFrame, field: str) -> _Candidate | None:
     known = jobs[jobs[field] >= 0]
     total = np.bincount(known[field])
-    strength = _strength(np.bincount(known[field], known["failed"]), total, known, np.count_nonzero(total))
+    strength = _strength(
+        np.bincount(known[field], known["failed"]), total, known, int(np.count_nonzero(total))
+    )
     if not strength.any():
         return None
     value = int(strength.argmax())
@@ -125,13 +129,14 @@ def _onset(jobs: pd.DataFrame) -> _Candidate | None:
     latest = jobs[["endtime", "failed"]].dropna().sort_values("endtime", ascending=False)
     failed, total = latest["failed"].to_numpy().cumsum(), np.arange(1, len(latest) + 1)
     strength = _strength(failed, total, latest, len(latest))
-    strength[latest["endtime"].duplicated(keep="last").to_numpy()] = (
-        0  # no cut between jobs that ended together
-    )
+    # No cut falls between jobs that ended together.
+    strength[latest["endtime"].duplicated(keep="last").to_numpy()] = 0
     if not strength.any():
         return None
     cut = int(strength.argmax())
-    return _Candidate("onset", strength[cut], latest.index[: cut + 1], latest["endtime"].iloc[cut])
+    return _Candidate(
+        "onset", strength[cut], latest.index[: cut + 1], latest["endtime"].iloc[cut].tz_localize("UTC")
+    )
 
 
 def _strength(failed: np.ndarray, total: np.ndarray, among: pd.DataFrame, comparisons: int) -> np.ndarray:

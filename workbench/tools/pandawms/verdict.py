@@ -72,7 +72,7 @@ def _weigh(
         files=[log.name for log in logs],
     )
     result = _with_cause(result, best, book, code, errors) if code else _without_code(result, best)
-    return _with_attachments(result, logs, code, errors)
+    return _with_attachments(result, logs, book, code, errors)
 
 
 def _decisive(best: list[Finding]) -> bool:
@@ -118,8 +118,11 @@ def _with_cause(
 def _without_code(result: Diagnosis, best: list[Finding]) -> Diagnosis:
     if _decisive(best):
         rule, said = best[0].rule, f"The log says: {_sentence(result.evidence[0].key_text)}"
-        meant = _refined(catalog.look_up("pilot", 1319 if best[0].role == "pilot" else 1305), rule)
-        cause = f"{rule.cause or 'The job met a fatal error.'} {said}"
+        # Owner and advice are borrowed from the nearest code: a transfer's, the pilot's or the payload's.
+        transfer = "transfer" in rule.kinds
+        nearest = 1324 if transfer else 1319 if best[0].role == "pilot" else 1305
+        meant = _refined(catalog.look_up("pilot", nearest), rule)
+        cause = f"{rule.cause or ('A transfer failed.' if transfer else 'The job met a fatal error.')} {said}"
         return dataclasses.replace(
             result, cause=cause, failed=True, owner=meant.owner, retry=meant.retry, advice=meant.advice
         )
@@ -140,18 +143,16 @@ def _without_code(result: Diagnosis, best: list[Finding]) -> Diagnosis:
 
 
 def _with_attachments(
-    result: Diagnosis, logs: list[LogFile], code: Code | None, errors: list[Reported]
+    result: Diagnosis, logs: list[LogFile], book: RuleBook, code: Code | None, errors: list[Reported]
 ) -> Diagnosis:
     """Adds where a looping payload hung, and the memory series where memory may be the cause."""
     output = next((log for log in logs if log.role == "payload"), None)
-    if code and code.code == 1150 and output and (last := ending(output, "last-output")):
+    if code and code.code == 1150 and output and (last := ending(output, book.is_harmless)):
         result = dataclasses.replace(result, evidence=[*result.evidence[:1], last, *result.evidence[1:2]])
     series = next((log for log in logs if log.role == "memory"), None)
     if series and (code is None or _may_be_memory(code, errors)):
-        texts = [item.text for item in result.evidence] + [error.diag for error in errors]
-        return dataclasses.replace(
-            result, memory=memory.read_series(series.path), memory_limit_mb=memory.printed_limit(texts)
-        )
+        limit = memory.printed_limit(logs, [error.diag for error in errors])
+        return dataclasses.replace(result, memory=memory.read_series(series.path), memory_limit_mb=limit)
     return result
 
 
