@@ -85,5 +85,8 @@ def test_a_failing_model_is_told_and_the_passages_still_answer(model):
 def test_a_follow_up_searches_for_its_subject(model):
     model.script("Simply put, 7431 [1].")
     earlier = [Exchange("Which beacon port?", "That one.")]
-    assert reply("Explain it better", subject="beacon port", earlier=earlier).sources[0].heading == "Ports"
+    assert (
+        reply("Explain it better", ["beacon port"], subject="beacon port", earlier=earlier).sources[0].heading
+        == "Ports"
+    )
     assert "Asked: Which beacon port?" in model.prompts[0]

@@ -95,6 +95,12 @@ def test_a_folder_that_is_no_model_is_told(no_built_in, monkeypatch):
     assert "cannot be run" in docs.search("x").notices[0]
 
 
+def test_a_dotenv_that_would_crash_chromadb_is_told(no_built_in, monkeypatch):
+    monkeypatch.setenv(embedding.SETTING, ".")
+    Path(".env").write_text("A=b", "utf-16")
+    assert "save it as UTF-8" in docs.search("x").notices[0]
+
+
 def test_the_real_model_finds_a_paraphrase(folder, no_built_in, monkeypatch):
     monkeypatch.delenv(embedding.SETTING)
     try:

@@ -9,10 +9,11 @@ from workbench import models
 from workbench.conversations import Exchange
 from workbench.errors import ModelError
 from workbench.models.prompts import render
-from workbench.text import fenced, shorten
+from workbench.text import fenced
 from workbench.tools.docs import citations
 from workbench.tools.docs.api import search
 from workbench.tools.docs.cutting import plain
+from workbench.tools.docs.library import CODES_PAGE
 from workbench.tools.docs.passages import Passage
 
 NOT_FOUND = "The documents do not say."
@@ -31,6 +32,7 @@ class Reply:
 
 def reply(
     question: str,
+    searches: Sequence[str] = (),
     *,
     model: str | None = None,
     subject: str = "",
@@ -38,22 +40,29 @@ def reply(
     known: Sequence[Passage] = (),
     wait: bool | None = None,
 ) -> Reply:
-    """Answer `question`. A follow-up comes with the `subject` that it refers to, and passages `known` to fit."""
+    """Answer `question` from what `searches` find, by default the question itself.
+
+    A follow-up comes with the `subject` that it refers to, and with passages that are `known` to bear on it.
+    """
     writes = models.available(model)
     count = _FOR_A_MODEL if writes else _WITHOUT_A_MODEL
-    found = search(f"{subject} {shorten(question, 2000)}" if subject else question, count, wait=wait)
-    passages = _without_repeats([*known, *found])[:count]
+    results = [search(query, count, wait=wait) for query in searches or [question]]
+    in_turns = itertools.chain(*itertools.zip_longest(*results))
+    # Beside the entry for the code in question, those of similar codes could only mislead.
+    found = [passage for passage in in_turns if passage and not (known and passage.file == CODES_PAGE)]
+    passages = list({(passage.citation, passage.text): passage for passage in [*known, *found]}.values())[
+        :count
+    ]
+    notices = results[-1].notices
     if not passages:
-        return Reply(NOT_FOUND, [], found.notices)
+        return Reply(NOT_FOUND, [], notices)
     if not writes:
-        return _quoted(
-            passages, [*found.notices, "No model is configured, so no answer was written from them."]
-        )
+        return _quoted(passages, [*notices, "No model is configured to write an answer."])
     try:
         written = _written(question, subject, passages, earlier, model)
     except ModelError as error:
-        return _quoted(passages, [*found.notices, f"The model wrote no answer. {error}"])
-    return Reply(written.text, written.sources, [*found.notices, *written.notices])
+        return _quoted(passages, [*notices, f"The model wrote no answer. {error}"])
+    return Reply(written.text, written.sources, [*notices, *written.notices])
 
 
 def _written(
@@ -104,9 +113,10 @@ def _declines(text: str, checked: citations.Checked) -> bool:
 
 def _quoted(passages: list[Passage], notices: list[str]) -> Reply:
     passages = passages[:_WITHOUT_A_MODEL]
+    best = max(passage.score for passage in passages)
     parts = ["These passages match best, though they may not hold the answer."]
     for number, passage in enumerate(passages[:_SHOWN_WHOLE], 1):
-        if number == 1 or passage.score >= 0.6 * passages[0].score:
+        if number == 1 or passage.score >= 0.6 * best:
             body = "\n".join(f"> {line}".rstrip() for line in _below_title(passage))
             parts.append(f"**{passage.heading or passage.file}** [{number}]\n\n{body}")
     return Reply("\n\n".join(parts), passages, notices)
@@ -119,10 +129,3 @@ def _below_title(passage: Passage) -> list[str]:
         list(itertools.dropwhile(lambda line: "```" not in line and plain(line) in ("", title), lines))
         or lines
     )
-
-
-def _without_repeats(passages: list[Passage]) -> list[Passage]:
-    first: dict[tuple[str, str], Passage] = {}
-    for passage in passages:
-        first.setdefault((passage.file, passage.text), passage)
-    return list(first.values())

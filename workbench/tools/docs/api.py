@@ -128,7 +128,7 @@ def status(folder: Place | None = None) -> Status:
         files = pd.DataFrame(known.files(), columns=["origin", "file", "passages", "problem"])
     current, updating = not chosen.is_behind(), chosen.is_updating()
     return Status(
-        chosen.folder and str(chosen.folder),
+        str(chosen.folder) if chosen.folder else None,
         str(chosen.place),
         files,
         model,

@@ -130,9 +130,10 @@ def _size(lines: list[Line]) -> int:
 
 def _trimmed(lines: list[Line]) -> list[Line]:
     """Without the blank lines and rules at either end."""
-    wordy = [position for position, line in enumerate(lines) if re.search(r"[^\W_]", plain(line.text))]
-    if not wordy:
+    last = next(
+        (at for at in reversed(range(len(lines))) if re.search(r"[^\W_]", plain(lines[at].text))), None
+    )
+    if last is None:
         return []
-    closing = itertools.takewhile(lambda line: re.search(r"[]})`]", line.text), lines[wordy[-1] + 1 :])
-    start = next(position for position, line in enumerate(lines) if line.text)
-    return [*lines[start : wordy[-1] + 1], *closing]
+    closing = itertools.takewhile(lambda line: re.search(r"[]})`]", line.text), lines[last + 1 :])
+    return [*itertools.dropwhile(lambda line: not line.text, lines[: last + 1]), *closing]

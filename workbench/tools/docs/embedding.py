@@ -50,6 +50,7 @@ def load() -> Embedder:
     name = chosen()
     if name.lower() in ("none", "off"):
         raise NoEmbedder(f"{SETTING} is {name}")
+    _check_dotenv()
     folder = Path(name).expanduser()
     if not folder.is_dir():
         folder = _downloaded(name)
@@ -75,6 +76,18 @@ def download() -> None:
 
 def forget_failure() -> None:
     _failure().unlink(missing_ok=True)
+
+
+def _check_dotenv() -> None:
+    """chromadb reads `.env` itself when it is imported, and less forgivingly than Workbench does."""
+    try:
+        Path(".env").read_text("utf-8")
+    except UnicodeDecodeError:
+        raise NoEmbedder(
+            "chromadb cannot start beside a .env file that is not UTF-8; save it as UTF-8"
+        ) from None
+    except OSError:
+        pass
 
 
 def _failure() -> Path:

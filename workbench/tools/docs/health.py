@@ -25,5 +25,5 @@ def checks() -> list[Check]:
         documents = Check(
             "Documents", "missing", "Only the built-in pages. `workbench docs sync` fetches more."
         )
-    found = "ok" if status.embedding_model else "missing"
-    return [documents, Check("Embedding model", found, status.embedding_model or status.notice)]
+    model = status.embedding_model
+    return [documents, Check("Embedding model", "ok" if model else "missing", model or status.notice)]

@@ -17,6 +17,7 @@ from workbench.tools.docs.catalogue import Name
 from workbench.tools.docs.passages import Passage
 
 BUILT_IN = "built-in"
+CODES_PAGE = "workbench:codes/pilot"
 _CHOICE_FORMAT = 1
 _PASSED_OVER = frozenset(["_build", "node_modules", "__pycache__", "site-packages"])
 # People expect these to be indexed, so they are told that they were not. Code and pictures pass in silence.
@@ -145,4 +146,8 @@ def _unreadable(error: OSError) -> Document:
 
 
 def _code_pages() -> dict[str, str]:
-    return {}
+    from workbench.tools.pandawms import catalog
+
+    codes = (code for code in catalog.table().values() if code.source == "pilot")
+    sections = (f"# Pilot error {code.code} {code.acronym}\n{code.meaning} {code.advice}\n" for code in codes)
+    return {CODES_PAGE: "\n".join(sections)}

@@ -26,6 +26,10 @@ _QUICK_SCAN = 0.02  # a folder that takes longer to look through is not looked t
 _creating = threading.Lock()
 
 
+class _Busy(Exception):
+    """Another thread or process is updating the index."""
+
+
 def index_of(folder: Path | None) -> "Index":
     """This process's one handle on the index of `folder`. chromadb allows no second."""
     with _creating:
@@ -48,6 +52,7 @@ class Index:
         self._vectors: dict[str, VectorStore] = {}
         self._worker: threading.Thread | None = None
         self._starting = threading.Lock()
+        self._trying = threading.Lock()
         self._text_read = threading.Event()
         self._halt = threading.Event()
         self._next_scan = 0.0
@@ -69,20 +74,17 @@ class Index:
         return Results(passages, notices)
 
     def update(self, progress: Progress, *, queue: bool = True, rebuild: bool = False) -> None:
-        """Index what has changed. If another is at it, `queue` waits its turn; else `filelock.Timeout`."""
+        """Index what has changed. If another is at it, `queue` waits its turn; else it raises `_Busy`."""
 
         def report(stage: str, done: int, total: int) -> None:
             self.stage = (stage, done, total)
             progress(stage, done, total)
 
-        lock = self._lock()
-        while not lock.is_locked:
-            try:
-                lock.acquire(timeout=0.5 if queue else 0.05)
-            except filelock.Timeout:
-                if not queue:
-                    raise
-                progress("Waiting for another update", *(self.stage or ("", 0, 0))[1:])
+        while (lock := self._try_lock()) is None:
+            if not queue:
+                raise _Busy
+            progress("Waiting for another update", *(self.stage or ("", 0, 0))[1:])
+            time.sleep(0.1)
         try:
             if rebuild:
                 shutil.rmtree(self.place, ignore_errors=True)
@@ -113,11 +115,7 @@ class Index:
 
     def is_updating(self) -> bool:
         """Whether any thread or process is updating the index."""
-        try:
-            with self._lock().acquire(timeout=0.005, poll_interval=0.001):  # outlasts another's asking
-                return False
-        except filelock.Timeout:
-            return True
+        return self._try_lock(keep=False) is None
 
     def is_behind(self) -> bool:
         """Whether an update would have anything to do."""
@@ -154,7 +152,7 @@ class Index:
                 try:
                     with shown(None) as progress:
                         self.update(progress, queue=False)
-                except filelock.Timeout:
+                except _Busy:
                     self._await_first_text()
             else:
                 worker = self.update_in_background()
@@ -199,7 +197,7 @@ class Index:
 
         try:
             self.update(heed_halt, queue=False)
-        except (filelock.Timeout, Stopped):
+        except (_Busy, Stopped):
             pass  # another is doing the work, or the next process will
         except Exception as error:  # nobody could catch it in this thread, so the next search tells of it
             self.failure = str(error)
@@ -207,5 +205,15 @@ class Index:
         finally:
             self._text_read.set()
 
-    def _lock(self) -> filelock.BaseFileLock:
-        return filelock.FileLock(self.place.with_suffix(".lock"))
+    def _try_lock(self, *, keep: bool = True) -> filelock.BaseFileLock | None:
+        """The lock that an update holds, unless it is taken. One tries at a time, so a look is no update."""
+        lock = filelock.FileLock(self.place.with_suffix(".lock"))
+        turn = filelock.FileLock(self.place.with_suffix(".turn"))
+        try:
+            with self._trying, turn.acquire(timeout=2, poll_interval=0.001):
+                lock.acquire(timeout=0)
+                if not keep:
+                    lock.release()
+        except filelock.Timeout:
+            return None
+        return lock

@@ -29,7 +29,7 @@ class Passage:
         """File, heading and lines, in words."""
         one = self.first_line == self.last_line
         lines = f"line {self.first_line}" if one else f"lines {self.first_line}-{self.last_line}"
-        return ", ".join(filter(None, [self.file, self.heading, self.part, self.first_line and lines]))
+        return ", ".join(filter(None, [self.file, self.heading, self.part, lines if self.first_line else ""]))
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

@@ -1,6 +1,7 @@
 """Joins what keywords and meaning found into one order."""
 
 import dataclasses
+import functools
 
 from workbench.tools.docs import words
 from workbench.tools.docs.catalogue import Catalogue
@@ -11,6 +12,7 @@ CANDIDATES = 200
 _MEANING = 0.6  # its share of the score; keywords have the rest
 _UNRELATED = 0.15  # a cosine similarity that any two texts reach
 _EXACT_NAME = 0.5  # added for holding the question's identifiers to the letter
+_EXACT_HEADING = 0.3  # added for a heading that is made of just the question's words
 _BUILT_IN_WEIGHT = 0.75
 
 
@@ -35,15 +37,22 @@ def best(catalogue: Catalogue, question: str, similarities: dict[str, float], k:
     meaning = _scaled(
         {number: max(found) for number, found in catalogue.by_window(similarities).items()}, floor
     )
-    names = words.identifiers(question)
+    names, asked = words.identifiers(question), frozenset(words.terms(question))
     scored = []
     for number, passage in catalogue.passages(keyword.keys() | meaning.keys()).items():
         score = _MEANING * meaning.get(number, 0) + (1 - _MEANING) * keyword.get(number, 0)
+        if asked and asked == _heading_terms(passage.heading):
+            score += _EXACT_HEADING
         if names:
             text = f"{passage.heading} {passage.text}".lower()
             score += _EXACT_NAME * sum(name in text for name in names) / len(names)
         scored.append(dataclasses.replace(passage, score=round(score, 4)))
     return _own_first(_distinct(scored), k)
+
+
+@functools.lru_cache(maxsize=20_000)
+def _heading_terms(heading: str) -> frozenset[str]:
+    return frozenset(words.terms(heading.rpartition(" > ")[2]))
 
 
 def _scaled(scores: dict[int, float], floor: float) -> dict[int, float]:

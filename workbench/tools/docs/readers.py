@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from workbench.calls.masking import MASK, mask
 from workbench.text import one_line, printable
@@ -43,7 +43,13 @@ def read(path: Path) -> list[Line]:
         data = path.read_bytes()
     except OSError as error:
         raise Unreadable(error.strerror or str(error)) from None
-    return list(READERS[suffix](data))
+    try:
+        return list(READERS[suffix](data))
+    except Unreadable:
+        raise
+    except Exception as error:  # parsers raise all sorts, and one file must not stop the rest
+        reason = one_line(printable(str(error)), 80)
+        raise Unreadable(f"it is damaged or needs a password ({reason}); export it again") from None
 
 
 def markdown(text: str, part: str = "") -> Iterator[Line]:
@@ -144,11 +150,7 @@ def _html(data: bytes) -> list[Line]:
 
 
 def _pdf(data: bytes) -> Iterator[Line]:
-    try:
-        pages, titles = _pdf_contents(data)
-    except Exception as error:  # pypdf raises all sorts on a damaged file
-        reason = one_line(str(error), 80)
-        raise Unreadable(f"it is damaged or needs a password ({reason}); export it again") from None
+    pages, titles = _pdf_contents(data)
     if not any(page.strip() for page in pages):
         raise Unreadable("it holds no text; if it is a scan, run text recognition on it")
     for index, page in enumerate(pages):
@@ -172,7 +174,7 @@ def _pdf_contents(data: bytes) -> tuple[list[str], list[tuple[int | None, int, s
     logging.getLogger("pypdf").setLevel(logging.ERROR)  # it warns of every small flaw that it mends
     reader = pypdf.PdfReader(io.BytesIO(data))
     titles = []
-    waiting = [(entry, 1) for entry in reader.outline]
+    waiting: list[tuple[Any, int]] = [(entry, 1) for entry in reader.outline]
     while waiting:
         entry, level = waiting.pop(0)
         if isinstance(entry, list):

@@ -51,6 +51,8 @@ class VectorStore:
 
     def publish(self, wanted: set[str], revision: str, report: Callable[[int, int], None]) -> None:
         """Make the collection hold exactly the vectors of `wanted`."""
+        import chromadb  # noqa: F401 (this takes a second, which must not be spent holding a lock)
+
         with self._lock():
             with self._database(write=True) as connection:
                 torn = database.fact(connection, "writing")
@@ -72,22 +74,24 @@ class VectorStore:
 
         While another process writes, the view from before serves on. Without one, wait `patience` seconds.
         """
-        from chromadb.errors import ChromaError
+        if not self.revision():
+            return None
+        import chromadb
 
-        if self.revision() and self._state() != self._opened_as:
+        if self._state() != self._opened_as:
             with contextlib.suppress(filelock.Timeout), self._lock(0 if self._collection else patience):
                 with self._database() as connection:
                     torn = database.fact(connection, "writing")
                 if torn or not self._open(self._state()):
                     self._withdraw()
         with self._switching:
-            if self._collection is None or not self.revision():
+            if self._collection is None:
                 return None
             try:
                 found = self._collection.query(
                     query_embeddings=[vector], n_results=count, include=["distances"]
                 )
-            except ChromaError:
+            except chromadb.errors.ChromaError:
                 found = None
         if found is None:
             with contextlib.suppress(filelock.Timeout), self._lock(0):
@@ -138,8 +142,11 @@ class VectorStore:
     def _connect(self, state: str) -> None:
         import chromadb
 
-        quiet = chromadb.Settings(anonymized_telemetry=False)
-        self._client = chromadb.PersistentClient(self._folder / state.partition(" ")[0], quiet)
+        # Named in full, since CHROMA_* variables meant for another program could send the vectors to a server.
+        local = chromadb.config.Settings(
+            anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI"
+        )
+        self._client = chromadb.PersistentClient(self._folder / state.partition(" ")[0], local)
         configuration: Any = {"hnsw": _GRAPH}
         collection = self._client.get_or_create_collection(
             "windows", configuration=configuration, embedding_function=None

@@ -1,0 +1,59 @@
+"""`workbench ask`: any question, sent to whichever part of Workbench can answer it."""
+
+from typing import Annotated
+
+import typer
+
+from workbench.cli import common
+from workbench.errors import UsageError
+
+Words = Annotated[list[str] | None, typer.Argument(metavar="[QUESTION]", help="The same as --question.")]
+Question = Annotated[str | None, typer.Option("--question", "-q", help="The question.")]
+Wait = Annotated[bool, typer.Option(help="Finish indexing changed documents before answering.")]
+Route = Annotated[
+    str | None, typer.Option("--route", help="docs, job, task, queue, errors, codes, foxden or research.")
+]
+Allow = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--allow",
+        help="What the question may do: research (run code), files (read a log that it names), "
+        "download, or process (write to a node). Repeat it to allow several.",
+    ),
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(ask)
+
+
+def ask(
+    words: Words = None,
+    question: Question = None,
+    model: common.Model = None,
+    session_id: common.SessionId = None,
+    route: Route = None,
+    allow: Allow = None,
+    wait: Wait = True,
+    json: common.Json = False,
+) -> None:
+    """Ask about documentation, a PanDA job, task, queue or error code, or FOXDEN datasets."""
+    from workbench import routing
+
+    if bool(words) == (question is not None):
+        raise UsageError('Give one question, as in: --question "What is PanDA?"')
+    answer = routing.ask(
+        question or " ".join(words or []),
+        session_id,
+        model,
+        route=route,
+        allow=allow or (),
+        wait=wait,
+    )
+    if json:
+        common.say_json(answer.to_dict())
+    else:
+        common.tell(f"Route: {answer.route} ({answer.reason})")
+        common.say(answer.text)
+    if answer.failed:
+        raise typer.Exit(1)

@@ -1,0 +1,93 @@
+"""What each built-in route does."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from workbench.routing import codes, followups, grid, rules
+from workbench.routing.answers import Answer, Request, refusal
+from workbench.text import one_line
+from workbench.tools.docs import answering
+
+
+def _docs(request: Request) -> Answer:
+    if rules.asks_about_codes(request.question, request.named):
+        return dataclasses.replace(codes.answer(request), route="docs")
+    last = request.follows
+    subject = (last.subject or one_line(last.question, 300)) if last else ""
+    searches = [request.question]
+    if last:
+        own = followups.topics(request.question)
+        searches = [f"{' '.join(own)} {subject}", *(searches if len(own) > 1 else [])]
+    reply = answering.reply(
+        request.question,
+        searches,
+        model=request.model,
+        subject=subject,
+        earlier=request.earlier,
+        known=codes.passages_about(subject),
+        wait=request.wait,
+    )
+    # An explanation keeps the job or task in view for the question after it.
+    state = {"about": last.route, **last.state, "awaiting": False} if last else {}
+    subject = subject or one_line(request.question, 300)
+    return Answer("docs", [reply.text], reply.sources, notices=reply.notices, subject=subject, state=state)
+
+
+def _foxden(request: Request) -> Answer:
+    from workbench.tools import foxden
+
+    states: list[dict[str, Any]] = []
+    for past in [past for past in request.earlier if past.route == "foxden"][-3:]:
+        if "plan" in past.state:
+            states.append(past.state)
+        elif request.follows and past.state.get("replayed"):  # messages hold no plans, so they are made again
+            states.append(foxden.ask(past.question, states, model=request.model, allow_actions=False).state)
+    found = foxden.ask(request.question, states, model=request.model, allow_actions=False)
+    intent = found.plan.intent if found.plan and found.graphs else "query"
+    notices = []
+    if intent in request.allowed:
+        remarks = [remark for remark in found.remarks if not remark.startswith("Nothing was downloaded")]
+        found = dataclasses.replace(found, remarks=remarks, download=foxden.download(found.graphs))
+        if intent == "process":
+            found = dataclasses.replace(
+                found, processing=foxden.process(found.graphs, yes="publish" in request.allowed)
+            )
+    elif intent != "query":
+        notices = [f'To let a question do that, use `allow=["{intent}"]` or `--allow {intent}`.']
+    return Answer(
+        "foxden",
+        [found],
+        table=found.table if found.tables else None,
+        notices=notices,
+        result=found,
+        failed=found.status == "error",
+        subject=f"FOXDEN: {one_line(request.question, 300)}",
+        state=found.state,
+    )
+
+
+def _research(request: Request) -> Answer:
+    if "research" not in request.allowed:
+        return refusal("research", "have the research agent write and run code", "research")
+    from workbench.agent.api import run_panda
+
+    earlier = "\n\n".join(
+        f"Asked earlier: {past.question}\nAnswered: {past.answer}" for past in request.earlier
+    )
+    run = run_panda(request.question, background_knowledge=earlier or None, model=request.model)
+    return Answer(
+        "research", [run], result=run, failed=run.result != "done", subject=one_line(request.question, 300)
+    )
+
+
+HANDLERS: dict[str, Callable[[Request], Answer]] = {
+    "docs": _docs,
+    "job": grid.job,
+    "task": grid.task,
+    "queue": grid.queue,
+    "errors": grid.errors,
+    "codes": codes.answer,
+    "foxden": _foxden,
+    "research": _research,
+}
