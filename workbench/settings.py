@@ -34,7 +34,14 @@ def environment() -> dict[str, str]:
 def home() -> Path:
     """The folder for the documentation index, conversations and caches. It may not exist yet."""
     chosen = setting("WORKBENCH_HOME")
-    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path("workbench")
+    if chosen:
+        return Path(chosen).expanduser().absolute()
+    return _default_home(os.environ.get("HOME"), os.environ.get("XDG_DATA_HOME"))
+
+
+@functools.cache
+def _default_home(*depends_on: str | None) -> Path:
+    return platformdirs.user_data_path("workbench")
 
 
 def settings_path() -> Path:
@@ -76,7 +83,7 @@ def _is_secret_name(name: str) -> bool:
 
 
 def _dotenv() -> dict[str, str]:
-    return _parse_dotenv(_read(Path(".env")) or "")
+    return _parse_dotenv(_read(".env") or "")
 
 
 @functools.lru_cache(maxsize=4)
@@ -85,9 +92,11 @@ def _parse_dotenv(text: str) -> dict[str, str]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _read(path: Path) -> str | None:
+def _read(path: str | Path) -> str | None:
+    if not os.access(path, os.R_OK):  # the usual case, and far quicker than an exception
+        return None
     try:
-        data = path.read_bytes()
+        data = Path(path).read_bytes()
     except OSError:
         return None
     utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")  # what `>` writes in Windows PowerShell

@@ -40,7 +40,8 @@ def study(counting, namespace, tmp_path, monkeypatch):
         counting,
         "import pandas as pd, glob, os\n"
         "print(sorted(os.listdir('data')), os.path.getsize('data/unread' + '.csv'))\n"
-        f"sum(pd.read_csv(p).v.sum() for p in [*glob.glob('data/a*'), '../above.csv', {str(tmp_path / 'absolute.csv')!r}])",
+        f"paths = [*glob.glob('data/a*'), '../above.csv', {str(tmp_path / 'absolute.csv')!r}]\n"
+        "sum(pd.read_csv(path).v.sum() for path in paths)",
         "print(call_llm('next'), call_llm('next'))",
         "map_dataframe(table, '{q}', 'a')\nprint(table.a.tolist())",
         "partial = grid.sum()\n1 / 0",

@@ -79,7 +79,7 @@ _STORERS: list[tuple[type, str, Callable[[Any], Any]]] = [  # subclasses before 
     (pd.Timedelta, "Timedelta", lambda t: t.to_timedelta64()),
     (pd.Period, "Period", lambda p: [p.ordinal, p.freqstr]),
     (pd.Interval, "Interval", lambda i: [i.left, i.right, i.closed]),
-    (np.ma.MaskedArray, "MaskedArray", lambda a: [a.data, np.ma.getmaskarray(a)]),
+    (np.ma.MaskedArray, "MaskedArray", lambda a: [a.data, np.ma.getmaskarray(a), a.fill_value]),
     (np.ndarray, "ndarray", _array),
     (np.generic, "scalar", np.asarray),
 ]
@@ -97,7 +97,7 @@ LOADERS: dict[str, Callable[[Any], Any]] = {
     "Timedelta": pd.Timedelta,
     "Period": lambda parts: pd.Period(ordinal=parts[0], freq=parts[1]),
     "Interval": lambda parts: pd.Interval(*parts),
-    "MaskedArray": lambda parts: np.ma.MaskedArray(*parts),
+    "MaskedArray": lambda parts: np.ma.MaskedArray(*parts[:2], fill_value=parts[2]),
     "ndarray": _load_array,
     "scalar": lambda array: array[()],
 }

@@ -13,7 +13,7 @@ import math
 from collections import Counter, OrderedDict
 from collections.abc import Callable
 from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from workbench.errors import FormatError
 
@@ -75,7 +75,7 @@ def storable(name: str) -> Callable[[Class], Class]:
         if issubclass(cls, enum.Enum):
             kind = _Kind(name, cls, lambda member: member.value, cls)
         else:
-            names = [field.name for field in dataclasses.fields(cls) if field.init]
+            names = [field.name for field in dataclasses.fields(cast(Any, cls)) if field.init]
             kind = _Kind(
                 name,
                 cls,

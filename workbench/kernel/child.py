@@ -72,8 +72,11 @@ class ChildKernel:
                 if self._attachment:
                     self._call("attach", self._attachment)
             self._call("prepare", cell)
-            execution.follow(self._process)
-            outcome = Outcome(**self._call("conclude"))
+            payloads = execution.follow(self._process).get("payload", [])
+            sent = next(
+                (payload["outcome"] for payload in payloads if payload["source"] == "workbench"), None
+            )
+            outcome = Outcome(**(sent or self._call("conclude")))
         except (_Gone, KeyboardInterrupt) as error:
             self.close()
             if isinstance(error, KeyboardInterrupt):
@@ -98,18 +101,11 @@ class ChildKernel:
                 f"Your tools cannot be sent to a child kernel ({error}). Use kernel='here'."
             ) from None
         expression = f"__import__('workbench.kernel.guest').kernel.guest.serve({request!r})"
-        client = self._process.client
-        sent = client.execute("", silent=True, user_expressions={"reply": expression}, stop_on_error=False)
-        while True:
-            try:
-                message = client.get_shell_msg(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                if death := self._process.death():
-                    raise _Gone(death) from None
-                continue
-            if message["parent_header"].get("msg_id") == sent:
-                break
-        reply = message["content"].get("user_expressions", {}).get("reply", message["content"])
+        sent = self._process.client.execute(
+            "", silent=True, user_expressions={"reply": expression}, stop_on_error=False
+        )
+        content = _reply_to(sent, self._process)
+        reply = content.get("user_expressions", {}).get("reply", content)
         if reply.get("ename") == "KeyboardInterrupt":  # an interrupt that was meant for the cell came late
             return self._call(method, *arguments)
         if reply["status"] != "ok":
@@ -117,6 +113,18 @@ class ChildKernel:
                 f"The kernel could not {method}: {reply.get('ename')}: {printable(reply.get('evalue', ''))}"
             )
         return json.loads(base64.b64decode(reply["data"]["text/plain"].strip("'")))
+
+
+def _reply_to(sent: str, process: KernelProcess) -> dict[str, Any]:
+    while True:
+        try:
+            message = process.client.get_shell_msg(timeout=_POLL_SECONDS)
+        except queue.Empty:
+            if death := process.death():
+                raise _Gone(death) from None
+            continue
+        if message["parent_header"].get("msg_id") == sent:
+            return dict(message["content"])
 
 
 @dataclasses.dataclass
@@ -131,7 +139,7 @@ class _Execution:
     _cut_at: float = 0.0
     _interrupts: int = 0
 
-    def follow(self, process: KernelProcess) -> None:
+    def follow(self, process: KernelProcess) -> dict[str, Any]:
         sent = process.client.execute(
             self.cell.code, store_history=False, allow_stdin=True, stop_on_error=False
         )
@@ -140,9 +148,10 @@ class _Execution:
             try:
                 self._enforce(process)
                 if self._step(process, sent):
-                    return
+                    break
             except KeyboardInterrupt:
                 self.audience.stop.set()
+        return _reply_to(sent, process)
 
     def _enforce(self, process: KernelProcess) -> None:
         self.seconds = time.monotonic() - self._began

@@ -23,6 +23,7 @@ class _Guest:
         self.workspace = Workspace(shell.user_ns, shell)
         self._prepared = False
         self._error: BaseException | None = None
+        self._outcome: dict[str, Any] | None = None
         ShellHooks(self.workspace, self._claim, self._done)
 
     def _claim(self, _: Any) -> bool:
@@ -30,7 +31,11 @@ class _Guest:
         return prepared
 
     def _done(self, error: BaseException | None) -> None:
+        """Send the outcome with the cell's own reply, which saves a request."""
         self._error = error
+        self.workspace.shell.payload_manager.write_payload(
+            {"source": "workbench", "outcome": self.conclude()}
+        )
 
     def extend_path(self, entries: list[str]) -> None:
         sys.path.extend(entry for entry in entries if entry not in sys.path)
@@ -53,11 +58,13 @@ class _Guest:
         self.workspace.shell.displayhook.quiet = lambda: source.is_quiet(
             cell.code
         )  # its own asks the history
-        self._prepared, self._error = True, None
+        self._prepared, self._error, self._outcome = True, None, None
 
     def conclude(self) -> dict[str, Any]:
-        error, self._error = self._error, None
-        return self.workspace.conclude(error).model_dump()
+        """The outcome of the last cell. The parent asks for it only if an interrupt kept `_done` from sending it."""
+        if self._outcome is None:
+            self._outcome, self._error = self.workspace.conclude(self._error).model_dump(), None
+        return self._outcome
 
     def _ask(self, question: str) -> bool:
         return bool(self.workspace.shell.kernel.raw_input(question) == "yes")

@@ -31,7 +31,7 @@ class HereKernel:
         self._workspace = Workspace(self._users_namespace(), self._shell)
 
     def _users_namespace(self) -> dict[str, Any]:
-        return self._shell.user_ns if self._shell else vars(sys.modules["__main__"])  # type: ignore[no-any-return]
+        return self._shell.user_ns if self._shell else vars(sys.modules["__main__"])
 
     def is_current(self) -> bool:
         """Whether this is still the shell and namespace that the user works in."""

@@ -62,7 +62,7 @@ def belongs_to_machine(path: str, directory: Path) -> bool:
     """Whether `path` is part of an installed package, the system or a cache, rather than of the user's work."""
     if within(path, *_package_roots()):
         return True
-    others = (*_SYSTEM, *(Path.home() / name for name in _IN_HOME))
+    others = (*_SYSTEM, *(str(Path.home() / name) for name in _IN_HOME))
     return any(within(path, root) and not within(str(directory), root) for root in others)
 
 

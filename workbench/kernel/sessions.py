@@ -77,17 +77,19 @@ class Recording(Session):
 
     def _save_inputs(self, tree: ast.Module, directory: Path) -> None:
         namespace = self.variables.namespace
-        values = {name: namespace[name] for name in self.variables.reachable(source.needed(tree))}
+        needed = source.needed(tree)
+        values = {name: namespace[name] for name in self.variables.reachable(needed)}
         homes = {value.__name__ for value in values.values() if inspect.ismodule(value)}
         homes |= {getattr(value, "__module__", "") for value in values.values() if callable(value)}
         self._keeper.local_modules(source.imported(tree) | (homes - {"__main__"}))
         for name, value in values.items():
             self._keeper.variable(name, value, namespace)
         # C libraries and other programs open files unseen, so those that the cell names are saved now.
-        named = [namespace.get(name) for name in source.needed(tree)]
+        named = [namespace.get(name) for name in needed]
         texts = {str(value) for value in named if isinstance(value, str | PurePath)}
         for text in sorted(source.possible_paths(tree) | {text for text in texts if len(text) < 1000}):
-            if path := watch.absolute(directory / os.path.expanduser(text.replace("\0", ""))):
+            path = watch.absolute(os.path.join(directory, os.path.expanduser(text.replace("\0", ""))))
+            if path and os.path.exists(path):
                 self.reading(path)
 
     def surrounding(self, is_cell: Callable[[], bool]) -> contextlib.AbstractContextManager[None]:

@@ -42,24 +42,43 @@ def cell_id(cell: Cell) -> str:
 
 
 class NotebookFile:
-    """Keeps the file in step with the journal. Each cell is serialised once, however long the run grows."""
+    """Keeps the file in step with the journal. Only its end is rewritten, however long the run grows."""
 
     def __init__(self, folder: Path, history: History) -> None:
         self._path = folder / FILE_NAME
         self._history = history
         self._seen = 0
-        self._cells: list[bytes] = []
+        self._settled = bytearray(b'{"cells": [')  # the start of the file, which will not change again
+        self._stamp: tuple[int, int] | None = None
         self._hint = Path(os.path.relpath(folder, history.directory or folder)).as_posix()
         self.update()
 
     def update(self, event: Event | None = None) -> None:
-        count = len(self._cells)
+        start = len(self._settled)
         for index in range(self._seen, len(self._history.events)):
-            self._cells.extend(map(_serialised, _cells_of(self._history, index, self._hint)))
+            for cell in _cells_of(self._history, index, self._hint):
+                self._settled += (b"\n" if self._settled.endswith(b"[") else b",\n") + _serialised(cell)
         self._seen = len(self._history.events)
-        if len(self._cells) > count or isinstance(event, events.CellStarted):
-            cells = b",\n".join([*self._cells, *map(_serialised, _unfinished(self._history))])
-            write_atomically(self._path, b'{"cells": [\n%b\n],%b\n' % (cells, _serialised(_FRAME)[1:]))
+        if len(self._settled) > start or isinstance(event, events.CellStarted):
+            running = b"".join(b",\n" + _serialised(cell) for cell in _unfinished(self._history))
+            self._write(start, b"%b\n],%b\n" % (running, _serialised(_FRAME)[1:]))
+
+    def _write(self, start: int, ending: bytes) -> None:
+        if self._stamp and self._stamp == self._current_stamp():
+            with self._path.open("r+b", buffering=0) as file:
+                file.seek(start)
+                # One write, padded to cover the old ending, leaves no moment at which the file is not JSON.
+                file.write((self._settled[start:] + ending).ljust(self._stamp[0] - start))
+        else:  # the first time, or someone has saved over it
+            write_atomically(self._path, bytes(self._settled) + ending)
+        self._stamp = self._current_stamp()
+
+    def _current_stamp(self) -> tuple[int, int] | None:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns
 
 
 def _serialised(value: Json) -> bytes:
