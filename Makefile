@@ -7,7 +7,7 @@ READY := .venv/.ready
 unexport TASK
 export WORKBENCH_MAKE_TASK := $(value TASK)
 
-.PHONY: setup run lab test lint bench pins
+.PHONY: setup run lab test lint bench reference pins
 
 setup: $(READY)
 
@@ -40,6 +40,9 @@ test: lint
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+reference: $(READY)
+	$(BIN)/python -m workbench.cli.reference
 
 pins: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --native-tls --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -38,10 +38,13 @@ class Tool:
 
     @property
     def usage(self) -> str:
-        """The name and parameters, without annotations."""
-        signature = inspect.signature(self.function)
-        bare = [parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()]
-        return f"{self.name}{inspect.Signature(bare)}"
+        return usage(self.name, self.function)
+
+
+def usage(name: str, function: Callable[..., Any]) -> str:
+    """The name and parameters, without annotations."""
+    parameters = inspect.signature(function).parameters.values()
+    return f"{name}{inspect.Signature([p.replace(annotation=p.empty) for p in parameters])}"
 
 
 _tools: dict[str, Tool] = {}
