@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +24,18 @@ _WATCHDOG = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
 
 
 class KernelProcess:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, overrides: Mapping[str, str] | None = None) -> None:
+        """`overrides` are set in the kernel's environment, over this process's."""
         self._folder = Path(tempfile.mkdtemp(prefix="workbench-kernel-"))
         self._cleanup = contextlib.ExitStack()
         self._cleanup.callback(shutil.rmtree, self._folder, ignore_errors=True)
         try:
-            self._start(directory)
+            self._start(directory, overrides or {})
         except BaseException:
             self.close()
             raise
 
-    def _start(self, directory: Path) -> None:
+    def _start(self, directory: Path, overrides: Mapping[str, str]) -> None:
         context: Any = zmq.Context()
         self._cleanup.callback(context.destroy, linger=0)
         # Sockets in a private folder cannot collide as ports do, and other users cannot reach them.
@@ -49,10 +51,11 @@ class KernelProcess:
             "MPLBACKEND": "agg",
             "TMPDIR": tempfile.gettempdir(),
             "WORKBENCH_HOME": str(settings.home()),
+            **overrides,
         }
         with (self._folder / "stderr").open("wb") as log:
             manager.start_kernel(cwd=str(directory), env=environment, stdout=subprocess.DEVNULL, stderr=log)
-        self._manager = manager
+        self.manager = manager
         self._process: subprocess.Popen[bytes] = manager.provisioner.process  # type: ignore[union-attr]
         self._cleanup.callback(self._kill)
         if os.name == "posix":
@@ -85,7 +88,7 @@ class KernelProcess:
         return f"it was ended by {signal.Signals(-status).name}{hint}"
 
     def interrupt(self) -> None:
-        self._manager.interrupt_kernel()
+        self.manager.interrupt_kernel()
 
     def _kill(self) -> None:
         descendants: list[psutil.Process] = []
