@@ -41,6 +41,10 @@ WORDINGS = {
     "3a and 3b": {"beamline": ["3a", "3b"]},
     "beamline 9z": {"beamline": "9z"},
     "both SAXS and WAXS": {"technique": {"all": ["SAXS", "WAXS"]}},
+    "sub-10 keV": {"beam_energy": {"<": 10}},
+    "what sits on 3b?": {"beamline": "3b"},
+    "all 4 thaumatin runs": {"keywords": ["thaumatin"]},
+    "the first thaumatin dataset": {"keywords": ["thaumatin"], "limit": 1},
     "ex situ": {"in_situ": False},
     "Inconel alloy": {"keywords": ["Inconel"]},
     "all lysozyme but 7b2": {"keywords": ["lysozyme"], "exclude": [{"beamline": "7b2"}]},
@@ -107,7 +111,9 @@ def test_an_ignored_word_is_reported(node):
     assert ask("freshly annealed Inconel").notes[:2] == [
         f"I did not understand “{word}”, and ignored it." for word in ("freshly", "annealed")
     ]
-    assert ask("download annealed Inconel").table.empty
+    assert len(ask("what is the scoop regarding Inconel?").table) == 1
+    for question in ("download annealed Inconel", "Inconel with boron", "boron on 3a", "any lead samples?"):
+        assert ask(question).table.empty
 
 
 @pytest.mark.parametrize("question", ["hello", "download", "process them", "high temperature runs"])

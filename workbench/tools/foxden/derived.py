@@ -87,10 +87,10 @@ class Processing:
         """What happened, in sentences."""
         counts = ", ".join(f"{n:,} {status}" for status, n in self.table["status"].value_counts().items())
         lines = [f"Processor {self.processor}: {counts or 'no datasets'}."]
-        if file := next((derived.file for derived in self.results if derived.file), ""):
-            lines.append(f"The results and their provenance are in {Path(file).parent}.")
         if self.processor == "metadata_summary":
             lines.append("It summarises metadata and observations, and does not read detector files.")
+        if file := next((derived.file for derived in self.results if derived.file), ""):
+            lines.append(f"The results and their provenance are in {Path(file).parent}.")
         if self.preview:
             lines.append("Nothing new was written to the node, since that needs a yes.")
         return lines

@@ -69,7 +69,7 @@ ORDINARY = _set(
     interest interested interesting interestingly interests inventory investigate investigated
     investigations involve involved involves involving item items itself job jobs keep keeping keeps kept
     kev keyword kicking kind kinda kindly kinds knew know known knows label labeled labelled labels laptop
-    last launch laying lead learn leave led left lemme less let lets level levels library lie lies like line
+    last launch laying learn leave led left lemme less let lets level levels library lie lies like line
     linked listed listing listings lists literally little live lives load loaded loading loads local locate
     located location locations logged long look looked looking looks lookup lot lots love lowdown lying
     machine madam made mainly make makes making manuscript marked match matches matching mate matter maybe
@@ -77,11 +77,11 @@ ORDINARY = _set(
     methods mind mode moment morning mostly mounted mpa myself namely narrow near nearly needed needing
     needs nice night nobody none normally note notebook noted nothing numbered numbers observation
     observations observe obtain obtained offer offline oh ok okay once open option order originate
-    originating otherwise ought ourselves output overall overview owned owns paper part particular
-    particularly pass past path paths pattern patterns people perform performed perhaps period person
-    pertain pertaining pertains pertinent photon pick piece pieces place plan plot plz point pointing points
-    pool possible possibly postdoc poster present previous previously print probably probed produce produced
-    prof professor project projects properties property provide provided publication pull purely put puts
+    originating otherwise ought ourselves output overall overview owned owns part particular particularly
+    pass past path paths pattern patterns people perform performed perhaps period person pertain pertaining
+    pertains pertinent photon pick piece pieces place plan plot plz point pointing points pool possible
+    possibly postdoc poster present previous previously print probably probed produce produced prof
+    professor project projects properties property provide provided publication pull purely put puts
     quantity query question quick quickly quite ran range rather raw reach read reading readings ready
     really reason recall recap receive recorded recover refer reference referencing referring refers regard
     regarding regardless regime region registry relate related relates relating relation relevant remaining
@@ -93,22 +93,23 @@ ORDINARY = _set(
     showing shown shows similar simply sir sit site sitting size sized slide slides solely somehow somewhere
     soon sorry sort sorted sorts source sourced specific specifically spit spot start started stash station
     statistics stats step steps stop storage store stored strictly stuck student students studied stuff
-    subject submit submitted summarise summarize summary supervisor suppose sure surface synchrotron system
-    table tables tabulate tag tagged taker takes taking talk tally team teams tell tells term text
-    themselves then therefore therein thereof thesis think though thought throughout throw thus thx tied
-    till time times title titles together told tomorrow top topic total totals touch toward towards trace
-    track tracked tried tries try trying turn turned turns twice typically u uh um undergo undergoing
-    understand underwent unearth unique unit units unless until uploaded ur urgent urgently useful user
-    users uses usually utilised utilized utilizing value values variant variants various verify version
-    versions view visit visits walk wanna wanted wanting wants way week well went whatsoever whenever
-    whereby wherever whilst whoever whole willing window wish wo wonder wondering word work worked working
-    works write writing written ya yall yeah year years yo yourself
+    subject submit submitted summarise summarize summary supervisor suppose sure synchrotron system table
+    tables tabulate tag tagged taker takes taking talk tally team teams tell tells term text themselves then
+    therefore therein thereof thesis think though thought throughout throw thus thx tied till time times
+    title titles together told tomorrow top topic total totals touch toward towards trace track tracked
+    tried tries try trying turn turned turns twice typically u uh um undergo undergoing understand underwent
+    unearth unique unit units unless until uploaded ur urgent urgently useful user users uses usually
+    utilised utilized utilizing value values variant variants various verify version versions view visit
+    visits walk wanna wanted wanting wants way week well went whatsoever whenever whereby wherever whilst
+    whoever whole willing window wish wo wonder wondering word work worked working works write writing
+    written ya yall yeah year years yo yourself
     """
 )
 
-# These ask for something that no filter gives, so the user is told that they were passed over.
+# These may ask for something that no filter gives, so the user is told that they were passed over.
 VAGUE = _set("""
-    above after ago bad before below best earlier good later new next old recent recently today tonight
+    above after ago bad before below best earlier good later new next old paper recent recently today
+    tonight
     """)
 
 # "Inconel alloy" and "LaB6 standard" say what kind of thing it is, whether or not the records do.
@@ -124,11 +125,13 @@ DOWNLOAD = pattern(
     r"download(?:ing)?|fetch|save|grab|export|retrieve|dl|(?:pull|bring) down|cop(?:y|ies) of|local cop(?:y|ies)"
     rf"|locally|offline|{_IMPERATIVE}(?:copy|store|stash|archive|sync|pull(?! (?:up|together|a list)))"
     r"|(?:on|onto|to) (?:(?:my|the|this|our) )?(?:local )?(?:disk|laptop|machine|computer|drive|workstation)"
+    r"|to (?:an? )?(?:json )?files?"
 )
 PROCESS = pattern(
-    rf"(?:re-?)?(?:process|analy[sz]e)|derive|register|publish|crunch|{_IMPERATIVE}(?:reduce|fit(?: (?:the )?peaks)?)"
+    r"(?:create|make|produce|generate|register|publish) (?:(?:a|the) )?derived"
+    rf"|(?:re-?)?(?:process|analy[sz]e)|derive|register|publish|crunch|{_IMPERATIVE}(?:reduce|fit(?: (?:the )?peaks)?)"
     r"|(?:re-?|peak |data )?(?:processing|analysis|analyses|fitting|reduction)|peak fits?|pipeline|workflow|processor"
-    r"|(?:create|make|produce|generate) (?:(?:a|the) )?derived|compute(?: (?:a|the))?(?: summar(?:y|ies))?"
+    r"|compute(?: (?:a|the))?(?: summar(?:y|ies))?"
 )
 # "I want them processed" is a request, and "which were processed" is not.
 WISH = re.compile(
@@ -142,7 +145,8 @@ DONE = pattern(
 # In "all the 3a data but CeO2", but not in "all CeO2 but only from 3a".
 EVERY = re.compile(r"(?i)\b(?:all|every|everything|any|anything)\b")
 BUT = pattern(
-    r"but(?! (?:not|no|only|just|also|i|we|with\w*|from|in|on|at|above|below|over|under|\w+ed|\w+ing|exclude|skip|leave)\b)"
+    r"but(?! (?:not|no|only|just|also|i|we|with\w*|from|in|on|at|above|below|over|under"
+    r"|\w+ed|\w+ing|exclude|skip|leave)\b)"
 )
 # A question about an action, as opposed to a request for one.
 ASKS_ABOUT = pattern(
@@ -161,6 +165,7 @@ IDLE = pattern(
     r"|as well|by the way"
     r"|(?:do|did|is|are|was|were|have|ca|could) not (?:we|there|you|i)|x rays?(?! (?:scatt|fluor|absorp))|xrays?"
     r"|every single|print(?= (?:me|out|the|all|a|every))|in total|(?:in|as) (?:a|one) batch|at once|raw data"
+    r"|(?:soft|hard) x rays?|how (?:big|large)|(?:(?<=all\s)|(?<=the\s))(?:[2-9]|1\d)(?=\s[a-z])"
     r"|kick off|(?:up|out|it|them) for me"
 )
 AND = pattern(r"and|plus|as well as|along with|together with")
@@ -172,3 +177,12 @@ NUMBERS = {
         ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1
     )
 }
+
+
+def is_plain(word: str) -> bool:
+    """Whether a word, in any of its regular forms, is English that names no sample."""
+    word = word.lower()
+    stem = re.sub("(?<=[a-z]{3})(?:e?s|ed|ing)$", "", word)
+    undoubled = re.sub(r"(.)\1$", r"\1", stem)
+    forms = {word} if stem == word else {word, word.removesuffix("s"), stem, f"{stem}e", undoubled}
+    return any(form in FILLER or form in ORDINARY or form in NUMBERS for form in forms)

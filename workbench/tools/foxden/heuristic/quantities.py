@@ -18,7 +18,7 @@ _BEFORE = {  # the first that fits is taken, so longer wordings come first
     "<=": rf"<=|=<|≤|at most|at or (?:below|under)|not? (?:{_MORE}) than|(?:{_LESS}) than or equal to"
     r"|max(?:imum)?(?: of)?|up to",
     ">": rf">|above|over|beyond|past|exceed(?:s|ed|ing)?|in excess of|upwards of|north of|(?:{_MORE})(?: \w+)? than",
-    "<": rf"<|below|under|beneath|sub|south of|(?:{_LESS})(?: \w+)? than",
+    "<": rf"<|below|under|beneath|sub-?|south of|(?:{_LESS})(?: \w+)? than",
     "about": r"~|≈|(?:at )?(?:about|around|approx(?:imately|\.)?|roughly|near|close to|circa)",
     "between": r"(?:in )?between",
     "==": r"==?|exactly|equals?(?: to)?|at|of|from",

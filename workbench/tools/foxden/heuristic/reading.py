@@ -29,12 +29,15 @@ _VERB_PLACE = re.compile(
     r"(?i)(?:\b(?:i|we|you|please|kindly|let us|let|(?:want|need|like|trying|have) to) |^|[.?!] )$"
 )
 _OBJECT = pattern(r" (?:me|us|up|out|the|all|every|any|what|which|whatever|everything|anything)")
+_QUALIFIES = re.compile(
+    r"(?i)\b(?:with|without|in|on|at|by|from|under|using|containing|of)(?: (?:an?|the))? $"
+)
 _NEAR = 75  # of 100, for a word to be offered as another spelling
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`unknown` maps each word that was not understood to near spellings that the node has."""
+    """`unknown` maps each word that was searched for in vain to near spellings that the node has."""
 
     plan: Plan
     notes: list[str]
@@ -43,20 +46,23 @@ class Reading:
 
 def read(question: str, catalogue: Catalogue, earlier: Sequence[Plan] = ()) -> Reading:
     text = tidy(question)
-    tokens = Scanner(text, catalogue).tokens()
-    intent, notes = _intent(tokens, text), [token.note for token in tokens if token.note]
-    unknown: dict[str, list[str]] = {}
-    for place, token in enumerate(tokens):
+    scanned = Scanner(text, catalogue).tokens()
+    intent, notes = _intent(scanned, text), [token.note for token in scanned if token.note]
+    tokens, unknown = list(scanned), {}
+    for place, token in enumerate(scanned):
         if token.role != "unknown":
             continue
         word = text[token.start : token.end]
-        unknown[word] = near = _near(word, catalogue)
-        # Dropping a word widens the answer, so a word is searched for unless it plainly names nothing.
+        near = _near(word, catalogue)
+        # Dropping a word widens the answer, so it takes a reason, and a stronger one if datasets are acted on.
+        droppable = word.isalpha() and any(other.role == "term" for other in scanned)
+        unlikely = intent == "query" and not near and _is_unlikely_name(token, scanned, text)
         if word.lower() in english.VAGUE or (
-            not near and _is_incidental(place, tokens, text, acting=intent != "query")
+            droppable and (unlikely or _is_incidental(token, scanned, text))
         ):
             notes.append(f"I did not understand “{word}”, and ignored it.")
         else:
+            unknown[word] = near
             tokens[place] = dataclasses.replace(
                 token, role="term", field="keywords", value=word, topic="sample"
             )
@@ -102,29 +108,32 @@ def _near(word: str, catalogue: Catalogue) -> list[str]:
     return [known[spelt] for spelt, score, _ in found if score > found[0][1] - 5 and len(key(word)) > 3]
 
 
-def _is_incidental(place: int, tokens: list[Token], text: str, acting: bool) -> bool:
+def _is_incidental(token: Token, tokens: list[Token], text: str) -> bool:
     """Whether an unknown word is a verb, a misspelt "dataset", or in a remark beside the question."""
     from rapidfuzz import fuzz
 
-    token = tokens[place]
     word, before = text[token.start : token.end].lower(), _VERB_PLACE.search(text, 0, token.start)
-    if not word.isalpha() or not any(other.role == "term" for other in tokens):
-        return False
     if before and (before[0].strip(".?! ") or _OBJECT.match(text, token.end)):
         return True
     if any(fuzz.ratio(word, noun) >= 85 for noun in (*english.NOUNS, "beamline") if len(noun) > 5):
         return True
     stops = [other.start for other in tokens if other.role == "stop"]
-    start, end = (
-        max((s for s in stops if s < token.start), default=0),
-        min((s for s in stops if s > token.start), default=len(text)),
-    )
-    remark = text[start:end].count(" ") > 3 and re.search(r"(?i)\b(?:i|my)\b", text[start:end])
-    if remark and not any(
-        other.role in ("term", "intent") and start <= other.start < end for other in tokens
-    ):
+    start = max((stop for stop in stops if stop < token.start), default=0)
+    end = min((stop for stop in stops if stop > token.start), default=len(text))
+    personal = text[start:end].count(" ") > 3 and re.search(r"(?i)\b(?:i|my)\b", text[start:end])
+    return bool(personal) and not any(t.role in ("term", "intent") and start <= t.start < end for t in tokens)
+
+
+def _is_unlikely_name(token: Token, tokens: list[Token], text: str) -> bool:
+    """Whether an unknown word has a verb's ending, or stands well apart from a sample that the question names."""
+    word, place = text[token.start : token.end], tokens.index(token)
+    if len(word) > 5 and word.lower().endswith(("ed", "ing", "ly")):
         return True
-    return not acting and len(word) > 5 and word.endswith(("ed", "ing", "ly"))
+    neighbours = {other.role for other in tokens[max(place - 1, 0) : place + 2]}
+    apart = not neighbours & {"term", "field", "and", "or", "not"} and not _QUALIFIES.search(
+        text, 0, token.start
+    )
+    return apart and (word.islower() or place == 0) and any(other.topic == "sample" for other in tokens)
 
 
 def _plan(intent: str, tokens: list[Token], text: str, catalogue: Catalogue, last: Plan | None) -> Plan:

@@ -22,12 +22,12 @@ _VAGUE = pattern(r"(high|low)(?:er)? (?:beam )?(energy|energies|temperatures?|pr
 _COUNT = rf"\d+|{'|'.join(english.NUMBERS)}"
 _EXTREME = pattern(
     rf"(?:top )?(?:(?P<before>{_COUNT}) )?(?P<word>highest|largest|greatest|lowest|smallest|hottest|warmest|coldest"
-    rf"|most recent(?:ly)?|latest|newest|oldest|earliest)(?: (?P<after>{_COUNT}))?"
+    rf"|most recent(?:ly)?|latest|(?<=the\s)last|newest|oldest|earliest)(?: (?P<after>{_COUNT}))?"
 )
-_FIRST = pattern(rf"(?:first|top) ({_COUNT})")
+_FIRST = pattern(rf"(?:first|top) ({_COUNT})|(?<=the\s)first")
 _SORTED = pattern(r"(?:sort|sorted|order|ordered|rank|ranked)(?: them| these| those)? by")
 _FIELD_OF_EXTREME = dict.fromkeys(["hottest", "warmest", "coldest"], "temperature")
-_FIELD_OF_EXTREME |= dict.fromkeys(["most", "latest", "newest", "oldest", "earliest"], "date")
+_FIELD_OF_EXTREME |= dict.fromkeys(["most", "last", "latest", "newest", "oldest", "earliest"], "date")
 _FIELD_NAMES = {
     **ALIASES,
     "principal investigator": "pi",
@@ -155,7 +155,7 @@ class Scanner:
 
     def _order(self, start: int) -> Token | None:
         if match := _FIRST.match(self._text, start):
-            return Token("order", start, match.end(), value=(None, _count(match[1])))
+            return Token("order", start, match.end(), value=(None, _count(match[1] or "1")))
         if match := _SORTED.match(self._text, start):
             descending = re.search("(?i)descending|decreasing|reverse", self._text)
             return Token("order", start, match.end(), value=("-" if descending else "", None))
@@ -226,7 +226,7 @@ class Scanner:
         if not (atom := _ATOM.match(self._text, start)):
             return None
         word, end, prose = atom[0], atom.end(), self._catalogue.prose
-        if word.lower() in english.FILLER or word.lower() in english.ORDINARY:
+        if english.is_plain(word):
             return Token("filler", start, end)
         if word.endswith("s") and len(word) > 3 and (found := self._catalogue.phrase(word[:-1], prose)):
             return self._term(start, end, word[:-1], set(found))
