@@ -1,6 +1,7 @@
 """One job through the monitor, and the monitor's ways of failing."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID, StandInMonitor
 from workbench.demo.services import Response
 from workbench.errors import AccessDenied, NotFound, Throttled, Unavailable, UsageError
 from workbench.tools import pandawms
-from workbench.tools.pandawms import health
+from workbench.tools.pandawms import cache, health
 
 LOOPING = pilot_log("pilot has decided to kill looping job 1")
 
@@ -213,3 +214,15 @@ def test_every_result_survives_a_recording_and_converts_to_json(monitor):
         assert "Simulated" in str(replayed) and "Simulated" in replayed.to_html()
         assert len(str(replayed)) < 6000
     assert {request.method for request in monitor.requests} == {"GET"}
+
+
+def test_the_cache_is_private_and_loses_only_its_own_old_entries(monitor):
+    serve_job(monitor, {"pilotlog.txt": LOOPING}, piloterrorcode=1150)
+    pandawms.diagnose_job(1)
+    (folder,) = (settings.home() / "cache" / "panda").iterdir()
+    (folder / "notes.txt").write_text("mine")
+    for path in folder.iterdir():
+        os.utime(path, (1, 1))
+    cache.prune()
+    assert [path.name for path in folder.iterdir()] == ["notes.txt"]
+    assert folder.stat().st_mode & 0o077 == 0

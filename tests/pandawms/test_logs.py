@@ -148,6 +148,7 @@ def test_log_text_stays_text_in_every_form():
     "series",
     [
         "Time\t\t\t\tVMEM\tPSS\tRSS\n0\t9\t1024\t2048\n60\t9\t4100000\t4200000\n120\t9",
+        'Memory\n"pss";"Time";"rss"\r\n1024;0;\r\n1,500;30;1\r\n4100000;60;4200000\r\n',
         "Time\tnprocs\tpss\trss\n0\t9\t1024\t2048\n\n60\t9\t4100000\t4200000\n",
     ],
 )
@@ -163,3 +164,8 @@ def test_the_limit_is_also_taken_from_the_pilots_routine_check():
     log = pilot_log("max memory is within the allowed limit: 900 B (2 * queuedata.maxrss = 8192000 B)")
     files = {"pilotlog.txt": log, "memory_monitor_output.txt": "Time\tpss\n0\t900\n"}
     assert diagnose(files, 1212).memory_limit_mb == 8000
+
+
+def test_a_series_that_cannot_be_read_is_reported():
+    found = diagnose({"memory_monitor_output.txt": "Time\tpss\n0\t1.024\n"}, 1235)
+    assert found.memory is None and "plain whole numbers" in found.notes[-1]

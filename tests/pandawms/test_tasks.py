@@ -36,7 +36,9 @@ def test_the_simulated_story_is_found(monitor):
     assert list(found.clusters["code"][:2]) == [1137, 1377]
     assert found.inputs["still_failing"] == found.task.files["failed"]
     assert found.timeline()["failed"].sum() == found.job_counts["failed"]
+    assert list(found.clusters["where"][[0, 3]]) == [story.BAD_QUEUE, "5 queues"]
     assert len(found.plot().axes) == 3
+    assert found.plot("queues")._repr_png_().startswith(b"\x89PNG")  # so it shows without pyplot
 
 
 def test_logs_are_read_on_request_and_quoted_in_the_ticket():

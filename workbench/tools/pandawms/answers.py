@@ -122,7 +122,7 @@ def _answer(
         [models.Message("system", render("pandawms/rules")), models.Message("user", redact(prompt))],
         model=model,
     )
-    text, quotes, removed = check_quotes(redact(reply), f"{material}\n{question}")
+    text, quotes, removed = check_quotes(redact(reply), material)
     notes = [] if found.complete else ["The record is large: the model saw totals and the parts that match."]
     return Answer(text.strip(), spec.label, quotes, removed, notes)
 

@@ -15,7 +15,9 @@ from workbench.files import write_atomically
 VERSION = 1
 FORMAT = "workbench.pandawms"
 KEPT_SECONDS = 14 * 86400
-_OWN_NAME = re.compile(r"(job|jobs|listing|queues|reports|log)-[0-9a-f]{16}\.(json|log)")
+_OWN_NAME = re.compile(
+    r"(job|jobs|listing|queues|reports|log)-[0-9a-f]{16}\.(json|log)|\.[0-9a-f]{32}\.partial"
+)
 
 
 def digest(*parts: object) -> str:
@@ -37,7 +39,7 @@ def load(path: Path) -> tuple[Any, float] | None:
             raise FormatError(
                 f"{path} was written by a later release. Upgrade Workbench, or delete the file."
             )
-        return entry["value"], time.time() - entry["saved"]
+        return entry["value"], time.time() - min(entry["saved"], path.stat().st_mtime)
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

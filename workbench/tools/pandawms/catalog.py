@@ -12,8 +12,6 @@ from workbench.errors import UsageError
 from workbench.tools.pandawms.display import Block, Facts, Heading, Record
 
 DATA = Path(__file__).with_name("data")
-OWNERS = ("user", "site", "storage", "pilot", "server")
-RETRIES = ("yes", "maybe", "no")
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,10 @@ class Monitor:
             login_remedy=_TOKEN_REMEDY,
         )
 
+    def page(self, path: str) -> str:
+        """An address for people, without any password that the configured one holds."""
+        return re.sub(r"(?<=://)[^/]*@", "", self.url) + path
+
     def address(self, path: str, query: Mapping[str, Any]) -> str:
         given = {name: value for name, value in query.items() if value not in (None, "")}
         return f"{self.url}{path}?{urlencode(given, safe=',')}{'&' if given else ''}json"

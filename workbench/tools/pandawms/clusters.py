@@ -12,7 +12,7 @@ from workbench.tools.pandawms.reported import FINAL_STATES, Reported, errors_of,
 
 COLUMNS = [
     *("cluster", "count", "source", "code", "message", "owner", "retry", "meaning", "advice"),
-    *("core_hours", "top_queue", "example_pandaid", "example"),
+    *("core_hours", "where", "example_pandaid", "example"),
 ]
 _LONGEST_MESSAGE = 160  # the monitor cuts messages off, and at a different word for each length of path
 
@@ -65,7 +65,6 @@ def cluster(failed: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     for number, (key, positions) in enumerate(sorted(groups.items(), key=lambda item: -len(item[1])), 1):
         for position in positions:
             numbers[position] = number
-        queue, most = Counter(queues[position] for position in positions).most_common(1)[0]
         rows.append(
             {
                 "cluster": number,
@@ -74,11 +73,20 @@ def cluster(failed: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
                 "code": key[1],
                 **_reading(key[2], examples[key], book),
                 "core_hours": round(sum(hours[position] for position in positions), 2),
-                "top_queue": f"{queue} ({most / len(positions):.0%})" if queue else "",
+                "where": _where([queues[position] for position in positions]),
                 "example_pandaid": ids[positions[0]],
             }
         )
     return pd.DataFrame(rows, columns=COLUMNS), pd.Series(numbers, index=failed.index, dtype="int64")
+
+
+def _where(queues: list[str]) -> str:
+    """A queue is named only if it has nearly all of the cluster: the busiest one has the most of anything."""
+    counts = Counter(queues)
+    queue, most = counts.most_common(1)[0]
+    if len(counts) == 1:
+        return queue
+    return f"{queue} ({most / len(queues):.0%})" if most >= 0.9 * len(queues) else f"{len(counts)} queues"
 
 
 def _reading(message: str, errors: list[Reported], book: rules.RuleBook) -> dict[str, Any]:

@@ -9,7 +9,17 @@ from workbench.calls.codec import storable
 from workbench.errors import UsageError
 from workbench.text import one_line, shorten
 from workbench.tools.pandawms import plots
-from workbench.tools.pandawms.display import Block, Facts, Heading, Quote, Record, Table, remarks, rows_of
+from workbench.tools.pandawms.display import (
+    Block,
+    Facts,
+    Heading,
+    Link,
+    Quote,
+    Record,
+    Table,
+    remarks,
+    rows_of,
+)
 from workbench.tools.pandawms.excerpts import Evidence
 
 if TYPE_CHECKING:
@@ -84,12 +94,11 @@ class Diagnosis(Record):
             "Memory": self._memory_in_words(),
             "Queue": self.job.get("computingsite"),
             "Task id": self.job.get("jeditaskid"),
-            "Link": self.url,
         }
         blocks: list[Block] = [Heading(self.title), Facts(facts), *map(quote, self.evidence)]
         if len(self.reported) > 1 or any(error["diag"] not in self.cause for error in self.reported):
             blocks.append(Table(pd.DataFrame(self.reported)))
-        return blocks + remarks(self.notes, self.simulated)
+        return [*blocks, *remarks(self.notes, self.simulated), *([Link(self.url)] if self.url else [])]
 
     def _repr_html_(self) -> str:
         return self.to_html() + (

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,7 +61,7 @@ class Facts:
 
     def html(self) -> str:
         rows = (_row([label], "th") + _row([value], "td") for label, value in self._pairs())
-        return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+        return _table(rows)
 
     def markdown(self) -> str:
         return "\n".join(f"- **{_markdown(label)}:** {_markdown(value)}" for label, value in self._pairs())
@@ -82,7 +83,7 @@ class Table:
     def html(self) -> str:
         head, *body = self._rows()
         rows = [_row(head, "th"), *(_row(row, "td") for row in body)]
-        return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+        return _table(rows)
 
     def markdown(self) -> str:
         head, *body = [[_markdown(cell) for cell in row] for row in self._rows()]
@@ -105,7 +106,24 @@ class Quote:
         return f"{_markdown(self.caption)}\n\n{fenced(self.body)}"
 
 
-Block = Heading | Paragraph | Facts | Table | Quote
+@dataclass(frozen=True)
+class Link:
+    """The address of a page on the configured monitor."""
+
+    url: str
+
+    def text(self) -> str:
+        return self.url
+
+    def html(self) -> str:
+        address = html.escape(self.url)
+        return f'<p><a href="{address}" target="_blank" rel="noopener">{address}</a></p>'
+
+    def markdown(self) -> str:
+        return f"<{self.url}>"
+
+
+Block = Heading | Paragraph | Facts | Table | Quote | Link
 
 
 class Record:
@@ -161,8 +179,15 @@ def _cell(value: Any) -> str:
     return f"{value:,.1f}" if isinstance(value, float) else one_line(str(value), _CELL_WIDTH)
 
 
+def _table(rows: Iterable[str]) -> str:
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table style="margin:0 0 1em;table-layout:auto">{body}</table>'
+
+
 def _row(cells: list[str], tag: str) -> str:
-    style = "text-align:left;vertical-align:top"
+    style = "text-align:left;vertical-align:top;padding:.2em .5em" + (
+        ";white-space:nowrap" if tag == "th" else ""
+    )
     return "".join(f'<{tag} style="{style}">{html.escape(cell)}</{tag}>' for cell in cells)
 
 

@@ -56,7 +56,7 @@ def diagnose_job(pandaid: int | str, log_file: str | None = None) -> Diagnosis:
 
     diagnosis = verdict.of_job(f"Job {number}: {status}", record, fetch)
     return dataclasses.replace(
-        diagnosis, url=f"{monitor.url}/job?pandaid={number}", simulated=monitor.simulated
+        diagnosis, url=monitor.page(f"/job?pandaid={number}"), simulated=monitor.simulated
     )
 
 

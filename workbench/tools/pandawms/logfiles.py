@@ -22,6 +22,8 @@ _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # The first of a record's lines, in the formats of pilots 2 and 3 and of pilot 1.
 PILOT_PREFIX = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[,.]\d+)?(?: \| [A-Z]+ *\||\| *\d+\|)")
 
+MEMORY_HEADER = re.compile(r'(?im)^(?=.*\btime\b)(?=.*\bpss\b)[a-z_\t ,;"]+\r?$')
+
 # In the order in which they are searched.
 _ROLES = [
     (role, re.compile(pattern))
@@ -71,7 +73,7 @@ def log_file(name: str, path: Path) -> LogFile:
     role = role_of(name)
     if role is None and any(PILOT_PREFIX.match(line) for line in head.splitlines()):
         role = "pilot"
-    if role is None and re.match(r"Time\s.*\bpss\b", head, re.IGNORECASE):
+    if role is None and MEMORY_HEADER.search(head[:2000]):
         role = "memory"
     return LogFile(name, path, role or "any")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.tools.pandawms.excerpts import Excerpt
-from workbench.tools.pandawms.logfiles import LogFile
+from workbench.tools.pandawms.logfiles import MEMORY_HEADER, LogFile
 from workbench.tools.pandawms.scanning import scan
 
 _MOST_ROWS = 100_000
@@ -21,15 +21,18 @@ _LIMITS = [
 def read_series(path: Path) -> pd.DataFrame | None:
     """Columns `minutes`, `pss_mb` and `rss_mb`; None if the file holds no such series."""
     names: list[str] = []
-    rows = []
+    separator, rows = None, []
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for line in islice(iter(lambda: file.readline(4000), ""), _MOST_ROWS):
-            cells = re.findall(r'[^\s,;"]+', line.lower())
-            if "time" in cells and "pss" in cells:
-                names = cells
-            elif names and len(cells) >= len(names):  # a kill can cut the last row short
+            if MEMORY_HEADER.search(line):
+                separator = next((mark for mark in "\t;," if mark in line), None)
+                names = [name for name in _cells(line, separator) if name]  # old headers are padded with tabs
+            elif names and len(cells := _cells(line, separator)) >= len(names):  # a kill can cut the last row
                 row = dict(zip(names, cells, strict=False))
-                rows.append([row["time"], row["pss"], row.get("rss")])
+                # Only plain digits count: 1.024 or 1,024 could be read in two ways.
+                rows.append(
+                    [v if (v := row.get(name, "")).isdecimal() else None for name in ("time", "pss", "rss")]
+                )
     table = pd.DataFrame(rows, columns=["time", "pss", "rss"]).apply(pd.to_numeric, errors="coerce")
     table = table.dropna(subset=["time", "pss"]).reset_index(drop=True)
     if table.empty:
@@ -39,6 +42,10 @@ def read_series(path: Path) -> pd.DataFrame | None:
     minutes = (table["time"] - table["time"].iloc[0]) / 60
     series = {"minutes": minutes, "pss_mb": table["pss"] / 1024, "rss_mb": table["rss"] / 1024}
     return pd.DataFrame(series).round(1).reset_index(drop=True)
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    return [cell.strip().strip('"').lower() for cell in line.split(separator)]
 
 
 def printed_limit(logs: list[LogFile], messages: list[str]) -> float | None:

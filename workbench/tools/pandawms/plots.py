@@ -1,6 +1,7 @@
 """Figures, made without pyplot so that no backend is chosen and none stays open."""
 
 import base64
+import functools
 import html
 import io
 from typing import TYPE_CHECKING
@@ -43,16 +44,22 @@ def triage(parts: dict[str, pd.DataFrame], simulated: bool) -> "Figure":
 
 
 def as_html(figure: "Figure", description: str) -> str:
+    data = base64.b64encode(_png(figure)).decode()
+    return f'<img alt="{html.escape(description)}" style="max-width:100%" src="data:image/png;base64,{data}">'
+
+
+def _png(figure: "Figure") -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=90)
-    data = base64.b64encode(image.getvalue()).decode()
-    return f'<img alt="{html.escape(description)}" style="max-width:100%" src="data:image/png;base64,{data}">'
+    return image.getvalue()
 
 
 def _figure(panels: int, simulated: bool) -> tuple["Figure", list["Axes"]]:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 3.2 * panels), layout="constrained")
+    # Jupyter learns to show figures only when pyplot is first used.
+    vars(figure)["_repr_png_"] = functools.partial(_png, figure)
     axes = list(figure.subplots(panels, squeeze=False)[:, 0])
     for one in axes:
         one.spines[["top", "right"]].set_visible(False)

@@ -44,6 +44,11 @@ class Rule(pydantic.BaseModel, frozen=True, extra="forbid"):
     def _one_or_many(cls, value: object) -> object:
         return [value] if isinstance(value, str | int) else value
 
+    @pydantic.field_validator("owner", "retry", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
     @pydantic.field_validator("kinds")
     @classmethod
     def _known_kinds(cls, kinds: tuple[str, ...]) -> tuple[str, ...]:

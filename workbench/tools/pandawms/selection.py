@@ -16,7 +16,7 @@ _PIECE = 400  # characters
 _PERSONAL = ("produsername", "produserid", "username")
 _WRAPPER = "user_job_metadata"  # the monitor wraps some jobs' values in it, and not others'
 _COMMON = """a about all an and any are at be by can did do does file for from give has have how i in is it its json
-many me much of on or record show tell that the there this to was were what when where which who why with"""
+many me much not of on or record show tell that the there this to was were what when where which who why with"""
 _ALSO = {
     "memory": "rss pss ram",
     "queue": "computingsite",
@@ -25,6 +25,7 @@ _ALSO = {
     "wall": "maxtime duration",
     "long": "maxtime duration",
     "disk": "wdir",
+    "reason": "comment diag errordialog",
 }
 
 
@@ -75,7 +76,10 @@ def _ranked(lines: list[str], question: str, most: int) -> list[int]:
             scores[index] += math.log(1 + len(lines) / len(holding)) * (
                 2 if whole.search(lowered[index]) else 1
             )
-    return heapq.nlargest(most, scores, key=lambda index: (scores[index], -index))
+    # A long line matches by chance more easily.
+    return heapq.nlargest(
+        most, scores, key=lambda index: (scores[index] / (2000 + len(lines[index])), -index)
+    )
 
 
 def _pieces(value: Any, path: str, totals: list[str], name: str = "") -> Iterator[str]:
@@ -94,7 +98,9 @@ def _pieces(value: Any, path: str, totals: list[str], name: str = "") -> Iterato
         if len(value) > 10 and all(isinstance(item, dict) for item in value.values()):
             totals += _totals(list(value.values()), path)
     elif isinstance(value, list) and value:
-        totals += _totals(value, path) if "]" not in path and len(value) > 1 else []
+        # Totals of every little list deep inside would crowd out the values themselves.
+        if "]" not in path and len(value) > (10 if "." in path else 1):
+            totals += _totals(value, path)
         for index, item in enumerate(value):
             yield from _pieces(item, f"{path}[{index}]", totals, name)
     else:

@@ -14,6 +14,7 @@ from workbench.tools.pandawms.display import (
     Block,
     Facts,
     Heading,
+    Link,
     Paragraph,
     Quote,
     Record,
@@ -134,7 +135,6 @@ class Triage(Record):
             "Failed work": self._inputs_in_words(),
             "Wasted": f"{self.clusters['core_hours'].sum():,.0f} core-hours" if len(self.clusters) else "",
             "Covers": self.window + ("" if self.complete else " (INCOMPLETE)"),
-            "Link": self.url,
         }
         blocks: list[Block] = [Heading(f"Task {self.taskid}"), Facts(facts)]
         if len(self.clusters):
@@ -146,7 +146,7 @@ class Triage(Record):
             ]
             for row in self.clusters.head(SHOWN_CLUSTERS).itertuples():
                 blocks += self._cluster_blocks(row)
-        return blocks + remarks(self.notes, self.simulated)
+        return [*blocks, *remarks(self.notes, self.simulated), Link(self.url)]
 
     def _repr_html_(self) -> str:
         picture = (
@@ -194,7 +194,7 @@ class Triage(Record):
             "owner",
             "retry",
             "core_hours",
-            "top_queue",
+            "where",
             "example_pandaid",
         ]
         table, rest = self.clusters[columns].head(SHOWN_CLUSTERS), self.clusters.iloc[SHOWN_CLUSTERS:]

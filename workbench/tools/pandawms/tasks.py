@@ -51,7 +51,7 @@ def triage(taskid: int | str, logs: int = 0) -> Triage:
     monitor, number, samples = Monitor(), identifier(taskid, "task"), count(logs, "logs", 0, 5)
     record = monitor.task(number)
     found = joblist.fetch(monitor, number, record["task"])
-    return analyse(Task(number, record, monitor.simulated), found, f"{monitor.url}/task/{number}/", samples)
+    return analyse(Task(number, record, monitor.simulated), found, monitor.page(f"/task/{number}/"), samples)
 
 
 def analyse(about: Task, found: joblist.JobList, url: str, samples: int = 0) -> Triage:

@@ -152,7 +152,10 @@ def _with_attachments(
     series = next((log for log in logs if log.role == "memory"), None)
     if series and (code is None or _may_be_memory(code, errors)):
         limit = memory.printed_limit(logs, [error.diag for error in errors])
-        return dataclasses.replace(result, memory=memory.read_series(series.path), memory_limit_mb=limit)
+        table = memory.read_series(series.path)
+        unread = [f"{series.name} has no rows with plain whole numbers under Time and PSS."]
+        notes = result.notes + (unread if table is None else [])
+        return dataclasses.replace(result, memory=table, memory_limit_mb=limit, notes=notes)
     return result
 
 
