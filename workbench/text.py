@@ -11,6 +11,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
+def as_shown(text: str) -> str:
+    """Output as a terminal would leave it: a progress bar that redrew itself is one line."""
+    return printable(re.sub(r"(?m)^[^\n]*\r(?!\n|\Z)", "", text))
+
+
 def shorten(text: str, limit: int) -> str:
     """The head and tail of `text` in about `limit` characters, saying how much lies between."""
     if len(text) <= limit:

@@ -105,16 +105,22 @@ def test_a_changed_answer_names_its_cell(counting):
     done = command("verify", run.folder, "--json")
     verdict = json.loads(done.stdout)
     assert (done.returncode, verdict["ok"]) == (1, False)
-    assert verdict["differences"] == [
-        {"cell": 2, "problem": "Its output differs.", "recorded": "n100", "replayed": "n999"}
-    ]
+    assert {difference["cell"] for difference in verdict["differences"]} == {2}
+    assert (verdict["differences"][0]["recorded"], verdict["differences"][0]["replayed"]) == ("n100", "n999")
+
+
+def test_a_changed_answer_is_named_even_if_no_output_shows_it(counting):
+    run = run_cells(counting, "1", "len(call_llm('next'))")
+    path = run.folder / "recordings.jsonl"
+    path.write_text(path.read_text().replace("n100", "n999"))
+    assert problems(run.folder) == [(2, "Its recordings have been changed since the run.")]
 
 
 def test_a_missing_recording_is_named_and_never_called_live(counting):
     run = run_cells(counting, "try:\n    call_llm('next')\nexcept Exception:\n    pass")
     (run.folder / "recordings.jsonl").unlink()
     calls = len(counting.requests)
-    [(cell, problem)] = problems(run.folder)
+    cell, problem = problems(run.folder)[0]
     assert cell == 1 and "no recording" in problem and len(counting.requests) == calls
 
 

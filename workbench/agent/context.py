@@ -1,7 +1,6 @@
 """What the model is shown: a stable prefix, then the history, whose old part shrinks to a line a cell."""
 
 import json
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +12,7 @@ from workbench.models.prompts import render
 from workbench.runs import events
 from workbench.runs.events import Event
 from workbench.runs.history import Cell, History
-from workbench.text import one_line, printable, shorten
+from workbench.text import as_shown, one_line, shorten
 from workbench.tools import registry, toolbox
 
 _RECENT = 40_000  # characters of history in full. Beyond it a block is folded, so the prefix changes rarely.
@@ -188,6 +187,6 @@ def _as_sent(turn: events.Turn) -> str:
 
 
 def _seen(text: str, kind: str) -> str:
-    """Output as a terminal would leave it: a progress bar is one line. Warnings may not crowd out results."""
-    settled = printable(re.sub(r"(?m)^[^\n]*\r(?!\n|\Z)", "", text)).rstrip("\n")
+    """Warnings may not crowd out results."""
+    settled = as_shown(text).rstrip("\n")
     return shorten(settled, 1200) if kind == "stderr" else settled

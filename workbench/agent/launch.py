@@ -61,7 +61,7 @@ def start(
             else journal.read(speaker.plays).task.seed,
             "approval": controls.approve is not None,
             "variables": tuple(lease.kernel.describe_variables(task.task)),
-            "files": surroundings.files(directory, task.task),
+            "files": surroundings.files(directory, task.task, folder.parent),
             "own_tools": tuple(t.name for t in registry.tools() if not t.built_in and t.effect != "none"),
             "stand_ins": tuple(filter(None, (settings.setting("WORKBENCH_STAND_INS") or "").split(","))),
             "packages": surroundings.packages(),
@@ -140,10 +140,10 @@ def _attended(log: Journal, controls: Controls) -> Iterator[None]:
 
 def _settle(log: Journal) -> None:
     """Close what a killed process left open."""
-    upkeep.count_spending(log)
     cells = log.history.cells
     if cells and cells[-1].outcome is None:
-        log.append(events.CellFinished(cell=len(cells), outcome=Outcome(status="interrupted", error=_KILLED)))
+        upkeep.finish_cell(log, Outcome(status="interrupted", error=_KILLED))
+    upkeep.count_spending(log)
 
 
 def _extended(history: History) -> Limits:
@@ -184,9 +184,8 @@ def _report(log: Journal, speaker: Speaker, budget: Budget, controls: Controls) 
     try:
         upkeep.write_report(log, speaker, budget, controls.stop)
     except (WorkbenchError, KeyboardInterrupt) as error:
-        reason = "It was stopped." if isinstance(error, KeyboardInterrupt) else str(error)
+        stopped = isinstance(error, KeyboardInterrupt)
+        text = f"The report is not finished. {'It was stopped.' if stopped else error} Resume the run to write it."
         log.append(
-            events.Remark(
-                author="workbench", text=f"The report is not finished. {reason} Resume the run to write it."
-            )
+            events.Remark(author="workbench", text=text, error="Stopped" if stopped else type(error).__name__)
         )

@@ -100,8 +100,7 @@ class Loop:
         outcome = self._kernel.run(request, Audience(show, self._controls.confirm, self._controls.stop))
         if outcome.status == "interrupted":  # if the kernel had to be killed, resuming rebuilds its variables
             outcome = outcome.model_copy(update={"variables_survived": True})
-        upkeep.count_spending(log)
-        log.append(events.CellFinished(cell=number, outcome=outcome))
+        upkeep.finish_cell(log, outcome)
 
 
 def _reason(verdict: object) -> str:

@@ -20,13 +20,14 @@ def packages() -> dict[str, str]:
     return {"workbench": __version__, "python": platform.python_version(), **found}
 
 
-def files(directory: Path, task: str) -> tuple[str, ...]:
-    """A line about some of the directory's entries, those that the task names first."""
+def files(directory: Path, task: str, output: Path) -> tuple[str, ...]:
+    """A line about some of the directory's entries, those that the task names first. The runs' own folder is left out."""
     entries: list[os.DirEntry[str]] = []
     with contextlib.suppress(OSError), os.scandir(directory) as found:
         entries = [
             entry for entry in itertools.islice(found, _LOOKED_AT) if not entry.name.startswith((".", "__"))
         ]
+    entries = [entry for entry in entries if Path(entry.path) != output]
     entries.sort(key=lambda entry: (entry.name not in task, entry.name))
     lines = [
         f"{one_line(entry.name, 150)} ({entry.stat().st_size:,} bytes)"

@@ -4,12 +4,15 @@ import contextlib
 import dataclasses
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from workbench.agent import replaying, surroundings
+from workbench.calls import recordings
+from workbench.calls.recordings import Recording, Seal
 from workbench.kernel import manifest
 from workbench.kernel.child import ChildKernel
 from workbench.kernel.interface import Audience
@@ -64,7 +67,18 @@ def verify(folder: str | Path, *, stop: threading.Event | None = None) -> Verifi
     notes = [*findings.notes, *_changed_originals(path)]
     if findings.differences:
         notes += _changed_packages(history)
-    return Verification(path, len(history.cells), findings.differences, notes)
+    differences = sorted([*findings.differences, *_broken_seals(path, history)], key=lambda found: found.cell)
+    return Verification(path, len(history.cells), differences, notes)
+
+
+def _broken_seals(folder: Path, history: History) -> Iterator[Difference]:
+    calls: defaultdict[int, list[Recording]] = defaultdict(list)
+    for call in recordings.calls(folder):
+        calls[call.cell].append(call)
+    for cell in history.cells:
+        # A thread that outlived the cell may have added calls after the seal was made.
+        if cell.seal and Seal.of(calls[cell.number][: cell.seal.count]) != cell.seal:
+            yield Difference(cell.number, "Its recordings have been changed since the run.")
 
 
 def _changed_originals(folder: Path) -> Iterator[str]:

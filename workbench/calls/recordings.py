@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -52,6 +52,19 @@ class Recording:
         if self.error:
             raise (_error_class(self.error["class"]) or RuntimeError)(self.error["message"])
         return codec.decode(self.result)
+
+
+@dataclass(frozen=True)
+class Seal:
+    """A digest of some recordings, by which a later change shows even if it alters no output."""
+
+    count: int
+    sha256: str
+
+    @classmethod
+    def of(cls, calls: Sequence[Recording]) -> Self:
+        content = [[call.key, call.occurrence, call.result, call.error] for call in calls]
+        return cls(len(calls), hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest())
 
 
 def _error_class(name: str) -> type[Exception] | None:

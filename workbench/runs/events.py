@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from workbench.calls.recordings import Seal
 from workbench.calls.usage import Budget, Spend
 from workbench.kernel.outputs import Outcome, Output
 
@@ -146,6 +147,7 @@ class CellFinished(_Event):
     type: Literal["cell_finished"] = "cell_finished"
     cell: int
     outcome: Outcome
+    seal: Seal | None = None  # of the calls that it made
 
 
 class Spent(_Event):
@@ -155,11 +157,12 @@ class Spent(_Event):
 
 
 class Remark(_Event):
-    """Something that the model is told between turns."""
+    """Something said between turns, or after the ending. The model is told, if it is asked again."""
 
     type: Literal["remark"] = "remark"
     author: Literal["person", "workbench"]
     text: str
+    error: str = ""  # the class of the error that it tells of, if any
 
 
 class Resumed(_Event):

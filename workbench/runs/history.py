@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from workbench.calls.recordings import Seal
 from workbench.calls.usage import Usage
 from workbench.kernel.outputs import Outcome, Output
 from workbench.runs import events
 from workbench.runs.events import Event
+from workbench.text import as_shown
 
 
 @dataclass
@@ -18,6 +20,7 @@ class Cell:
     directory: str = ""
     outputs: list[Output] = field(default_factory=list)  # adjacent pieces of one stream are joined
     outcome: Outcome | None = None  # None while it runs, or if the process was killed meanwhile
+    seal: Seal | None = None
 
     @property
     def ok(self) -> bool:
@@ -26,7 +29,7 @@ class Cell:
     @property
     def text(self) -> str:
         """Everything that it showed, as text."""
-        return "\n".join(output.text.rstrip("\n") for output in self.outputs)
+        return "\n".join(as_shown(output.text).rstrip("\n") for output in self.outputs)
 
     @property
     def figures(self) -> list[str]:
@@ -86,6 +89,7 @@ class History:
                 self.cells[-1].show(event.output)
             case events.CellFinished():
                 self.cells[-1].outcome = event.outcome
+                self.cells[-1].seal = event.seal
             case events.Spent():
                 self.usage = self.usage.plus(event.spends)
                 self.recordings_read = max(self.recordings_read, event.recordings_read)

@@ -3,7 +3,9 @@
 import threading
 
 from workbench.calls import recordings
+from workbench.calls.recordings import Recording, Seal
 from workbench.calls.usage import Budget, Spend, Usage
+from workbench.kernel.outputs import Outcome
 from workbench.runs import events, report
 from workbench.runs.journal import Journal
 from workbench.runs.notebook import NotebookFile
@@ -21,12 +23,20 @@ def mirror(log: Journal) -> None:
     ]
 
 
-def count_spending(log: Journal) -> None:
-    """Enter in the journal what cells have spent since it last looked."""
+def finish_cell(log: Journal, outcome: Outcome) -> None:
+    """Enter in the journal how the last cell ended, with what it spent and a seal on its recordings."""
+    number = len(log.history.cells)
+    calls = [call for call in count_spending(log) if call.cell == number]
+    log.append(events.CellFinished(cell=number, outcome=outcome, seal=Seal.of(calls) if calls else None))
+
+
+def count_spending(log: Journal) -> list[Recording]:
+    """Enter in the journal what cells have spent since it last looked, and return the calls that they made."""
     entries = list(recordings.read(log.folder, log.history.recordings_read))
     if entries:
         spends = Usage().plus(entry for entry, _ in entries if isinstance(entry, Spend)).models
         log.append(events.Spent(spends=spends, recordings_read=entries[-1][1]))
+    return [entry for entry, _ in entries if isinstance(entry, Recording)]
 
 
 def wants_report(log: Journal) -> bool:

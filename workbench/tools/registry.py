@@ -25,7 +25,7 @@ class Tool:
 
     @property
     def built_in(self) -> bool:
-        return self.function.__module__.startswith("workbench.")
+        return str(self.function.__module__).startswith("workbench.")
 
     @property
     def doc(self) -> str:
@@ -105,7 +105,7 @@ def tools() -> list[Tool]:
         if module.ispkg:
             importlib.import_module(f"workbench.tools.{module.name}")
     return sorted(
-        _tools.values(), key=lambda t: (not t.built_in, t.name.rpartition(".")[0], t.function.__module__)
+        _tools.values(), key=lambda t: (not t.built_in, t.name.rpartition(".")[0], str(t.function.__module__))
     )
 
 

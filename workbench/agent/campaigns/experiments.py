@@ -57,7 +57,7 @@ def read(folder: Path) -> Experiment:
     history = journal.read(folder)
     ending, last, report = history.ending, history.events[-1], folder / "report.txt"
     # A run that is stopped while its report is being written still ends as done.
-    if ending is None or (isinstance(last, events.Remark) and "It was stopped." in last.text):
+    if ending is None or (isinstance(last, events.Remark) and last.error == "Stopped"):
         ending = events.Ended(result="stopped", summary="The run was cut off.")
     untraced = [n.text for n in numbers.check(history) if n.status == "untraced" and n.where == "summary"]
     return Experiment(

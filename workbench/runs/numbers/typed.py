@@ -3,7 +3,7 @@
 import ast
 import bisect
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from workbench.runs import events
 from workbench.runs.history import History
@@ -11,7 +11,10 @@ from workbench.runs.numbers import outputs, quantities
 from workbench.runs.numbers.quantities import Quantity
 
 TASK = 0  # in place of a cell's number
-_LAYOUT_CALLS = frozenset({"head", "tail", "subplots", "subplot", "figure", "set_option", "tight_layout"})
+_LAYOUT_CALLS = frozenset(
+    {"head", "tail", "nlargest", "nsmallest", "most_common", "fillna"}
+    | {"subplots", "subplot", "figure", "set_option", "tight_layout", "axhline", "axvline"}
+)
 _LAYOUT_KEYWORDS = frozenset(
     {
         "axis",
@@ -110,7 +113,11 @@ def _layout_of(node: ast.AST) -> list[ast.expr]:
         case ast.Call(func=ast.Attribute(attr=name), args=parts) if name in _LAYOUT_CALLS:
             return parts
         case ast.BinOp(left=left, right=right) | ast.Compare(left=left, comparators=[right]):
-            return [
-                part for part in (left, right) if isinstance(part, ast.Constant) and part.value in (0, 1, 100)
-            ]
+            return _among((left, right), (0, 1, 60, 100, 1000, 1024, 3600))  # counting, and changes of unit
+        case ast.Call(func=ast.Attribute(), args=parts, keywords=keywords):
+            return _among([*parts, *(keyword.value for keyword in keywords)], (0, 1))
     return []
+
+
+def _among(parts: Iterable[ast.expr], values: tuple[int, ...]) -> list[ast.expr]:
+    return [part for part in parts if isinstance(part, ast.Constant) and part.value in values]

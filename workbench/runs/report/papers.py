@@ -23,6 +23,7 @@ class Paper:
     authors: tuple[str, ...]
     year: str
     url: str
+    arxiv_id: str = ""
 
     def __str__(self) -> str:
         authors = f"{self.authors[0]} et al." if len(self.authors) > 3 else ", ".join(self.authors)
@@ -42,6 +43,7 @@ def fetched(folder: Path) -> list[Paper]:
                 authors=tuple(map(_clean, fields["authors"])),
                 year=_clean(fields["year"]),
                 url=url if url.startswith(("https://", "http://")) else "",
+                arxiv_id=_clean(fields.get("arxiv_id")),
             )
     return list(papers.values())
 
@@ -50,7 +52,7 @@ def meant_by(mention: re.Match[str], papers: Sequence[Paper]) -> list[Paper | No
     """The papers that a match of `MENTION` refers to, with None for each that was not fetched."""
     if author := mention["author"]:
         return [next((paper for paper in papers if author in " ".join(paper.authors[:1])), None)]
-    known = {_key(name): paper for paper in papers for name in (paper.url, paper.id) if name}
+    known = {_key(name): paper for paper in papers for name in (paper.url, paper.arxiv_id, paper.id) if name}
     return [known.get(_key(name)) for name in re.split(r"[,;]| and ", mention["ids"] or mention[0])]
 
 

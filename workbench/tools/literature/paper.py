@@ -53,7 +53,9 @@ class Paper:
 
     def note_as_fetched(self) -> None:
         """Let a run's report cite this paper. It is marked `pays` so as to be stored inside another call too."""
-        reference = {name: getattr(self, name) for name in ("id", "title", "authors", "year", "url")}
+        reference = {
+            name: getattr(self, name) for name in ("id", "title", "authors", "year", "url", "arxiv_id")
+        }
         recorder.call("paper", self.id, lambda: reference, "pays")
 
 
