@@ -17,6 +17,7 @@ import platformdirs
 from workbench.errors import ConfigurationError
 
 SECRET_NAME = re.compile(r"(^|_)(api_?key|key|token|secret|password|passwd)$", re.IGNORECASE)
+_PATHS = ("WORKBENCH_HOME", "WORKBENCH_SETTINGS", "WORKBENCH_DOCS_DIR")
 _SHORTEST_SECRET = 8  # anything shorter is a placeholder, and masking it would garble ordinary text
 
 
@@ -28,7 +29,8 @@ def setting(name: str) -> str | None:
 
 def environment() -> dict[str, str]:
     """The environment with `.env` merged in, for a process that starts in another directory."""
-    return {**_dotenv(), **os.environ}
+    paths = {name: str(Path(path).expanduser().absolute()) for name in _PATHS if (path := setting(name))}
+    return {**_dotenv(), **os.environ, **paths}
 
 
 def home() -> Path:

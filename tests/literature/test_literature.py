@@ -174,6 +174,7 @@ def test_a_run_records_just_the_papers_it_got_and_replays_offline(model, library
     papers = [call.result for call in recordings.calls(tmp_path) if call.tool == "paper"]
     assert [paper["id"] for paper in papers] == ["1", ARXIV_ID]
     assert papers[0] == {
+        "arxiv_id": None,
         "id": "1",
         "title": "Paper 1",
         "authors": ["B. Author"],

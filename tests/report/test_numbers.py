@@ -221,7 +221,9 @@ def test_a_number_of_the_task_is_stated(ended):
     assert verdicts(journal.history) == [("200", "stated", None)]
 
 
-@pytest.mark.parametrize("code", ["round(x, 2)", "x.round(2)", 'f"{x:.2f}"', '"%.2f" % x', "x[2]", "x  # 2"])
+@pytest.mark.parametrize(
+    "code", ["round(x, 2)", "x.round(2)", 'f"{x:.2f}"', '"%.2f" % x', "x[2]", "x.nlargest(2)", "x  # 2"]
+)
 def test_formatting_and_indexing_do_not_spell_out_a_result(ended, code):
     assert verdicts(ended((code, "2"), summary="It is 2.").history) == [("2", "computed", 1)]
 

@@ -21,7 +21,7 @@ def packages() -> dict[str, str]:
 
 
 def files(directory: Path, task: str, output: Path) -> tuple[str, ...]:
-    """A line about some of the directory's entries, those that the task names first. The runs' own folder is left out."""
+    """A line about some of the directory's entries, other than `output`, those that the task names first."""
     entries: list[os.DirEntry[str]] = []
     with contextlib.suppress(OSError), os.scandir(directory) as found:
         entries = [

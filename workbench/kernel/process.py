@@ -50,7 +50,6 @@ class KernelProcess:
             "IPYTHONDIR": str(self._folder),  # no start-up files of the user's
             "MPLBACKEND": "agg",
             "TMPDIR": tempfile.gettempdir(),
-            "WORKBENCH_HOME": str(settings.home()),
             **overrides,
         }
         with (self._folder / "stderr").open("wb") as log:

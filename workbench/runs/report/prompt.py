@@ -7,7 +7,7 @@ from workbench.runs import events
 from workbench.runs.history import Cell, History
 from workbench.runs.report.endings import shortfall
 from workbench.runs.report.papers import Paper
-from workbench.text import fenced, one_line, printable, shorten
+from workbench.text import fenced, one_line, shorten
 
 _LARGEST_CELL = 12_000
 _SMALLEST_CELL = 900  # below this a cell is no use as evidence, so earlier ones shrink to a line instead
@@ -56,7 +56,7 @@ def _cells(cells: Sequence[Cell], room: int) -> str:
 def _in_full(cell: Cell, size: int) -> str:
     code = shorten(cell.code, size // 3 if cell.ok else min(size // 3, 300))
     lines = [f"## {_heading(cell)}", fenced(code, "python")]
-    if cell.ok and (text := printable(shorten(cell.text, size - len(code))).strip("\n")):
+    if cell.ok and (text := shorten(cell.text, size - len(code)).strip("\n")):
         lines.append(fenced(text, "output"))
     return "\n".join(lines)
 
