@@ -39,5 +39,10 @@ def __getattr__(name: str) -> Any:
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext workbench` adds the magics `%%panda` and `%ask`."""
+    importlib.import_module(f"{__name__}.ui.magics").register(shell)
+
+
 def __dir__() -> list[str]:
     return sorted([*__all__, *_MODULES])

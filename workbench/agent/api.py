@@ -3,7 +3,8 @@
 import contextlib
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from workbench.tools import toolbox
 
 MAX_TASK_CHARACTERS = 200_000
 _DEFAULTS = Limits()
+_steering: ContextVar[Controls | None] = ContextVar("workbench_steering", default=None)
 
 
 def run_panda(
@@ -156,14 +158,26 @@ def py(code: str) -> None:
         print(outcome.traceback or outcome.error, file=sys.stderr)
 
 
+@contextlib.contextmanager
+def steered_by(steering: Controls) -> Iterator[None]:
+    """Give `steering` to the runs that this thread starts or resumes, so a panel calls what a cell would."""
+    token = _steering.set(steering)
+    try:
+        yield
+    finally:
+        _steering.reset(token)
+
+
 def controls(approve: bool | Approver | None, quiet: bool) -> Controls:
-    """The controls of someone at a keyboard."""
+    """The controls of the panel that started the run, or else of someone at a keyboard."""
+    if steering := _steering.get():
+        return steering
     if not (approve is None or isinstance(approve, bool) or callable(approve)):
         raise UsageError(
             f"approve={approve!r} cannot be used. Pass True, or a function that takes a cell's code."
         )
     approver = approve if callable(approve) else approve_at_keyboard if approve else None
-    watch = contextlib.nullcontext if quiet else progress.on_console
+    watch = contextlib.nullcontext if quiet else progress.shown
     return Controls(approve=approver, confirm=confirm_at_keyboard, watch=watch)
 
 

@@ -1,4 +1,4 @@
-"""Shows a run on the console as it goes."""
+"""Shows a run as it goes: on the console, or drawn in a notebook's cell."""
 
 import contextlib
 import sys
@@ -10,17 +10,47 @@ from rich.text import Text
 from workbench.agent.controls import in_jupyter
 from workbench.agent.run import Run
 from workbench.kernel.outputs import Output
-from workbench.runs import events, traces
+from workbench.runs import events, traces, view
 from workbench.runs.events import Event
 from workbench.runs.journal import Journal
-from workbench.text import printable
+from workbench.runs.view.painter import repainting
+from workbench.text import printable, shorten
 
 _STYLES = {"heading": "bold", "text": "", "code": "cyan", "output": "dim", "warning": "yellow"}
+_LONGEST_TRACE = 50_000
+
+
+def shown(journal: Journal) -> contextlib.AbstractContextManager[None]:
+    return _in_notebook(journal) if in_jupyter() else _on_console(journal)
 
 
 @contextlib.contextmanager
-def on_console(journal: Journal) -> Iterator[None]:
-    console = Console(file=sys.stdout if in_jupyter() else sys.stderr, force_jupyter=False, soft_wrap=True)
+def _in_notebook(journal: Journal) -> Iterator[None]:
+    """One plain output, updated in place: unlike a widget, it is still there after saving and export."""
+    from IPython.display import DisplayHandle
+
+    history, handle = journal.history, DisplayHandle()
+
+    def drawn(live: bool) -> dict[str, str]:
+        told = (
+            () if live else (text for event in history.events for _, text in traces.console(history, event))
+        )
+        return {
+            "text/html": str(view.page(journal.folder, history, live)),
+            "text/plain": printable(shorten("\n".join(told), _LONGEST_TRACE)) or "The agent is working.",
+        }
+
+    handle.display(drawn(live=True), raw=True)
+    try:
+        with repainting(journal, lambda: handle.update(drawn(live=True), raw=True)):
+            yield
+    finally:
+        handle.update(drawn(live=False), raw=True)
+
+
+@contextlib.contextmanager
+def _on_console(journal: Journal) -> Iterator[None]:
+    console = Console(file=sys.stderr, force_jupyter=False, soft_wrap=True)
 
     def show(event: Event) -> None:
         for role, text in traces.console(journal.history, event):

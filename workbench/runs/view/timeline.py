@@ -1,0 +1,134 @@
+"""What happened in a run, entry by entry: thoughts, cells with their outputs, remarks and refusals."""
+
+import functools
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from workbench import markup
+from workbench.kernel.outputs import Outcome, Output
+from workbench.runs import events
+from workbench.runs.history import Cell, History
+from workbench.runs.view.tags import count, join, notice, pill, prose, tag
+from workbench.text import one_line, printable, shorten
+
+ROOM = 2_000_000  # characters for the cells that are drawn in full
+_FAILURES = {"error": "failed", "timeout": "timed out", "interrupted": "stopped", "died": "kernel died"}
+_LONGEST_TEXT = 6_000
+_LONGEST_TABLE = 40_000
+_BRIEF = 300
+
+
+def entries(history: History, room: int = ROOM) -> list[Markup]:
+    """The entries, oldest first. The latest cells are drawn in full while `room` lasts, and the rest folded."""
+    drawn = []
+    for entry in reversed(list(_happenings(history))):
+        if isinstance(entry, Cell):
+            parts = (entry.number, entry.code, tuple(entry.outputs), entry.outcome)
+            whole = _whole(*parts) if room > 0 else None
+            room -= len(whole or "")
+            entry = whole if whole and room >= 0 else _folded(entry)
+        drawn.append(entry)
+    return drawn[::-1]
+
+
+def _happenings(history: History) -> Iterator[Markup | Cell]:
+    earlier_tasks = len(history.tasks) - 1
+    for event in list(history.events):
+        match event:
+            case events.Started() if len(history.tasks) > 1:
+                earlier_tasks -= event is not history.tasks[0]
+                yield _said("Task" if event is history.tasks[0] else "Follow-up", event.task)
+            case events.Ended() if earlier_tasks:
+                yield tag("div", "wb-entry", prose(shorten(event.summary, _LONGEST_TEXT)))
+            case events.Turn(move=events.Move() as move) if move.code:
+                yield _thought(move)
+            case events.Turn(move=None):
+                yield _aside(f"The model is asked again: {event.objection}")
+            case events.PlanReviewed(edited=True):
+                yield _aside("You edited the plan.")
+            case events.Declined():
+                yield _said(f"You refused the {event.what}", event.reason)
+            case events.CellStarted() if event.cell <= len(history.cells):
+                yield from [_aside("You edited this cell.")] * event.edited
+                yield history.cells[event.cell - 1]
+            case events.Remark():
+                yield _said("You", event.text) if event.author == "person" else _aside(event.text)
+            case events.Resumed():
+                yield _aside("Resumed.")
+
+
+def _said(who: str, text: str) -> Markup:
+    return tag("div", "wb-entry", tag("div", "wb-said", tag("b", "", who), " ", shorten(text, 2_000)))
+
+
+def _aside(text: str) -> Markup:
+    return tag("div", "wb-entry wb-muted wb-small", shorten(text, 1_000))
+
+
+def _thought(move: events.Move) -> Markup:
+    begins = move.plan and move.decision not in ("continue", "debug")
+    step = (
+        tag("div", "wb-step", tag("span", "", f"Step {move.step}"), " ", move.plan[move.step - 1])
+        if begins
+        else None
+    )
+    return tag("div", "wb-entry", step, tag("div", "wb-thought", shorten(move.thought, 1_500)))
+
+
+@functools.lru_cache(maxsize=256)  # a live view draws every cell again at each event
+def _whole(number: int, source: str, outputs: tuple[Output, ...], outcome: Outcome | None) -> Markup:
+    shown = [_output(output, number) for output in outputs]
+    if outcome and outcome.status != "ok":
+        shown.append(tag("pre", "wb-error", shorten(outcome.traceback or outcome.error, _LONGEST_TEXT)))
+    shown += map(notice, outcome.notices if outcome else ())
+    body = join([code(source), tag("div", "wb-outputs", *shown) if shown else None])
+    return _cell(number, source, outcome, body, is_open=True)
+
+
+def _folded(cell: Cell) -> Markup:
+    figures = f" and its {count(len(cell.figures), 'figure')}" if cell.figures else ""
+    shown = [
+        tag("pre", "", shorten(cell.text, _BRIEF)),
+        tag("pre", "wb-error", one_line(cell.outcome.error, _BRIEF))
+        if cell.outcome and not cell.ok
+        else None,
+        tag("div", "wb-muted wb-small", f"Shortened here. The run's notebook has the whole cell{figures}."),
+    ]
+    body = join([tag("pre", "wb-code", shorten(cell.code, _BRIEF)), tag("div", "wb-outputs", *shown)])
+    return _cell(cell.number, cell.code, cell.outcome, body, is_open=False)
+
+
+def _cell(number: int, source: str, outcome: Outcome | None, body: Markup, is_open: bool) -> Markup:
+    if outcome is None:
+        state = pill("in progress", "info")
+    elif outcome.status == "ok":
+        state = tag("span", "wb-muted", f"{outcome.seconds:.1f} s")
+    else:
+        state = pill(_FAILURES[outcome.status], "warn" if outcome.status == "interrupted" else "bad")
+    title = [tag("b", "", f"Cell {number}"), " ", tag("span", "wb-gist", one_line(source, 90)), " ", state]
+    return tag("details", "wb-entry wb-cell", tag("summary", "", *title), body, open=is_open)
+
+
+def _output(output: Output, cell: int) -> Markup:
+    if output.png:
+        return tag("img", src=f"data:image/png;base64,{output.png}", alt=f"A figure from cell {cell}")
+    if output.html and len(output.html) <= _LONGEST_TABLE and (table := markup.table(output.html)):
+        # A DataFrame says below its table how many rows it has, and the table alone would hide that.
+        last_line = output.text.rpartition("\n")[2]
+        extent = tag("div", "wb-muted wb-small", last_line) if last_line.endswith(" columns]") else None
+        if extent or (output.html.count("<table") == 1 and 'class="dataframe"' in output.html):
+            return tag("div", "wb-frame", Markup(printable(table)), extent)
+    text = shorten(output.text.rstrip("\n"), _LONGEST_TEXT)
+    return tag("pre", "wb-muted" if output.kind == "stderr" else "", text)
+
+
+def code(source: str) -> Markup:
+    """Python, coloured as the notebook's own cells are."""
+    from pygments import highlight
+    from pygments.formatters.html import HtmlFormatter
+    from pygments.lexers.python import PythonLexer
+
+    text = printable(shorten(source, 20_000))
+    coloured = highlight(text, PythonLexer(), HtmlFormatter(nowrap=True, classprefix="wb-"))
+    return tag("pre", "wb-code", Markup(coloured.rstrip("\n")))

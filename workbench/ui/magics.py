@@ -1,0 +1,113 @@
+"""The magics `%%panda` and `%ask`. They need no widgets, so they work in terminal IPython too."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from IPython.core.error import UsageError as MagicError
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
+
+import workbench
+from workbench.conversations import Conversation
+from workbench.errors import UsageError, WorkbenchError
+
+# `$$` is a dollar sign, and `$x$` is mathematics.
+_VARIABLE = re.compile(r"\$\$|\$[^\W\d][^\s$]*\$(?!\w)|\$(?P<name>[^\W\d]\w*)")
+_QUESTION = re.compile(r"(?P<before>\s*(?:\w+\s*=\s*)?)%ask\s+(?P<question>.*\?)\s*")
+_ASK_OPTION = re.compile(r"\s*--(?:(?P<name>model|route)[ =](?P<value>\S+)|new\b)")
+
+
+@magics_class
+class WorkbenchMagics(Magics):
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self._namespace: dict[str, Any] = shell.user_ns
+        self._conversation = Conversation()
+
+    @magic_arguments()
+    @argument("-m", "--model", help="provider:name, or an alias.")
+    @argument("-o", "--out", metavar="NAME", help="Keep the run in this variable.")
+    @argument("--report", action="store_true", help="Write a report.")
+    @argument("--approve", action="store_true", help="Ask before each cell.")
+    @argument("--follow", action="store_true", help="Keep the last run's variables and conversation.")
+    @argument("--token-budget", type=int, help="The most tokens to spend.")
+    @argument("--max-cost", type=float, help="The most US dollars to spend.")
+    @cell_magic
+    def panda(self, line: str, cell: str) -> Any:
+        """Have the agent do the task in this cell. `$name` refers to your variable, and `$$` is a dollar sign."""
+        chosen = parse_argstring(self.panda, line)
+        limits = {
+            name: value for name in ("token_budget", "max_cost") if (value := vars(chosen)[name]) is not None
+        }
+        with _in_one_line():
+            if chosen.out is not None and not chosen.out.isidentifier():
+                raise UsageError(f"{chosen.out!r} cannot name a variable. Use letters, digits and _.")
+            run = workbench.run_panda(
+                self._filled(cell, lambda name: f"`{name}`"),
+                force_report=chosen.report,
+                model=chosen.model and chosen.model.strip("'\""),
+                approve=chosen.approve,
+                reset_namespace=not chosen.follow,
+                reset_dialog=not chosen.follow,
+                **limits,
+            )
+        if chosen.out is None:
+            return run
+        self._namespace[chosen.out] = run
+        return None
+
+    @no_var_expand
+    @line_magic
+    def ask(self, line: str) -> Any:
+        """Ask about the documentation, PanDA or FOXDEN: `%ask [--new] [--model M] [--route R] question`.
+
+        `$name` stands for your variable's value. Questions are one conversation, until `--new` begins another.
+        """
+        options = {}
+        while found := _ASK_OPTION.match(line):
+            line = line[found.end() :]
+            if found["name"]:
+                options[found["name"]] = found["value"]
+            else:
+                self._conversation = Conversation()
+        with _in_one_line():
+            question = self._filled(line, lambda name: str(self._namespace[name]))
+            return workbench.ask(question, self._conversation, allow="files", **options)
+
+    def _filled(self, text: str, words_for: Callable[[str], str]) -> str:
+        def fill(found: re.Match[str]) -> str:
+            name = found["name"]
+            if name and name not in self._namespace:
+                raise UsageError(
+                    f"There is no variable {name}. Define it, or write $${name} for a dollar sign."
+                )
+            return words_for(name) if name else "$" if found[0] == "$$" else found[0]
+
+        return _VARIABLE.sub(fill, text)
+
+
+@contextlib.contextmanager
+def _in_one_line() -> Iterator[None]:
+    """IPython shows its own UsageError without a traceback."""
+    try:
+        yield
+    except WorkbenchError as error:
+        raise MagicError(str(error)) from None
+
+
+def _keep_question_marks(lines: list[str]) -> list[str]:
+    """IPython would take `%ask What is PanDA?` for a request for help on `PanDA`."""
+    return [
+        f"{found['before']}get_ipython().run_line_magic('ask', {found['question']!r})\n"
+        if (found := _QUESTION.fullmatch(line))
+        else line
+        for line in lines
+    ]
+
+
+def register(shell: Any) -> None:
+    shell.register_magics(WorkbenchMagics(shell))
+    if _keep_question_marks not in shell.input_transformers_cleanup:
+        shell.input_transformers_cleanup.append(_keep_question_marks)

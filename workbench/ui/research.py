@@ -1,0 +1,246 @@
+"""The Research panel: start a run, watch and steer it, and then verify, resume or follow it up."""
+
+import functools
+import math
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import ipywidgets as w
+
+import workbench
+from workbench import models
+from workbench.calls import recorder
+from workbench.errors import NoModelConfigured, UsageError, WorkbenchError
+from workbench.models import aliases, catalogue
+from workbench.runs import view
+from workbench.runs.events import Limits
+from workbench.runs.history import History
+from workbench.runs.view.drawing import can_resume
+from workbench.runs.view.tags import notice, tag
+from workbench.ui import actions, interrupts, parts
+from workbench.ui.frame import Frame, Panel
+from workbench.ui.liverun import LiveRun
+from workbench.ui.work import Work, explained, in_background
+
+if TYPE_CHECKING:
+    from workbench.agent.run import Run
+    from workbench.agent.verification import Verification
+
+_EXAMPLES = {
+    "Explore my DataFrame": "Describe the DataFrame `df`: what is in it, what is missing, and what stands out?",
+    "Probe a language model": "How does the model's accuracy at multiplication fall with the number of digits?",
+    "Look into PanDA's errors": "Which PanDA errors were commonest in the last 6 hours, and at which queues?",
+}
+
+
+class Research(Panel):
+    def __init__(self, frame: Frame) -> None:
+        self.task = w.Textarea(
+            placeholder="What do you want to find out? The agent can use your variables and files.",
+            rows=3,
+            continuous_update=False,
+        )
+        self._model = w.Combobox(
+            frame.model or "", description="Model", options=list(aliases.built_in()), continuous_update=False
+        )
+        self._tokens = w.Text(
+            description="Token budget", placeholder=f"{Limits().token_budget:,}", continuous_update=False
+        )
+        self._dollars = w.Text(description="Cost cap, $", placeholder="none", continuous_update=False)
+        self._approve, self._report = parts.checkbox("Approve each step"), parts.checkbox("Write a report")
+        self._form = parts.column(
+            self.task,
+            parts.row(
+                self._model,
+                self._tokens.add_class("wb-narrow"),
+                self._dollars.add_class("wb-narrow"),
+                self._approve,
+                self._report,
+                parts.button("Start", self.start, "wb-primary wb-last"),
+                classes="wb-fields",
+            ),
+        )
+        tasks = {words: functools.partial(self.propose, task) for words, task in _EXAMPLES.items()}
+        self._empty = parts.examples(
+            "Ask a question, and get an answer that you can check",
+            "The agent plans, writes Python and runs it here. The recorded example needs no key.",
+            {"Play the recorded example": self.play_example, **tasks},
+        )
+        self._problem, self._stage, self._checking = parts.Html(), parts.column(), Work()
+        self._links, self._actions = parts.Links(), actions.Actions(frame)
+        self._resume = parts.button("Resume", self.resume, "wb-primary")
+        self._follow_up = parts.Line(
+            "Ask a follow-up: it keeps this run's variables and conversation", self.follow_up
+        )
+        self._afterwards = parts.column(
+            parts.row(self._resume, parts.button("Verify", self.verify), self._links),
+            self._checking,
+            parts.row(self._follow_up, parts.button("Follow up", self.follow_up)),
+            self._actions,
+            classes="wb-hidden",
+        )
+        self._run = LiveRun()
+        self._stage.children = [parts.reveal(self._run, False)]
+        super().__init__(frame, self._form, self._problem, self._empty, self._stage, self._afterwards)
+
+    def on_show(self) -> None:
+        try:
+            self._model.placeholder = catalogue.default()[0]
+        except WorkbenchError:
+            self._model.placeholder = "none is set up"
+
+    def propose(self, task: str) -> None:
+        """Fill in the task. Starting it costs money, so that is left to the person."""
+        self.task.value = task
+        if self._is_free():
+            self.task.focus()
+
+    def start(self) -> None:
+        self._ask(self.task.value)
+
+    def follow_up(self) -> None:
+        if self._run.history and self._follow_up.value.strip():
+            directory = Path(self._run.history.directory)
+            elsewhere = directory.is_dir() and directory != Path.cwd()
+            self._ask(
+                self._follow_up.value,
+                follow=str(self._run.folder),
+                directory=str(directory) if elsewhere else None,
+            )
+
+    def _ask(self, task: str, **more: str | None) -> None:
+        try:
+            options = {**self._options(), **more}
+            if not task.strip():
+                raise UsageError("The task is empty. Say in words what to find out.")
+            models.resolve(options["model"])
+        except WorkbenchError as error:
+            hint = " Without one, you can play the recorded example." * isinstance(error, NoModelConfigured)
+            self._problem.show(explained(UsageError(f"{error}{hint}")))
+            return
+        python = actions.call("workbench.run_panda", task, **options)
+        given = {name: value for name, value in options.items() if value is not None}
+        self._launch(
+            "Starting…", lambda: workbench.run_panda(task, output_dir=self.frame.output_dir, **given), python
+        )
+
+    def _options(self) -> dict[str, Any]:
+        """The arguments of `run_panda`, with None for those left at their defaults."""
+        return {
+            "model": self._model.value.strip() or None,
+            "force_report": self._report.value or None,
+            "approve": self._approve.value or None,
+            "token_budget": _number("The token budget", self._tokens.value),
+            "max_cost": _number("The cost cap", self._dollars.value),
+        }
+
+    def play_example(self) -> None:
+        def play() -> "Run":
+            from workbench.demo.example import play_example
+
+            return play_example(self.frame.output_dir)
+
+        self._launch("Starting…", play, "from workbench.demo.example import play_example\nplay_example()")
+
+    def resume(self) -> None:
+        folder, history = self._run.folder, self._run.history
+        if folder and history:
+            # A run that was begun with approval never goes on without it.
+            model = None if history.recorded_model else self._model.value.strip() or None
+            python = actions.call("workbench.restart", str(folder), model=model)
+            self._launch(
+                "Resuming…", lambda: workbench.restart(folder, model=model), python, history.task.approval
+            )
+
+    def show_run(self, folder: Path, history: History) -> bool:
+        """Show an earlier run, unless one is under way here."""
+        if is_free := self._is_free():
+            self._take_stage(LiveRun())
+            self._conclude(folder, history, None, actions.call("workbench.restart", str(folder)))
+        return is_free
+
+    def verify(self) -> None:
+        if folder := self._run.folder:
+            self._checking.start(
+                "Replaying every cell in a fresh kernel, offline…",
+                lambda: workbench.verify(folder, stop=(recorder.current() or recorder.Recorder()).stop),
+                self._show_verification,
+            )
+
+    def _show_verification(self, verification: "Verification") -> None:
+        verdict, _, details = repr(verification).partition("\n")
+        words = tag("b", "", verdict) + (tag("pre", "wb-preview", details) if details else "")
+        self._checking.say(notice(words, "good" if verification.ok else "bad"))
+
+    def _is_free(self) -> bool:
+        busy = "A run is under way. Wait for it, or stop it."
+        self._problem.show(notice(busy) if self._run.is_live else "")
+        return not self._run.is_live
+
+    def _take_stage(self, run: LiveRun) -> None:
+        self._run = run
+        self._checking.cancel()
+        parts.replace(self._stage, run)
+        for widget in (self._empty, self._afterwards):
+            parts.reveal(widget, False)
+
+    def _launch(self, words: str, call: Callable[[], "Run"], python: str, approve: bool = False) -> None:
+        if not self._is_free():
+            return
+        earlier = (self._run.folder, self._run.history)
+        live = LiveRun(approve or self._approve.value)
+        live.begin(words)
+        self._take_stage(live)
+        parts.reveal(self._form, False)
+
+        def work() -> None:
+            from workbench.agent.api import steered_by
+
+            run = None
+            try:
+                with interrupts.stopping(live.controls.stop), recorder.using(None), steered_by(live.controls):
+                    run = call()
+                self._follow_up.value = ""
+            except (Exception, KeyboardInterrupt) as error:
+                self._problem.show(explained(error) if isinstance(error, Exception) else notice("Stopped."))
+            self._conclude(*((live.folder, live.history) if live.history else earlier), run, python)
+
+        in_background(work)
+
+    def _conclude(self, folder: Path | None, history: History | None, run: "Run | None", python: str) -> None:
+        parts.reveal(self._form)
+        self._run.show(folder, history)
+        parts.reveal(self._empty, history is None)
+        if folder is None or history is None:
+            return
+        from workbench.agent.run import Run
+
+        self._links.show(view.links(folder))
+        parts.reveal(self._resume, can_resume(history))
+        parts.reveal(self._actions, False)
+        if history.ending:
+            self._actions.offer_run(run or Run.of(folder, history), python)
+        if run and run.replaced:
+            changed = f"The agent changed your variables: {', '.join(run.replaced)}."
+            self._checking.say(
+                notice(f"{changed} Keep the run in a variable: its .replaced has the originals.")
+            )
+        parts.reveal(self._afterwards)
+
+
+def _number(name: str, text: str) -> float | None:
+    """A limit as typed, or None if the field is empty. A comma is read only where it must separate thousands."""
+    digits = text.strip().removeprefix("$")
+    if not digits:
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+", digits):
+        digits = re.sub("[, ]", "", digits)
+    try:
+        number = float(digits)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise UsageError(f"{name} is {text!r}. Give a positive number, such as 200,000 or 1.50.")
+    return int(number) if number.is_integer() else number
