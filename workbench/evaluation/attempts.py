@@ -1,0 +1,184 @@
+"""One attempt at one task, from its files to its result. The same code runs in a thread and on a Dask worker.
+
+A job holds no gold answer, so none reaches a worker.
+"""
+
+import contextlib
+import itertools
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from workbench.agent import verification
+from workbench.errors import FormatError, Stopped
+from workbench.evaluation import executing, exports, records
+from workbench.evaluation.executing import Bounds, Execution
+from workbench.evaluation.records import Attempt, Result, Settings
+from workbench.files import write_atomically
+from workbench.runs import events, journal, numbers, report, upkeep
+from workbench.runs.history import History
+from workbench.runs.journal import Journal
+from workbench.text import shorten
+
+_ITS_OWN_ENDINGS = ("done", "abort_shortcuts", "abort_impossible", "abort_iterations", "abort_budget")
+
+
+@dataclass(frozen=True)
+class Job:
+    attempt: Attempt
+    settings: Settings
+    notebook: Path
+    parameters: dict[str, Any]
+    files: tuple[Path, ...]
+    environment: dict[str, str]
+    astabench: bool
+
+    def halted(self) -> bool:
+        return (self.attempt.root / records.HALT).exists()
+
+
+def halt(root: Path, reason: str) -> None:
+    """Have every worker stop, on whatever host. The first reason stands."""
+    if not (root / records.HALT).exists():
+        write_atomically(root / records.HALT, reason)
+
+
+def perform(job: Job) -> None:
+    """Leave the attempt's `result.json`, unless the batch is halted first. Doing it twice does no harm."""
+    attempt = job.attempt
+    with contextlib.suppress(Stopped), _claimed(job):
+        if attempt.result():
+            return
+        began, worked = time.monotonic(), _seconds_worked(attempt)
+        _furnish(attempt, job.files)
+        bounds = Bounds(job.settings.task_timeout, job.settings.max_memory, job.halted)
+        execution = executing.execute(
+            job.notebook, attempt.notebook, job.parameters, attempt.work, job.environment, bounds
+        )
+        if execution.cut == "halt":
+            return
+        result = _conclude(job, execution)
+        result.seconds = round(worked + time.monotonic() - began, 2)
+        result.write(attempt.result_file)
+        if result.error in records.FATAL:
+            halt(attempt.root, result.summary)
+
+
+@contextlib.contextmanager
+def _claimed(job: Job) -> Iterator[None]:
+    """A worker that Dask has given up for lost may still be at work, so wait for it."""
+    while not job.halted():
+        job.attempt.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(job.attempt.folder / ".lock").acquire(timeout=1)
+        except filelock.Timeout:
+            continue
+        with held:
+            yield
+        return
+    raise Stopped
+
+
+def _furnish(attempt: Attempt, files: tuple[Path, ...]) -> None:
+    """Copies, not links, so that no attempt can change what another is given."""
+    if attempt.work.is_dir():
+        return
+    partial = attempt.folder / ".work"
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    for path in files:
+        (shutil.copytree if path.is_dir() else shutil.copyfile)(path, partial / path.name)
+    partial.rename(attempt.work)
+
+
+def _seconds_worked(attempt: Attempt) -> float:
+    """The time that went into the run before it was cut off."""
+    with contextlib.suppress(FormatError):
+        if folder := attempt.run_folder():
+            steps = itertools.pairwise(journal.read(folder).events)
+            return sum(
+                (b.time - a.time).total_seconds() for a, b in steps if not isinstance(b, events.Resumed)
+            )
+    return 0.0
+
+
+def _conclude(job: Job, execution: Execution) -> Result:
+    folder = job.attempt.run_folder()
+    if folder is None:
+        result = _ending(job.settings, execution, None)
+        exports.write(job.attempt, result, None, job.astabench, [])
+        return result
+    with Journal(folder) as log:
+        upkeep.count_spending(log)  # that of a cell which was killed
+    history = log.history
+    result = _ending(job.settings, execution, history)
+    result.run = folder.relative_to(job.attempt.folder.resolve()).as_posix()
+    result.spends, result.stand_ins = history.usage.models, history.task.stand_ins
+    tables: list[exports.Artifact] = []
+    if result.result == "done":
+        if not (folder / "report.html").exists():
+            report.render(folder, history)
+        result.numbers, result.traced = _traced(history)
+        result.verified = False
+        with _stop_for(job) as stop, contextlib.suppress(Stopped):
+            # With no cell, there is nothing for a replay to bear out.
+            result.verified = bool(history.cells) and verification.verify(folder, stop=stop).ok
+            tables = exports.tables(folder, history, stop) if job.astabench and history.cells else []
+        if stop.is_set() and job.halted():
+            raise Stopped
+    exports.write(job.attempt, result, history, job.astabench, tables)
+    return result
+
+
+def _ending(settings: Settings, execution: Execution, history: History | None) -> Result:
+    ending = history.ending if history else None
+    if execution.cut and not (ending and ending.result in _ITS_OWN_ENDINGS):
+        if execution.cut == "time":
+            summary = f"The task ran past task_timeout={settings.task_timeout:g} s."
+            return Result(result="abort_took_too_long", summary=summary, settings=settings)
+        summary = f"The task used more memory than max_memory={settings.max_memory:g} GB."
+        return Result(result="abort_memory", summary=summary, settings=settings)
+    if execution.error and not execution.cut:
+        return broken(settings, execution.error)
+    if ending:
+        return Result(result=ending.result, summary=ending.summary, error=ending.error, settings=settings)
+    if history:
+        return broken(settings, "The notebook ended before its run did.")
+    return Result(result="done", summary=shorten(execution.last_output, 10_000), settings=settings)
+
+
+def broken(settings: Settings, problem: str) -> Result:
+    return Result(
+        result="abort_python_error", summary=problem, error=problem.partition(":")[0], settings=settings
+    )
+
+
+def _traced(history: History) -> tuple[int, float | None]:
+    """How many numbers the run claims, and the share that cells computed. Those from the task are no claims."""
+    claimed = [n for n in numbers.check(history) if n.status != "stated" or n.cell is not None]
+    computed = sum(number.status == "computed" for number in claimed)
+    return len(claimed), computed / len(claimed) if claimed else None
+
+
+@contextlib.contextmanager
+def _stop_for(job: Job) -> Iterator[threading.Event]:
+    """An event that is set if the batch is halted, or replaying takes longer than the task itself may."""
+    stop, over = threading.Event(), threading.Event()
+    deadline = time.monotonic() + max(2 * job.settings.task_timeout, 120)
+
+    def watch() -> None:
+        while not over.wait(0.25):
+            if job.halted() or time.monotonic() > deadline:
+                stop.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield stop
+    finally:
+        over.set()

@@ -1,0 +1,113 @@
+"""An evaluation for people: `summary.html`, and the part of it that a notebook shows."""
+
+import base64
+import functools
+import io
+from collections.abc import Iterator
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import jinja2
+import pandas as pd
+
+from workbench.files import write_atomically
+from workbench.text import one_line, printable
+
+if TYPE_CHECKING:
+    from workbench.evaluation.results import Evaluation
+
+_SHARES = ("correct", "traced", "verified", "average score", "rubric")
+_COLOURS = {  # Okabe and Ito's, which the colour-blind can tell apart
+    "correct": "#009e73",
+    "wrong": "#d55e00",
+    "answered": "#0072b2",
+    "gave up": "#e69f00",
+    "over budget": "#cc79a7",
+    "timed out": "#56b4e9",
+    "infrastructure error": "#333333",
+    "unfinished": "#888888",
+    "not started": "#bbbbbb",
+}
+
+
+def write(evaluation: "Evaluation") -> None:
+    write_atomically(evaluation.page, _render(evaluation, whole=True))
+
+
+def fragment(evaluation: "Evaluation") -> str:
+    """The counts, notices, means and plots, without the table of attempts."""
+    return _render(evaluation, whole=False)
+
+
+def means(summary: pd.DataFrame) -> Iterator[tuple[str, str, str, str]]:
+    """Each measure in words: its name, mean, interval and n."""
+    for name, row in summary.iterrows():
+        mean, low, high = (_shown(row[part], str(name)) for part in ("mean", "low", "high"))
+        repeats = f" tasks, {row['attempts']:.0f} attempts" if row["attempts"] > row["tasks"] else ""
+        interval = f"95% interval {low} to {high}" if high else "no interval"
+        yield str(name), mean, interval, f"n = {row['tasks']:.0f}{repeats}"
+
+
+def _shown(value: Any, measure: str) -> str:
+    if pd.isna(value):
+        return ""
+    forms = {"cost": "${:,.4f}", "tokens": "{:,.0f}", "seconds": "{:,.1f}", "average score": "{:.2f}"}
+    return forms.get(measure, "{:.0%}").format(float(value))
+
+
+def _render(evaluation: "Evaluation", whole: bool) -> str:
+    table = evaluation.table
+    return printable(
+        _template().render(
+            evaluation=evaluation,
+            whole=whole,
+            means=list(means(evaluation.summary)),
+            plots=_plots(evaluation),
+            rows=table.astype(object).where(table.notna(), None).to_dict("records") if whole else [],
+            judged=[name for name in ("average score", "rubric") if table[name].notna().any()],
+            colours=_COLOURS,
+            shown=_shown,
+            quote=quote,
+            one_line=one_line,
+        )
+    )
+
+
+def _plots(evaluation: "Evaluation") -> str:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    figure = Figure(figsize=(11, 2.8), dpi=130, layout="constrained")
+    outcomes, shares, spending = figure.subplots(1, 3)
+    counts = evaluation.counts
+    bars = outcomes.barh(list(counts), list(counts.values()), 0.6, color=[_COLOURS[name] for name in counts])
+    outcomes.bar_label(bars, padding=3)
+    outcomes.set(xlabel="attempts", ylim=(max(len(counts), 3) - 0.5, -0.5))
+    outcomes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+    scores = evaluation.summary[evaluation.summary.index.isin(_SHARES)]
+    for name, row in scores.iterrows():
+        shares.plot([row["low"], row["high"]], [name, name], color="#555555")
+        shares.plot([row["mean"]], [name], "o", color="#222222")
+    shares.set(xlabel="mean and 95% interval", xlim=(-0.04, 1.04), ylim=(max(len(scores), 3) - 0.5, -0.5))
+
+    ended = evaluation.table.dropna(subset="seconds")
+    tokens = ended["tokens"].astype("float64").fillna(0)
+    colours = [_COLOURS[name] for name in ended["outcome"]]
+    spending.scatter(ended["seconds"], tokens, s=22, c=colours, alpha=0.8, clip_on=False)
+    spending.set(xlabel="seconds", ylabel="tokens", xlim=(0, None), ylim=(0, None if tokens.any() else 1))
+    spending.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    image = io.BytesIO()
+    figure.savefig(image, format="png", facecolor="white")
+    return base64.b64encode(image.getvalue()).decode()
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    source = resources.files(__package__).joinpath("summary.html").read_text("utf-8")
+    return jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    ).from_string(source)
