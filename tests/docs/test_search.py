@@ -70,10 +70,11 @@ def test_results_can_be_recorded_and_shown_safely(folder, no_built_in):
 def test_a_failed_download_is_told_and_not_tried_for_every_question(folder, no_built_in, monkeypatch):
     attempts = []
 
-    def download(name, file):
-        attempts.append(name)
+    def download(*arguments, **_):
+        attempts.append(arguments)
         raise ConnectionError("blocked")
 
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", download)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     monkeypatch.setenv(embedding.SETTING, "nobody/no-model")
     (folder / "a.md").write_text("The beacon port is 7431")

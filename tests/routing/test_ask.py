@@ -116,7 +116,7 @@ def test_follow_ups_to_the_panda_command_retrieve_for_the_real_subject(command):
         headings = [source["heading"] for source in answer["sources"]]
         assert "1150" in headings[0] and any("looping jobs" in heading for heading in headings)
     assert "atoll.example" in ask("which worker node did it run on?", "s").text
-    assert "1150" not in ask("why does that happen?").text
+    assert ask("why does that happen?").text.startswith("What is this about?")
 
 
 def test_messages_serve_in_place_of_a_session():

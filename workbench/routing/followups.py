@@ -59,6 +59,10 @@ def refers_back(question: str) -> bool:
     return bool(pointer) and len(own) <= 5 and not _NAMES_ITS_OWN.search(before)
 
 
+def lacks_a_subject(question: str) -> bool:
+    return not topics(question) and _POINTER.search(question.lower()) is not None
+
+
 def supplied(question: str, named: Mentions, last: Exchange) -> tuple[Choice, Mentions] | None:
     """The route and what it lacked, if the last answer asked for an id and this is it."""
     if (

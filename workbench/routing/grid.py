@@ -9,6 +9,7 @@ from workbench import models
 from workbench.errors import ModelError
 from workbench.routing import rules
 from workbench.routing.answers import Answer, Request, refusal
+from workbench.routing.queue_names import Certainty
 from workbench.tools import pandawms
 from workbench.tools.docs import Passage
 from workbench.tools.pandawms.display import Block, Record
@@ -69,7 +70,7 @@ def task(request: Request) -> Answer:
 def queue(request: Request) -> Answer:
     text = request.question.lower()
     several = re.search(r"\b(?:queues|sites|pqs|(?:which|what) (?:queue|site))\b", text) or request.named.page
-    name = request.named.queue if request.named.queue_certainty > 1 or not several else ""
+    name = request.named.queue if request.named.queue_certainty >= Certainty.SITE or not several else ""
     if not (name or several):
         name = _listed_name(request) or request.remembered("queue")
         if not name:
@@ -92,7 +93,7 @@ def errors(request: Request) -> Answer:
         request.follows.state if request.follows and request.follows.route == "errors" else {},
     )
     hours = math.ceil(named.hours or before.get("hours") or 6)
-    name = (named.queue if named.queue_certainty else "") or before.get("queue")
+    name = (named.queue if named.queue_certainty >= Certainty.SHAPED else "") or before.get("queue")
     listing = pandawms.errors(hours, pandawms.queue(name).name if name else None)
     if named.codes:
         kept = listing.table[listing.table["code"].isin(named.codes)].reset_index(drop=True)

@@ -14,6 +14,10 @@ def _docs(request: Request) -> Answer:
     if rules.asks_about_codes(request.question, request.named):
         return dataclasses.replace(codes.answer(request), route="docs")
     last = request.follows
+    if not last and followups.lacks_a_subject(request.question):
+        return Answer(
+            "docs", ["What is this about? Name the subject, or continue a conversation by its session id."]
+        )
     subject = (last.subject or one_line(last.question, 300)) if last else ""
     searches = [request.question]
     if last:

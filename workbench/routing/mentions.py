@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from workbench.routing import queue_names
+from workbench.routing.queue_names import Certainty
 from workbench.tools.pandawms import catalog
 
 URL = re.compile(r"(?:https?://|\b(?=(?:bigpanda|panda-doma)[\w.-]*/))[^\s<>\"')\]]+", re.IGNORECASE)
@@ -41,37 +43,21 @@ _OTHER_PROGRAMS = re.compile(
     r"\b(?:https?|foxden|curl|status ?code|oracle|ora-|mysql|postgres\w*|apache|workbench|port)\b"
 )
 
-_WORD = re.compile(r"(?<![\w$%./-])[A-Za-z][A-Za-z0-9]*(?:[_-][A-Za-z0-9]+)*(?![\w/=(]|\.\w)")
-_SITE = re.compile(
-    r"(?:AGLT2|ARNES|BEIJING|BNL|BOINC|CERN|CSCS|CYFRONET|DESY|FZK|GOEGRID|GRIF|HPC2N|IFAE|IFIC|IN2P3|INFN"
-    r"|JINR|LRZ|MPPMU|MWT2|NERSC|NET2|NIKHEF|OU_OSCER|PRAGUELCG2|RAL|SARA|SIGNET|SLAC|SWT2|TACC|TOKYO"
-    r"|TRIUMF|UKI|UNIBE|UNIGE|VEGA|WUPPERTAL)(?:[_-].*)?|ANALY_.*|.*[_-](?:[MSU]CORE|LCG2|T[123]|VP|V?HIMEM"
-    r"|PTEST)(?:[_-].*)?"
+_NUMERALS = (
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
 )
-_SETTING = re.compile(
-    r"(?:^|_)(?:MAX|MIN|URL|USE|CAP|LIMIT|TIMEOUT|PANDA|JEDI|CONF\w*|JOBS?|KEY|TOKEN|DIR|PATH|HOME"
-    r"|WORKBENCH|THRESHOLD|LENGTH|RATIO|PER|AUTH|PROXY|MARGIN|QUEUE|SITE)(?:_|$)"
-)
-_NOT_A_NAME = re.compile(
-    r"(?:PANDA|BIGPANDA|JEDI|CRIC|ATLAS|FOXDEN|CHESS|WMS|PQS?|UPS|[MSU]CORE|GPUS?|CPUS?|HPCS?|FIFO|JSON|API"
-    r"|ID|OK|RSS|RAM|VO|MAXRSS|MAXTIME|MAXWDIR|ONLINE|OFFLINE|BROKEROFF|TEST|US|UK|DDM|DB|URL|IAM|IDDS|MCP"
-    r"|T[0-3]|TIER-?\d|[KMGT]B)"
-)
-_QUEUE_WORD = r"(?:queue|site|pq|computing ?site)"
-
-_COUNTS = {
-    "a": 1,
-    "an": 1,
-    "one": 1,
-    "two": 2,
-    "couple of": 2,
-    "three": 3,
-    "few": 3,
-    "four": 4,
-    "five": 5,
-    "six": 6,
-}
-_COUNTS |= {"seven": 7, "eight": 8, "nine": 9, "ten": 10, "twelve": 12, "twenty-four": 24}
+_COUNTS = {"couple of": 2, "few": 3, "twenty-four": 24} | {word: n for n, word in enumerate(_NUMERALS, 1)}
 _UNITS = {"m": 1 / 60, "h": 1, "d": 24, "w": 168}
 _SPAN = re.compile(
     rf"\b(?:(?:last|past|previous|this) (?:(\d{{1,4}}(?:\.\d+)?|{'|'.join(_COUNTS)})[ -]?)?|(\d{{1,4}})[ -]?(?=h))"
@@ -93,7 +79,7 @@ class Mentions:
     taskids: tuple[int, ...] = ()
     numbers: tuple[int, ...] = ()  # all that could be ids, labelled or not
     queue: str = ""
-    queue_certainty: int = 0  # from 0, a word in capitals, to 3, called a queue or shaped like a known one
+    queue_certainty: Certainty = Certainty.CAPITALS
     codes: tuple[int, ...] = ()
     acronyms: tuple[str, ...] = ()
     source: str = ""  # of the codes, if the question says
@@ -109,7 +95,7 @@ def find(question: str) -> Mentions:
     text = _REQUEST.sub(" ", " ".join(bare.lower().split()))
     codes = _codes(text)
     pandaids, taskids = (_ids(pattern, text, codes) for pattern in (_JOB, _TASK))
-    queue, certainty = _queue(" ".join(bare.split()))
+    queue, certainty = queue_names.likeliest(" ".join(bare.split()))
     known = {code.acronym for code in catalog.table().values() if len(code.acronym) > 5}
     file = _FILE.search(bare)
     return Mentions(
@@ -117,7 +103,7 @@ def find(question: str) -> Mentions:
         taskids=_numbers(linked.get("jeditaskid")) or taskids,
         numbers=tuple(number for number in map(int, re.findall(_NUMBER, text)) if number not in codes),
         queue=linked.get("computingsite", queue),
-        queue_certainty=3 if "computingsite" in linked else certainty,
+        queue_certainty=Certainty.SURE if "computingsite" in linked else certainty,
         codes=codes,
         acronyms=tuple(word for word in re.findall(r"\w+", bare) if word in known),
         source=next((name for name, pattern in reversed(_SOURCES.items()) if re.search(pattern, text)), ""),
@@ -172,40 +158,11 @@ def _codes(text: str) -> tuple[int, ...]:
         rf"(?<!job )(?<!task )(?<!id )(?<!id=)(?<!to ){_NUMBER}", re.sub(r"(?<=\d{4})s\b", "", text)
     )
     if found or not re.search(
-        r"\b(?:sample|scan|data ?set|beamline|plot|compute|calculate|first|prime)s?\b|\d ?[+*^]", text
+        r"\b(?:btr|proposal|sample|scan|data ?set|beamline|plot|compute|calculate|first|prime)s?\b|\d ?[+*^]",
+        text,
     ):
         found += [number for number in map(int, unlabelled) if ("pilot", number) in catalog.table()]
     return tuple(dict.fromkeys(found))[:20]
-
-
-def _queue(text: str) -> tuple[str, int]:
-    """The likeliest name of a queue, and how certain that is."""
-    candidates = []
-    for match in _WORD.finditer(text):
-        word, upper = match[0], match[0].upper()
-        if _NOT_A_NAME.fullmatch(upper) or _SETTING.search(upper):
-            continue
-        before, after = (
-            text[max(0, match.start() - 30) : match.start()].lower(),
-            text[match.end() :][:12].lower(),
-        )
-        called = re.search(rf"\b{_QUEUE_WORD}(?: called| named)?[ :=]+['\"`]?$", before) or re.match(
-            rf"['\"`]? {_QUEUE_WORD}\b", after
-        )
-        compound = bool(re.search(r"[_-]", word))
-        shouted = not text.isupper() and len(word) > 2 and bool(re.match(r"[A-Z][A-Z0-9]", word))
-        if _SITE.fullmatch(upper):
-            candidates.append((2 + bool(called or compound or re.search(r"\d", word)), word))
-        elif shouted or (called and re.search(r"_|\d", word)):
-            candidates.append((3 if called else 1 if compound else 0, word))
-        elif (
-            called
-            and re.search(rf"(?:^|\b(?:is|of|about|for|the) ){_QUEUE_WORD} $", before)
-            and re.fullmatch(r"\W*(?:(?:on|off)line\W*)?", after)
-        ):
-            candidates.append((1, word))
-    rank, name = max(candidates, key=lambda candidate: candidate[0], default=(0, ""))
-    return name, rank
 
 
 def _hours(text: str) -> float | None:

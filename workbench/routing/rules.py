@@ -3,11 +3,12 @@
 import functools
 import re
 import tomllib
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.routing.mentions import URL, Mentions
+from workbench.routing.queue_names import Certainty
 from workbench.tools.docs import words
 
 NEEDS = {"job": "pandaid", "task": "taskid", "queue": "queue"}  # as a conversation's state names them
@@ -19,7 +20,7 @@ _CLAUSE = (
     r"| need|'d like)(?: you)? to) )*"
 )
 _ONE = re.compile(
-    r"\b(?:(?:my|our|this|that|the|his|her|their|with an?|(?:diagnose|triage|check|debug"
+    r"\b(?:(?:my|our|this|that|the|his|her|their|with an?|an?(?= \w+ of mine)|(?:diagnose|triage|check|debug"
     r"|at)(?: an?)?) (?:\w+ ){0,2}?)(job|task|queue|site)(s?)\b|^(job|task|queue) (?=status|fail|stuck"
     r"|crash)"
 )
@@ -28,9 +29,11 @@ _EMPTY = re.compile(
     r"(?:fail|crash|die|dying|kill|broke|stuck|wrong|happen|diagnos|debug|check|look|analy|investigat|triag"
     r"|summar|explain|status|progress|going|done|finish|complet|run|log|error|help|show|keep|online|offline"
     r"|down|slow|find|figure|know|yet|today|yesterday|again|last|latest|night|morning|panda|grid|production"
-    r"|job|task|queue|site|went|cause|problem|far|along|many|accept|taking|give|idea|submit|jedi|brief"
+    r"|job|task|queue|site|went|cause|problem|far|along|many|accept|taking|give|idea|submit|jedi|mine|brief"
     r"|state\b|info|what)\w*|\d+|up|out|see|hi|hello|id"
 )
+_PLEASE_LOOK = re.compile(r"\b(?:check|look|diagnose|debug|triage|investigate)\b")
+_DEFINITION = re.compile(r"what(?:'s| is| are)(?: \S+){1,3}")
 _FORMULA = re.compile(r"\b(?=\w*[a-z])(?=[\w-]*\d|(?:[A-Z][a-z]){2}\b)(?:[A-Z][a-z]?-?\d*){2,}\b|\bTi-?6\w*")
 
 
@@ -46,6 +49,7 @@ class _Cue:
     about: str
     pattern: re.Pattern[str]
     weights: dict[str, float]
+    admits_errors: bool
 
 
 def by_id(question: str, named: Mentions) -> Choice | None:
@@ -92,49 +96,47 @@ def weigh(question: str, named: Mentions) -> Choice:
     text = " ".join(question.lower().replace("’", "'").split())
     marked = " ".join([text, *_marks(question, text, named)])
     found = [cue for cue in _cues() if cue.pattern.search(marked)]
-    scores = Counter({"docs": _DOCS_LEAD})
+    scores = defaultdict(float, docs=_DOCS_LEAD, errors=0)
     for cue in found:
-        scores.update(cue.weights)
-    if not any(
-        cue.about in ("is about failures", "names an error code", "names a span of time") for cue in found
-    ):
+        for route, weight in cue.weights.items():
+            scores[route] += weight
+    if not any(cue.admits_errors for cue in found):
         scores["errors"] = 0
-    (route, best), (_, second) = scores.most_common(2) if len(scores) > 1 else [("docs", _DOCS_LEAD), ("", 0)]
-    reasons = sorted(
-        (cue for cue in found if cue.weights.get(route, 0) > 0), key=lambda cue: -cue.weights[route]
-    )
+    best, second, *_ = sorted(scores, key=lambda route: -scores[route])
+    reasons = [cue for cue in found if cue.weights.get(best, 0) > 0]
+    asks_for_a_definition = best == "docs" and _DEFINITION.fullmatch(text) is not None
     if not reasons:
-        return Choice(
-            route,
-            "no other route fits",
-            settled=bool(re.fullmatch(r"what(?:'s| is| are) (?:the )?\w+\W*", text)),
-        )
-    is_definition = route == "docs" and re.match(r"what(?:'s| is| are) ", text) and len(text.split()) <= 5
-    return Choice(
-        route, f"it {reasons[0].about}", settled=bool(is_definition) or best - second >= _CLEAR_MARGIN
-    )
+        return Choice(best, "no other route fits", settled=asks_for_a_definition)
+    strongest = max(reasons, key=lambda cue: cue.weights[best])
+    is_clear = scores[best] - scores[second] >= _CLEAR_MARGIN
+    return Choice(best, f"it {strongest.about}", settled=asks_for_a_definition or is_clear)
 
 
 def _marks(question: str, text: str, named: Mentions) -> list[str]:
+    unnamed = question.replace(named.queue, "") if named.queue_certainty >= Certainty.SITE else question
+    queue_marks = {Certainty.CAPITALS: "<capitals>", Certainty.SURE: "<queue>"}
+    one = _one_in_mind(text, named)
     marks = {
         "<code>": named.codes or named.acronyms,
         "<span>": named.hours,
-        "<formula>": _FORMULA.search(
-            question.replace(named.queue, "") if named.queue_certainty > 1 else question
-        ),
-        ["<capitals>", "<likely-queue>", "<likely-queue>", "<queue>"][named.queue_certainty]: named.queue,
+        "<formula>": _FORMULA.search(unnamed),
+        queue_marks.get(named.queue_certainty, "<likely-queue>"): named.queue,
+        f"<one-{one}>": one,
     }
-    one = _ONE.search(text)
-    if (
-        one
-        and len(specifics(text)) <= 1
-        and not (named.codes or named.queue or re.search(r"\b(?:states|statuses|^explain the)\b", text))
-    ):
-        kind = one[1] or one[3]
-        several = one[2] and "one of" not in text
-        if not several or (kind == "job" and re.search(r"\b(?:my|our)\b", text)):
-            marks[f"<one-{'task' if several or 'task' in text else kind.replace('site', 'queue')}>"] = True
     return [mark for mark, present in marks.items() if present]
+
+
+def _one_in_mind(text: str, named: Mentions) -> str:
+    """`job`, `task` or `queue` if the question is about a particular one that it does not name."""
+    one = _ONE.search(text)
+    if not one or named.codes or named.queue or re.search(r"\b(?:states|statuses|mean|^explain the)\b", text):
+        return ""
+    if len(specifics(text)) > (3 if _PLEASE_LOOK.search(text) else 1):
+        return ""  # it describes a symptom, which the documents may explain
+    kind = (one[1] or one[3]).replace("site", "queue")
+    if one[2] and "one of" not in text:
+        return "task" if kind == "job" and re.search(r"\b(?:my|our)\b", text) else ""
+    return "task" if "task" in text else kind
 
 
 def specifics(question: str) -> list[str]:
@@ -147,7 +149,6 @@ def _cues() -> list[_Cue]:
     cues = []
     for cue in tomllib.loads(Path(__file__).with_name("cues.toml").read_text("utf-8"))["cue"]:
         start = _CLAUSE if cue.get("opening") else r"(?<!\w)"
-        cues.append(
-            _Cue(cue["about"], re.compile(rf"{start}(?:{'|'.join(cue['words'])})(?!\w)"), cue["weights"])
-        )
+        pattern = re.compile(rf"{start}(?:{'|'.join(cue['words'])})(?!\w)")
+        cues.append(_Cue(cue["about"], pattern, cue["weights"], cue.get("admits_errors", False)))
     return cues

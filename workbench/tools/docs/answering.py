@@ -100,7 +100,8 @@ def _written(
     doubt = (
         f"Do not rely on what is marked {citations.UNCONFIRMED}: it cites something that was not retrieved."
     )
-    return Reply(checked.text, checked.sources, [doubt] if checked.problems else [])
+    text = re.sub(r"NOT_FOUND[.:]?", NOT_FOUND, checked.text)
+    return Reply(text, checked.sources, [doubt] if checked.problems else [])
 
 
 def _size(exchange: Exchange) -> int:

@@ -65,9 +65,11 @@ def load() -> Embedder:
 
 def download() -> None:
     """Fetch the chosen model. A failure is noted, for `load` to report."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:
+        # One quick try first: a download would retry a blocked host for a minute or more.
+        get_hf_file_metadata(hf_hub_url(chosen(), _FILES[0]), timeout=10)
         for file in _FILES:
             hf_hub_download(chosen(), file)
     except Exception as error:  # the hub's client passes on the errors of several libraries
@@ -107,9 +109,7 @@ def _downloaded(name: str) -> Path:
             f"the embedding model {name} could not be downloaded ({_failure().read_text('utf-8')}). "
             f"Try again with `workbench docs index`, or set {SETTING} to a folder that holds the model"
         )
-    raise NotDownloaded(
-        f"the embedding model {name} is not downloaded yet; `workbench docs index` fetches it"
-    )
+    raise NotDownloaded(f"the embedding model {name} is not downloaded yet; indexing fetches it")
 
 
 @functools.lru_cache(maxsize=2)

@@ -22,7 +22,7 @@ from workbench.tools.docs.vectors import VectorStore
 
 _TEXT_PATIENCE = 2.0  # seconds that a question waits for changed files to be read
 _VECTOR_PATIENCE = 0.1  # and then for them to be embedded
-_QUICK_SCAN = 0.02  # a folder that takes longer to look through is not looked through for every question
+_FEW_FILES = 400  # more than this, or a slow disk, is not looked through for every question
 _creating = threading.Lock()
 
 
@@ -124,7 +124,8 @@ class Index:
         with catalogue.opened(self.place) as known:
             changed, revision = known.stamps() != stamps, known.revision()
         spent = time.monotonic() - started
-        self._next_scan = 0 if changed or spent < _QUICK_SCAN else started + min(30, 20 * spent)
+        cheap = len(stamps) <= _FEW_FILES and spent < 0.5
+        self._next_scan = 0 if changed or cheap else started + min(30, 20 * spent)
         return changed or self._embedded_revision() not in (revision, None)
 
     def update_in_background(self) -> threading.Thread:

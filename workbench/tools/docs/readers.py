@@ -16,6 +16,7 @@ LARGEST_TEXT = 20_000_000  # bytes
 LARGEST_FILE = 200_000_000  # for PDFs and notebooks, which are mostly pictures
 
 _ADORNMENT = re.compile(r"""([=\-~^"'`#*+_:.])\1{2,}\s*""")
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,]*")
 
 
@@ -182,7 +183,7 @@ def _pdf_contents(data: bytes) -> tuple[list[str], list[tuple[int | None, int, s
         else:
             title = " ".join(_lines(entry.title or "")).strip()
             titles.append((reader.get_destination_page_number(entry), level, title))
-    return [page.extract_text() for page in reader.pages], titles
+    return [page.extract_text().translate(_LIGATURES) for page in reader.pages], titles
 
 
 def _notebook(data: bytes) -> Iterator[Line]:
@@ -205,7 +206,8 @@ def _decode(data: bytes) -> str:
         for encoding, zeros in {"utf-16-le": head[1::2], "utf-16-be": head[::2]}.items():
             if 0.4 * len(head) < zeros.count(0) == head.count(0):
                 return data.decode(encoding, "replace")
-        raise Unreadable("it is not text; save it as UTF-8")
+        if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", head)) * 25 > len(head):
+            raise Unreadable("it is not text; save it as UTF-8")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -223,7 +225,7 @@ def _decode(data: bytes) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    text = printable(text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = printable(text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
     # A private key is blanked here, line for line, so that the lines after it keep their numbers.
     text = _PRIVATE_KEY.sub(lambda key: MASK + "\n" * key[0].count("\n"), text)
     return [line.rstrip() for line in mask(text).split("\n")]
