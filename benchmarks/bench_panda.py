@@ -1,9 +1,10 @@
 """Triage time, memory on huge logs, and scanning speed.
 
 Triage: jobs of the simulated task, a fifth of them failed and each with its own message, are served by the
-stand-in monitor. The time is the processor time from the fetched rows to the printed summary.
+stand-in monitor. The time is the processor time from the fetched rows to the printed summary,
+the best of three.
 Memory: the peak resident size of a whole `workbench panda log` process, on a 1 GB log with one real cause.
-Scanning: a whole diagnosis of a 200 MB log against `re.search` on each line, the best of three each, in turn.
+Scanning: a whole diagnosis of a 200 MB log against `re.search` on each line, the best of five each, in turn.
 One line in 200 is an error of the kind that successful jobs print. All logs are constructed.
 """
 
@@ -55,7 +56,7 @@ def triage(total: int) -> tuple[float, int]:
     def after_the_fetch() -> str:
         return str(tasks.analyse(found.task, joblist.JobList(joblist.as_table(rows), True, "", []), ""))
 
-    return seconds(after_the_fetch), len(monitor.requests)
+    return min(seconds(after_the_fetch) for _ in range(3)), len(monitor.requests)
 
 
 def filler(prefixed: bool = True) -> bytes:
@@ -99,7 +100,7 @@ def scanning(name: str, block: bytes) -> tuple[float, float]:
             return [line for line in file if pattern.search(line)]
 
     assert pandawms.diagnose_log(path).code == 1150
-    pairs = [(seconds(lambda: pandawms.diagnose_log(path)), seconds(plain)) for _ in range(3)]
+    pairs = [(seconds(lambda: pandawms.diagnose_log(path)), seconds(plain)) for _ in range(5)]
     path.unlink()
     return min(ours for ours, _ in pairs), min(theirs for _, theirs in pairs)
 

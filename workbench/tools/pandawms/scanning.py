@@ -12,7 +12,7 @@ import numpy as np
 
 from workbench.calls.recorder import check_stop
 
-CHUNK = 2**19
+CHUNK = 2**20
 KEPT = 20  # of each phrase, the first and the last so many places are kept
 _MOST_VECTORISED = 60
 _REACH = 400  # bytes either side of a phrase that decide whether its line is harmless
