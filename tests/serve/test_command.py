@@ -1,0 +1,82 @@
+import logging
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from workbench import settings
+from workbench.cli.main import main
+from workbench.serve import app, limits, logs
+from workbench.tools import docs, pandawms
+
+
+def test_the_server_keeps_things_fresh_logs_and_ends_in_order(monkeypatch, until):
+    monkeypatch.setenv("WORKBENCH_SERVE_TOKEN", "a-token-for-tests")
+    Path("resources").mkdir()
+    Path("resources/old.md").write_text("# Beacon\n\nThe beacon port is 7431.")
+    command = [sys.executable, "-m", "workbench", "serve", "--port", "0"]
+    log = settings.home() / "logs" / "serve.log"
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            until(lambda: "24 h error report is fresh" in log.read_text())
+            assert "maintained report" in pandawms.errors(6).notes[0]
+            Path("resources/new.md").write_text("# Lantern\n\nThe lantern port is 9120.")
+            until(lambda: "new.md" in set(docs.status().files.file))  # though nobody has asked
+            headers = {"Authorization": "Bearer a-token-for-tests"}
+            reply = httpx.post(
+                f"{url}/rag_ask", json={"question": "Which is the lantern port?"}, headers=headers
+            )
+            assert "9120" in reply.json()["answer"]
+            httpx.get(f"{url}/a-token-for-tests%0Aforged")
+        finally:
+            server.send_signal(signal.SIGTERM)
+        assert "Traceback" not in server.stderr.read()
+        assert server.wait(30) == 0
+    assert "POST /rag_ask 200" in log.read_text()
+    assert "GET /[masked] forged 401" in log.read_text()
+    assert "lantern" not in log.read_text()
+
+
+def test_the_log_rotates(monkeypatch):
+    monkeypatch.setattr(limits, "LOG_BYTES", 200)
+    with logs.written_to(Path("logs/serve.log")):
+        for number in range(100):
+            logging.getLogger("workbench.serve").info("entry %d", number)
+    assert len(list(Path("logs").iterdir())) == 1 + limits.OLD_LOGS
+    assert "entry 99" in Path("logs/serve.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        (["serve", "--host", "node.example"], "WORKBENCH_SERVE_TOKEN"),
+        (["serve", "--allow", "files"], "cannot allow 'files'"),
+        (["serve", "--model", "gemini"], "GEMINI_API_KEY"),
+        (["mcp", "--model", "gemnii"], "Did you mean gemini"),
+    ],
+)
+def test_bad_usage_is_told_before_anything_listens(arguments, told, capsys, monkeypatch):
+    monkeypatch.delattr(app, "listen")
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)
+    assert told in capsys.readouterr().err
+
+
+def test_a_port_in_use_is_told(capsys):
+    with app.listen("127.0.0.1", 0) as taken, pytest.raises(SystemExit, match="2"):
+        main(["serve", "--port", str(taken.getsockname()[1])])
+    assert "another --port" in capsys.readouterr().err
+
+
+def test_the_printed_pipe_stands_alone(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["serve", "--print-pipe"])
+    source, names = capsys.readouterr().out, {}
+    exec(source, names)
+    assert names["Pipe"]().valves.MODEL == "workbench"
+    assert not re.search(r"(from|import) workbench", source)
