@@ -7,7 +7,7 @@ READY := .venv/.ready
 unexport TASK
 export WORKBENCH_MAKE_TASK := $(value TASK)
 
-.PHONY: setup run lab test lint bench reference pins
+.PHONY: setup run lab test lint bench reference check-wheel pins
 
 setup: $(READY)
 
@@ -43,6 +43,9 @@ bench: $(READY)
 
 reference: $(READY)
 	$(BIN)/python -m workbench.cli.reference
+
+check-wheel: | $(BIN)/uv
+	$(BIN)/python .ci/check-wheel
 
 pins: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --native-tls --universal --python-version 3.11 --all-extras --no-header --no-annotate \
