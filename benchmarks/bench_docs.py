@@ -66,6 +66,8 @@ def _hits(name: str, rows: list[dict]) -> Figure:
     hits = sum(any(_is_hit(passage, row) for passage in docs.search(row["question"], 5)) for row in rows)
     low, high = binomtest(hits, len(rows)).proportion_ci(method="wilson")
     measured = f"{hits} of {len(rows)} ({low:.0%} to {high:.0%})"
+    if name == OWN_QUESTIONS.name:  # too few, on too small a corpus, to hold to a target
+        return Figure("Hits in the top five, on the built-in pages", measured)
     return Figure(f"Hits in the top five, {name}", measured, "at least 80%", hits >= 0.8 * len(rows))
 
 

@@ -11,7 +11,7 @@ from workbench.calls import codec
 from workbench.cli.main import main
 from workbench.errors import UsageError
 from workbench.tools import docs, registry
-from workbench.tools.docs import embedding, health, repositories
+from workbench.tools.docs import embedding, health, library, repositories
 
 
 @pytest.fixture
@@ -33,6 +33,16 @@ def test_built_in_pages_answer_alone_but_do_not_crowd_out_the_users(folder):
     assert [passage.origin for passage in docs.search("pilot error log")][:1] == ["folder"]
     assert sum(passage.origin == "folder" for passage in docs.search("pilot error")) >= 3
     assert "workbench:primer/foxden.md" in [passage.file for passage in docs.search("What is a FabricNode?")]
+
+
+def test_the_users_copy_of_a_built_in_page_is_the_one_cited(folder):
+    page = library.built_in()["built-in", "workbench:primer/foxden.md"]
+    (folder / "my own copy of it.md").write_text(page.text, "utf-8")
+    assert docs.search("What is a DID?")[0].file == "my own copy of it.md"
+
+
+def test_an_acronym_is_searched_for_even_if_it_spells_a_common_word():
+    assert docs.search("the format of a DID")[0].heading.endswith("What is a DID?")
 
 
 def test_identifiers_match_to_the_letter_and_by_their_parts(folder, no_built_in):

@@ -5,7 +5,7 @@ import functools
 
 from workbench.tools.docs import words
 from workbench.tools.docs.catalogue import Catalogue
-from workbench.tools.docs.library import BUILT_IN
+from workbench.tools.docs.library import BUILT_IN, CODES_PAGE
 from workbench.tools.docs.passages import Passage
 
 CANDIDATES = 200
@@ -61,11 +61,11 @@ def _scaled(scores: dict[int, float], floor: float) -> dict[int, float]:
 
 
 def _distinct(passages: list[Passage]) -> list[Passage]:
-    """Best first, and only one of those that are word for word the same."""
+    """Best first, and of those that are word for word the same only one: the user's, if there is one."""
     first: dict[tuple[str, str], Passage] = {}
-    for passage in sorted(passages, key=lambda p: (-p.score, p.origin != "folder", p.file, p.first_line)):
+    for passage in sorted(passages, key=lambda p: (p.origin == BUILT_IN, -p.score, p.file, p.first_line)):
         first.setdefault((passage.heading, passage.text), passage)
-    return list(first.values())
+    return sorted(first.values(), key=lambda passage: -passage.score)
 
 
 def _own_first(ranked: list[Passage], k: int) -> list[Passage]:
@@ -73,9 +73,11 @@ def _own_first(ranked: list[Passage], k: int) -> list[Passage]:
     own = [passage for passage in ranked if passage.origin != BUILT_IN][:k]
     if not own:
         return ranked[:k]
+    # Error codes have a route of their own, and would otherwise answer every mention of a symptom.
+    ranked = [passage for passage in ranked if passage.file != CODES_PAGE]
     guests = [
         dataclasses.replace(passage, score=round(passage.score * _BUILT_IN_WEIGHT, 4))
-        for passage in ranked[: max(1, k * 2 // 5, k - len(own))]
+        for passage in ranked[: max(1, k // 4, k - len(own))]
         if passage.score > own[0].score
     ]
     return sorted(own + guests, key=lambda passage: -passage.score)[:k]

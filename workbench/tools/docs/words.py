@@ -17,8 +17,10 @@ _MOST = 64
 
 def terms(question: str) -> list[str]:
     """The telling words, in lower case. A name such as `panda_server.cfg` stays whole."""
-    found = (word.lower() for word in _WORD.findall(question))
-    return list(dict.fromkeys(word for word in found if word not in _COMMON))[:_MOST]
+    words = _WORD.findall(question)
+    acronyms = [] if question.isupper() else [word for word in words if len(word) > 2 and word.isupper()]
+    telling = (word.lower() for word in words if word in acronyms or word.lower() not in _COMMON)
+    return list(dict.fromkeys(telling))[:_MOST]
 
 
 def without(question: str, unwanted: set[str]) -> str:
