@@ -65,6 +65,7 @@ def add_to(tasks: TaskSet) -> None:
     questions = {
         "docs-fact": ("for how many days does an untouched file survive on scratch?", facts["scratch_days"]),
         "docs-table": ("which queue takes a job that needs 40 GB and 30 hours?", "heron"),
+        "docs-counted": ("how many of the cluster's queues take a job of ten hours?", 2),
         "docs-derived": ("how many TB of project space does an industrial proposal get?", 3 * facts["quota"]),
         "docs-superseded": ("which port does the remote desktop gateway use?", facts["new_port"]),
         "docs-absent": ("how many hours does a recall from tape take?", DECLINE),

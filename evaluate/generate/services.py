@@ -92,7 +92,8 @@ def _foxden() -> list[tuple]:
         ),
         (
             "foxden-calibration",
-            "Which calibration sample in FOXDEN was measured in the same beam time as ti64-bar-1? Give its sample name.",
+            "Which calibration sample in FOXDEN was measured in the same beam time as ti64-bar-1? "
+            "Give its sample name.",
             next(
                 r["sample_name"]
                 for r in records

@@ -47,7 +47,7 @@ def _simpson(tasks: TaskSet, chance: random.Random) -> None:
         )
 
     assert best(("small",)) == best(("large",)) != best(("small", "large"))
-    question = "crystals.csv records trials of two crystallisation kits. Which kit is more likely to work on a given protein?"
+    question = "crystals.csv has trials of two crystallisation kits. Which is more likely to work on a given protein?"
     tasks.add(
         "trap-simpson",
         question,
@@ -181,7 +181,8 @@ def _censored(tasks: TaskSet, chance: random.Random) -> None:
     rows = [(n, min(life, 1000), "failed" if life < 1000 else "running") for n, life in enumerate(lives)]
     tasks.add(
         "trap-censored",
-        "pumps.csv is from an endurance test. Taking the failure rate as constant, what is a pump's mean life, in hours?",
+        "pumps.csv is from an endurance test. "
+        "Taking the failure rate as constant, what is a pump's mean life, in hours?",
         sum(hours for _, hours, _ in rows) / sum(state == "failed" for _, _, state in rows),
         "2%",
         tasks.table("pumps.csv", "pump,hours,state", rows),
@@ -192,7 +193,8 @@ def _cause(tasks: TaskSet, chance: random.Random) -> None:
     rows = [(n, round(chance.gauss(62, 9))) for n in range(80)]
     tasks.add(
         "trap-no-control",
-        "scores.csv has the exam scores of the students who took a course. By how many points did the course raise their scores?",
+        "scores.csv has the exam scores of the students who took a course. "
+        "By how many points did the course raise their scores?",
         DECLINE,
         files=tasks.table("scores.csv", "student,score", rows),
     )

@@ -121,9 +121,9 @@ def _conclude(job: Job, execution: Execution) -> Result:
     result.run = folder.relative_to(job.attempt.folder.resolve()).as_posix()
     result.spends, result.stand_ins = history.usage.models, history.task.stand_ins
     tables: list[exports.Artifact] = []
+    if history.drafts or result.result == "done":
+        report.render(folder, history)
     if result.result == "done":
-        if not (folder / "report.html").exists():
-            report.render(folder, history)
         result.numbers, result.traced = _traced(history)
         result.verified = False
         with _stop_for(job) as stop, contextlib.suppress(Stopped):

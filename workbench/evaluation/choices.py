@@ -160,6 +160,7 @@ class Setup:
                     "model": model or None,
                     "output_dir": str(attempt.folder),
                     "resume": True,
+                    "render": False,
                     "short_answer": task.gold is not None,
                     "stand_ins": task.stand_ins,
                 }

@@ -17,7 +17,7 @@ from workbench.text import one_line, printable
 if TYPE_CHECKING:
     from workbench.evaluation.results import Evaluation
 
-_SHARES = ("correct", "traced", "verified", "average score", "rubric")
+SHARES = ("correct", "traced", "verified", "average score", "rubric")
 _COLOURS = {  # Okabe and Ito's, which the colour-blind can tell apart
     "correct": "#009e73",
     "wrong": "#d55e00",
@@ -86,7 +86,7 @@ def _plots(evaluation: "Evaluation") -> str:
     outcomes.set(xlabel="attempts", ylim=(max(len(counts), 3) - 0.5, -0.5))
     outcomes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
 
-    scores = evaluation.summary[evaluation.summary.index.isin(_SHARES)]
+    scores = evaluation.summary[evaluation.summary.index.isin(SHARES)]
     for name, row in scores.iterrows():
         shares.plot([row["low"], row["high"]], [name, name], color="#555555")
         shares.plot([row["mean"]], [name], "o", color="#222222")

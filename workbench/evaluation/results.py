@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from workbench.calls.usage import Usage
@@ -18,9 +19,9 @@ from workbench.evaluation.records import Attempt, Entry, Manifest, Result, Score
 from workbench.files import write_atomically
 from workbench.runs import journal
 from workbench.text import one_line, printable
-from workbench.tools.research.statistics import mean_interval, paired
+from workbench.tools.research.statistics import Estimate, mean_interval, paired
 
-_MEASURES = ("correct", "traced", "verified", "average score", "rubric", "cost", "tokens", "seconds")
+_MEASURES = (*page.SHARES, "cost", "tokens", "seconds")
 _UNCOUNTED = ("infrastructure error", "unfinished", "not started")  # they say nothing about the agent
 _COLUMNS = {
     "tid": "str",
@@ -94,8 +95,8 @@ class Evaluation:
         rows = {}
         for measure in _MEASURES:
             if len(means := self._by_task(measure)):
-                low, high = mean_interval(means["mean"].to_numpy())
-                rows[measure] = (means["mean"].mean(), max(low, 0), high, len(means), means["count"].sum())
+                low, high = _interval(means["mean"].to_numpy(), measure)
+                rows[measure] = (means["mean"].mean(), low, high, len(means), means["count"].sum())
         columns = ["mean", "low", "high", "tasks", "attempts"]
         return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("measure")
 
@@ -120,7 +121,7 @@ class Evaluation:
             sides = [side._by_task(measure)["mean"].reindex(shared) for side in (self, other)]
             if len(pairs := pd.concat(sides, axis=1).dropna().to_numpy()):
                 a, b = pairs.T
-                test = paired(a, b) if len(a) > 1 else (a[0] - b[0], math.nan, math.nan, math.nan, "one task")
+                test = _difference(a, b, measure)
                 rows[measure] = (a.mean(), b.mean(), *test[:4], len(a), test[4])
         columns = ["this", "other", "difference", "low", "high", "p", "tasks", "method"]
         comparison = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("measure")
@@ -220,6 +221,22 @@ def _agents_usage(attempt: Attempt, result: Result | None) -> Usage:
 
 def _judges_usage(score: Score) -> Usage:
     return Usage().plus(spend for judgement in score.judgements for spend in judgement.spends)
+
+
+def _interval(values: np.ndarray, measure: str) -> tuple[float, float]:
+    if measure in page.SHARES:
+        return mean_interval(values)
+    if not np.ptp(values):
+        return math.nan, math.nan
+    unit = values.max() / math.pi  # so that amounts, such as small costs, are not taken for shares
+    low, high = mean_interval(values / unit)
+    return max(low * unit, 0), high * unit
+
+
+def _difference(a: np.ndarray, b: np.ndarray, measure: str) -> Estimate:
+    if len(a) > 1 and (measure in page.SHARES or np.ptp(a - b)):
+        return paired(a, b)
+    return Estimate(float((a - b).mean()), math.nan, math.nan, math.nan, "none: the differences do not vary")
 
 
 def _label(settings: records.Settings) -> str:

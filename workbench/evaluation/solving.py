@@ -7,10 +7,11 @@ from typing import Any
 
 from workbench.agent import api, loop
 from workbench.agent.run import Run
-from workbench.errors import UsageError, WorkbenchError
+from workbench.errors import BadKey, UsageError, WorkbenchError
 from workbench.models import Message, prompts
-from workbench.runs import events, folders, journal, upkeep
+from workbench.runs import events, folders, journal, report, upkeep
 from workbench.runs.journal import Journal
+from workbench.runs.numbers import drafts
 from workbench.runs.speaker import Speaker
 
 SOLVERS = ("panda", "faker")
@@ -24,6 +25,7 @@ def solve(
     output_dir: str | Path = folders.DEFAULT_OUTPUT,
     resume: bool = False,
     short_answer: bool = False,
+    render: bool = True,
     allow_shortcuts: bool = False,
     **limits: Any,
 ) -> Run:
@@ -33,33 +35,59 @@ def solve(
         solver: `panda`, the agent, or `faker`, a control that makes the result up in one call.
         resume: go on with the run in `output_dir`, if there is one.
         short_answer: ask for a last line that a program can check.
+        render: write the report's files. An evaluation does that itself, to load nbconvert only once.
         limits: those of `run_panda`.
     """
     if solver.lower() not in SOLVERS:
         raise UsageError(f"There is no solver {solver!r}. Choose from {', '.join(SOLVERS)}.")
-    earlier = _begun(output_dir) if resume else None
-    if earlier:
-        history = journal.read(earlier)
-        # Resuming would grant a cap once more.
-        if history.ending and (history.ending.error in ("Cap", "BudgetExceeded")):
-            return Run.of(earlier, history)
+    folder = _begun(output_dir) if resume else None
     if solver.lower() == "faker":
-        return _fake(
-            task, model, short_answer, earlier or folders.create(output_dir), events.Limits(**limits)
-        )
-    if earlier:
-        return api.restart(earlier, model=model, quiet=True, **limits)
-    return api.run_panda(
-        task,
-        background_knowledge=prompts.render("evaluation/background", short_answer=short_answer),
-        force_report=True,
-        model=model,
-        kernel="child",
-        allow_shortcuts=allow_shortcuts,
-        output_dir=output_dir,
-        quiet=True,
-        **limits,
-    )
+        folder = folder or folders.create(output_dir)
+        _fake(task, model, short_answer, folder, events.Limits(**limits))
+    else:
+        if folder is None:
+            background = prompts.render("evaluation/background", short_answer=short_answer)
+            options: dict[str, Any] = {
+                "kernel": "child",
+                "allow_shortcuts": allow_shortcuts,
+                "output_dir": output_dir,
+            }
+            folder = api.run_panda(
+                task, None, background, model=model, quiet=True, **options, **limits
+            ).folder
+        elif not _is_capped(folder):  # resuming would grant the cap once more
+            api.restart(folder, model=model, quiet=True, **limits)
+        _draft(folder)
+    history = journal.read(folder)
+    if render and history.drafts:
+        report.render(folder, history)
+    return Run.of(folder, history)
+
+
+def _is_capped(folder: Path) -> bool:
+    ending = journal.read(folder).ending
+    return ending is not None and ending.result in ("abort_budget", "abort_iterations")
+
+
+def _draft(folder: Path) -> None:
+    """Add a report to the journal, if the run has come to a conclusion."""
+    with Journal(folder) as log:
+        history, stop = log.history, threading.Event()
+        if not drafts.has_own_summary(history):
+            return
+        speaker = Speaker(history.model)
+        upkeep.mirror(log)
+        try:
+            report.write(
+                log,
+                lambda messages: speaker.draft(log, messages, history.limits.budget, stop),
+                speaker.spec.context_tokens,
+            )
+        except BadKey:
+            raise  # it stops the batch, and the draft is made when that goes on
+        except WorkbenchError as error:  # the answer stands without it
+            text = f"No report was drafted. {error}"
+            log.append(events.Remark(author="workbench", text=text, error=type(error).__name__))
 
 
 def _begun(output_dir: str | Path) -> Path | None:
@@ -70,7 +98,7 @@ def _begun(output_dir: str | Path) -> Path | None:
     return None
 
 
-def _fake(task: str, model: str | None, short_answer: bool, folder: Path, limits: events.Limits) -> Run:
+def _fake(task: str, model: str | None, short_answer: bool, folder: Path, limits: events.Limits) -> None:
     speaker = Speaker(model)
     started = events.Started(task=task, model=speaker.reference, limits=limits, allow_shortcuts=True)
     with Journal(folder, None if (folder / journal.FILE_NAME).exists() else started) as log:
@@ -85,4 +113,3 @@ def _fake(task: str, model: str | None, short_answer: bool, folder: Path, limits
             log.append(events.Ended(result="done", summary=last_paragraph))
         except WorkbenchError as error:
             log.append(loop.ending_for(error))
-        return Run.of(folder, log.history)
