@@ -74,6 +74,10 @@ def test_going_on_changes_and_restarts_lose_nothing():
     assert list(evaluate(max_cells=5).answer) == ["202", "10"]
     assert "changed, so they are done again: t102" in Evaluation("{e}").notices[-1]
 
+    write_tasks(1)
+    assert list(evaluate(max_cells=5).answer) == ["202", "10"]
+    assert "this file lacks: t102" in Evaluation("{e}").notices[-1]
+
     stop = threading.Event()
     stop.set()
     table = evaluate(restart=True, stop=stop)

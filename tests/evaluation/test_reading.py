@@ -45,6 +45,7 @@ def test_files_as_people_save_them(content):
         ("tid;task;answer\n1;a;1,234\n", "could be 1.234 or 1234"),
         ("tid,task,answer,tolerance\n1,a,3,wide\n", "tolerance 'wide'"),
         ("tid,task,answer,tolerance\n1,a,3 kg,0.1\n", "no number"),
+        ("tid,task,answer\n1,a,#DIV/0!\n", "spreadsheet error"),
         ("tid,task,files\n1,a,absent.csv\n", "no file 'absent.csv'"),
         ("tid,task,files\n1,a,.\n", "the task file itself"),
         ('{"tid": 1, "task": "a"}\n{"tid": 2, "task": \n', "not valid JSON"),

@@ -99,6 +99,15 @@ def test_astabench(model):
     assert len(model.requests) == asked
 
 
+def test_a_batch_can_be_stopped_while_dask_has_no_workers():
+    stop = threading.Event()
+    with cluster(workers=0) as (address, _):
+        table = workbench.run_evaluation(
+            scheduler=address, stop=stop, progress=lambda _: stop.set(), quiet=True
+        )
+    assert set(table.outcome) == {"not started"} and table.attrs["stopped"]
+
+
 def test_on_dask_a_killed_workers_task_is_finished_by_another():
     Path("tasks.csv").write_text("tid,task,answer\na,x,2\nb,y,2\n")
     source = """import os, time

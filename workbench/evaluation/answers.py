@@ -32,6 +32,8 @@ def read_gold(answer: str, tolerance: str, decimal_comma: bool = False) -> Gold 
     """The gold answer in a task file's cells. A `ValueError` says what is wrong with them."""
     if not answer:
         return None
+    if re.fullmatch(r"#(?:N/A|[A-Z/0]+[!?])", answer):
+        raise ValueError(f"the answer is the spreadsheet error {answer}. Mend its formula.")
     value = _number(answer.removesuffix("%"), decimal_comma)
     if not tolerance:
         return Gold(answer, value)

@@ -1,6 +1,7 @@
 """The coordinator: it hands out attempts, scores them as they end, and stops the batch when it must."""
 
 import contextlib
+import math
 import queue
 import threading
 import time
@@ -21,6 +22,7 @@ from workbench.evaluation.workers import Workers
 _BROKEN_IN_A_ROW = 5
 _JUDGES = 4
 _BUDGET_SECONDS = 1.0
+_HALT_SECONDS = 15.0
 _TABLE_SECONDS = 10.0
 
 
@@ -59,6 +61,7 @@ class Batch:
         self._outcomes: dict[Attempt, str] = {}
         self._spent: dict[Attempt, Usage] = {}
         self._errors: list[str] = []  # of the latest attempts, if they all broke
+        self._patience = math.inf  # until when attempts are waited for
         self._counted = self._tabulated = time.monotonic()
 
     def run(self, workers: Workers | None, rescore: bool) -> str:
@@ -100,6 +103,8 @@ class Batch:
             if workers and self._running and not workers.connected():
                 self._halt("The connection to the Dask scheduler was lost.")
                 self._running.clear()
+            if time.monotonic() > self._patience:  # on Dask, there may be no worker left to see the halt
+                self._running.clear()
             self._look_for_halt()
             with contextlib.suppress(queue.Empty):
                 self._collect(self._ended.get(timeout=0.1))
@@ -113,6 +118,8 @@ class Batch:
         elif future in self._running:
             task, job = self._running.pop(future)
             attempt = job.attempt
+            if future.cancelled() and not self._halted.is_set():
+                self._halt("Dask cancelled an attempt.")
             if error and not attempt.result():
                 result = attempts.broken(job.settings, f"{type(error).__name__}: {error}")
                 result.spends = results.usage_of(attempt).models
@@ -167,8 +174,10 @@ class Batch:
     def _halt(self, reason: str) -> None:
         attempts.halt(self._root, reason)
         self._halted.set()
-        # Attempts are not cancelled: each sees the halt and returns, and only then is its kernel surely gone.
-        for future in list(self._judging):
+        self._patience = time.monotonic() + _HALT_SECONDS
+        # An attempt under way sees the halt and returns, and only then is its kernel surely gone.
+        waiting = [future for future, (_, job) in self._running.items() if not job.attempt.work.exists()]
+        for future in [*waiting, *self._judging]:
             future.cancel()
 
     def _reason(self) -> str:

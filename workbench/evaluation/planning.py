@@ -65,10 +65,8 @@ def reconcile(
             entry = fresh
         manifest.tasks += [entry] if entry else []
     if known:
-        raise UsageError(
-            f"{root} holds results for tasks that this file lacks: {listed(list(known))}. "
-            "Name another folder, or pass restart=True (--restart) to move them aside."
-        )
+        manifest.tasks += known.values()
+        manifest.notices.append(f"The table keeps earlier tasks that this file lacks: {listed(list(known))}.")
     if changed and rescore:
         raise UsageError(
             f"These tasks have changed since they ran, so they cannot be rescored: {listed([e.tid for e in changed])}. "

@@ -52,6 +52,7 @@ def on_dask(scheduler: Any) -> Iterator[Workers]:
                     f"No Dask scheduler answers at {scheduler} ({error}). Give an address such as tcp://host:8786."
                 ) from None
         executor, directory = client.get_executor(pure=False), Path.cwd()
+        stack.callback(executor.shutdown, wait=False)  # withdraws what no worker has taken
         yield Workers(
             lambda job: executor.submit(_on_worker, job, directory), lambda: client.status == "running"
         )
