@@ -124,6 +124,7 @@ def test_the_batchs_budget_stops_it_and_a_second_batch_is_refused(model):
         ({"rerun": "bad"}, "cannot be rerun"),
         ({"solver": "oracle"}, "no solver"),
         ({"task_timeout": -1}, "task_timeout"),
+        ({"eval_dir": ".", "results_file": "tasks.csv"}, "overwrite the task file"),
         ({"rescore": True}, "no evaluation to rescore"),
         ({"batch_cost": 5}, "price of compatible:scripted is unknown"),
         ({"notebook": "tasks.csv"}, "cannot be read as a notebook"),

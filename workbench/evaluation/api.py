@@ -95,6 +95,8 @@ def run_evaluation(
     choices.check_counts(repeats=repeats, workers=workers)
     budget, again = choices.budget(batch_tokens, batch_cost), choices.outcomes(rerun)
     root = choices.folder(eval_dir, path, chosen)
+    if path.resolve() in (root / records.TABLE, (root / results_file).resolve()):
+        raise UsageError(f"The results would overwrite the task file {path}. Choose another name or folder.")
     if rescore and (restart or again):
         raise UsageError("rescore runs nothing, so it cannot go with restart or rerun. Leave one out.")
     setup = choices.Setup(path, model, solver, notebook, allow_shortcuts, limits, root if rescore else None)
@@ -102,16 +104,12 @@ def run_evaluation(
     setup.check(chosen, judge_model, budget, here=scheduler is None)
 
     def is_redone(result: Result, outcome: str) -> bool:
-        return outcome in again or ("not done" in again and result.result != "done" and not result.broken)
+        not_done = result.result != "done" and outcome not in ("correct", "infrastructure error")
+        return outcome in again or (not_done and "not done" in again)
 
     with contextlib.ExitStack() as stack:
-        pool = (
-            None
-            if rescore
-            else stack.enter_context(
-                pools.on_dask(scheduler) if scheduler is not None else pools.local(workers)
-            )
-        )
+        place = pools.local(workers) if scheduler is None else pools.on_dask(scheduler)
+        pool = None if rescore else stack.enter_context(place)
         stack.enter_context(_locked(root))
         if restart and (aside := planning.start_afresh(root, root / results_file)):
             notices.append(f"The earlier results were moved to {aside.relative_to(root)}.")
@@ -127,9 +125,8 @@ def run_evaluation(
         Evaluation(root).write_table()
         listeners = [progress] if progress else []
         listeners += [] if quiet else [stack.enter_context(show_progress())]
-        manifest.stopped = Batch(root, work, judge_model, budget, stop or threading.Event(), listeners).run(
-            pool, rescore
-        )
+        batch = Batch(root, work, judge_model, budget, stop or threading.Event(), listeners)
+        manifest.stopped = batch.run(pool, rescore)
         evaluation = _publish(root, manifest, root / results_file)
     if not quiet:
         print(evaluation, file=sys.stderr)

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import hashlib
+import logging
 import tempfile
 import threading
 import time
@@ -82,6 +83,10 @@ def _papermill(kernel: KernelProcess, notebook: Path, executed: Path, parameters
     import papermill
     from jupyter_client.asynchronous.client import AsyncKernelClient
 
+    if not (its_log := logging.getLogger("papermill")).handlers:
+        its_log.addHandler(
+            logging.NullHandler()
+        )  # else it prints that a kernel died, when it was only stopped
     kernel.client.stop_channels()  # else it would hoard every message
     client = AsyncKernelClient(parent=kernel.manager)
     client.load_connection_info(kernel.manager.get_connection_info())

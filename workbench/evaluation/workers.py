@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import itertools
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +20,7 @@ from workbench.models.spec import PROVIDERS
 from workbench.tools.docs import library
 
 _CONNECT_SECONDS = 15
+_START_SECONDS = 1.5  # about what an attempt computes before it first asks the model
 # What a worker's own home folder takes from the user's. None of it is an SQLite file.
 _SHARED = ("settings.toml", "panda-rules.toml", "docs/synced", "docs/added")
 
@@ -31,8 +34,17 @@ class Workers:
 @contextlib.contextmanager
 def local(count: int) -> Iterator[Workers]:
     """Threads suffice, since the work is done in each attempt's kernels."""
-    with ThreadPoolExecutor(count, "workbench-attempt") as pool:
-        yield Workers(lambda job: pool.submit(attempts.perform, job))
+    started, over = itertools.count(), threading.Event()
+
+    def take_turn() -> None:
+        """Kernels that all start at once fight for the processors, and then all wait for the model together."""
+        over.wait(next(started) // (os.cpu_count() or 1) * _START_SECONDS)
+
+    with ThreadPoolExecutor(count, "workbench-attempt", take_turn) as pool:
+        try:
+            yield Workers(lambda job: pool.submit(attempts.perform, job))
+        finally:
+            over.set()
 
 
 @contextlib.contextmanager
