@@ -3,11 +3,14 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
+from tests.support.scripted import turn
 from workbench import settings
 from workbench.cli.main import main
 from workbench.serve import app, limits, logs
@@ -40,6 +43,32 @@ def test_the_server_keeps_things_fresh_logs_and_ends_in_order(monkeypatch, until
     assert "POST /rag_ask 200" in log.read_text()
     assert "GET /[masked] forged 401" in log.read_text()
     assert "lantern" not in log.read_text()
+
+
+def test_ending_during_a_run_tells_the_caller_and_leaves_no_kernel(model, until):
+    model.script(turn("act", "import time\nopen('began', 'w').close()\ntime.sleep(60)"))
+    command = [sys.executable, "-m", "workbench", "serve", "--port=0", "--no-reports", "--allow=research"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor() as pool:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            asked = {"question": "Estimate pi by Monte Carlo."}
+            reply = pool.submit(httpx.post, f"{url}/agent_ask", json=asked, timeout=60)
+            until(Path("began").exists)
+            kernels = psutil.Process(server.pid).children()
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert (reply.result().status_code, "shutting down" in reply.result().text) == (503, True)
+        assert server.wait(30) == 0
+        assert kernels
+        until(lambda: all(map(has_ended, kernels)), 20)
+        assert "Traceback" not in server.stderr.read()
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_the_log_rotates(monkeypatch):

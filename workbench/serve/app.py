@@ -1,5 +1,6 @@
 """Puts the routes behind the guard, and serves them."""
 
+import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator
@@ -21,6 +22,16 @@ from workbench.serve.logs import AccessLog
 _ROUTES = "GET /health and /v1/models; POST /v1/chat/completions, /mcp, /rag_ask and /agent_ask"
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, desk: Desk) -> None:
+        super().__init__(config)
+        self._desk = desk
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Callers who wait on a model get a message, where uvicorn would wait too and then cut them off."""
+        await asyncio.gather(super().shutdown(sockets), self._desk.workers.stop())
+
+
 def build(desk: Desk, access: Access) -> uvicorn.Server:
     sessions = StreamableHTTPSessionManager(
         mcp_server.build(desk),
@@ -35,7 +46,6 @@ def build(desk: Desk, access: Access) -> uvicorn.Server:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with sessions.run():
             yield
-        desk.workers.stop()
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.include_router(askpanda.routes(desk))
@@ -54,7 +64,7 @@ def build(desk: Desk, access: Access) -> uvicorn.Server:
         timeout_keep_alive=75,  # longer than clients keep theirs, or a request could meet a closing connection
         timeout_graceful_shutdown=2,
     )
-    return uvicorn.Server(config)
+    return _Server(config, desk)
 
 
 def listen(host: str, port: int) -> socket.socket:

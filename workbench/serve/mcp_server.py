@@ -67,7 +67,7 @@ async def over_stdio(desk: Desk) -> None:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
     finally:
-        desk.workers.stop()
+        await desk.workers.stop()
 
 
 async def _call(desk: Desk, offer: Offer, given: dict[str, Any], user: str) -> types.CallToolResult:
