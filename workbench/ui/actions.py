@@ -9,6 +9,7 @@ from typing import Any
 import ipywidgets as w
 from IPython.core.getipython import get_ipython
 
+from workbench.runs.history import History
 from workbench.runs.view.tags import notice, tag
 from workbench.runs.view.timeline import code
 from workbench.ui import parts
@@ -85,6 +86,13 @@ def call(function: str, *arguments: object, **named: object) -> str:
     return imported(f"{function}({', '.join(listed)})")
 
 
+def call_for(history: History) -> str:
+    """The call that would do an earlier run's task again."""
+    task = history.task
+    return call("workbench.run_panda", task.task, model=task.model, force_report=task.force_report or None)
+
+
 def imported(expression: str) -> str:
     module = expression.lstrip("[").partition(".")[0]
-    return f"{'import workbench' if module == 'workbench' else f'from workbench.tools import {module}'}\n{expression}"
+    homes = {"workbench": "import workbench", "evaluation": "from workbench import evaluation"}
+    return f"{homes.get(module, f'from workbench.tools import {module}')}\n{expression}"

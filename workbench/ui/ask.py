@@ -8,6 +8,7 @@ from workbench.calls.masking import mask
 from workbench.conversations import Conversation
 from workbench.demo.monitor import EXAMPLE_JOBS
 from workbench.routing import Answer
+from workbench.routing.grid import Whole
 from workbench.runs.view.tags import notice, pill, prose, tag
 from workbench.text import one_line, shorten
 from workbench.tools import foxden, pandawms
@@ -17,7 +18,7 @@ from workbench.ui.table import Table
 from workbench.ui.work import Work
 
 _ROUTES = ("docs", "job", "task", "queue", "errors", "codes", "foxden", "research")
-_EXAMPLES = ["What does the pilot do?", "What does pilot error 1150 mean?"]
+_EXAMPLES = ["What is JEDI?", "What does pilot error 1150 mean?"]
 _DEMO_EXAMPLES = [
     f"Why did job {EXAMPLE_JOBS['stage-out']} fail?",
     "Which datasets were taken at beamline 3a?",
@@ -31,7 +32,7 @@ class Ask(Panel):
         self.question = parts.Line(
             "Ask about the documentation, a PanDA job or task, or FOXDEN datasets", self.ask
         )
-        self._route = w.Dropdown(options=[("any route", None), *((route, route) for route in _ROUTES)])
+        self._route = w.Dropdown(options=[("any route", ""), *((route, route) for route in _ROUTES)])
         self._conversation, self._work = Conversation(), Work()
         self._exchanges = parts.column(classes="wb-exchanges")
         self._empty = parts.examples(
@@ -52,10 +53,9 @@ class Ask(Panel):
         )
 
     def _try(self, question: str) -> None:
-        if question in _DEMO_EXAMPLES:
-            self.frame.use_demo(True)
-        self.question.value = question
-        self.ask()
+        if question not in _DEMO_EXAMPLES or self.frame.use_demo(True):
+            self.question.value = question
+            self.ask()
 
     def clear(self) -> None:
         self._work.cancel()
@@ -65,12 +65,21 @@ class Ask(Panel):
         parts.reveal(self._new, False)
 
     def ask(self) -> None:
-        question, route, conversation = self.question.value.strip(), self._route.value, self._conversation
-        self._work.start(
-            f"Answering “{one_line(question, 80)}”…",
-            lambda: routing.ask(question, conversation, self.frame.model, route=route, allow=_ALLOWED),
-            lambda answer: self._show(question, route, answer),
-        )
+        question, route = self.question.value.strip(), self._route.value or None
+        if self._work.is_busy:
+            self._work.say(notice("The last question is still being answered. Wait for it, or cancel it."))
+            return
+        conversation, self.question.value = self._conversation, ""
+
+        def answer() -> Answer:
+            try:
+                return routing.ask(question, conversation, self.frame.model, route=route, allow=_ALLOWED)
+            except Exception:
+                self.question.value = question
+                raise
+
+        words = f"Answering “{one_line(question, 80)}”…"
+        self._work.start(words, answer, lambda found: self._show(question, route, found))
 
     def _show(self, question: str, route: str | None, answer: Answer) -> None:
         shown = [parts.Html(tag("div", "wb-said", shorten(question, 2_000)))]
@@ -88,8 +97,7 @@ class Ask(Panel):
             shown += [*_body(answer), actions.Actions(self.frame).offer(answer, "answer", python, task)]
         earlier = self._exchanges.children[1 - _SHOWN_EXCHANGES :]
         parts.replace(self._exchanges, *earlier, parts.column(*shown, classes="wb-exchange"))
-        if self.question.value.strip() == question:
-            self.question.value = ""
+        self._work.say("")
         parts.reveal(self._empty, False)
         parts.reveal(self._new)
 
@@ -97,12 +105,20 @@ class Ask(Panel):
 def _body(answer: Answer) -> list[w.Widget]:
     if answer.failed:
         return [parts.Html(notice(answer.text, "bad"))]
-    shown: list[w.Widget] = [widget for part in answer.parts for widget in _part(part)]
+    shown: list[w.Widget] = [
+        widget
+        for part in answer.parts
+        for widget in _part(answer.result if _is_whole(part, answer) else part)
+    ]
     if answer.sources and not isinstance(
         answer.result, pandawms.Diagnosis
     ):  # which shows its evidence itself
         shown.append(parts.Html(parts.section("Sources", sources.listed(answer.sources))))
     return [*shown, parts.Html(parts.notes(map(mask, answer.notices)))]
+
+
+def _is_whole(part: object, answer: Answer) -> bool:
+    return isinstance(part, Whole) and isinstance(answer.result, pandawms.Listing)
 
 
 def _part(part: object) -> list[w.Widget]:

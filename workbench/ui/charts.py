@@ -1,5 +1,6 @@
 """Small charts in HTML and SVG. Unlike pictures, they take on the colours of the theme."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -36,8 +37,10 @@ def key(entries: Iterable[tuple[str, Tone]]) -> Markup:
 def rates(rows: Iterable[Rate]) -> Markup:
     def drawn(rate: Rate) -> Markup:
         bar = tag("i", style=f"width:{rate.value:.1%}")
-        interval = tag("u", style=f"left:{rate.low:.1%};width:{rate.high - rate.low:.1%}")
-        told = f"95% interval: {rate.low:.1%} to {rate.high:.1%}"
+        interval = told = None
+        if not math.isnan(rate.high):
+            interval = tag("u", style=f"left:{rate.low:.1%};width:{min(rate.high, 1) - rate.low:.1%}")
+            told = f"95% interval: {rate.low:.1%} to {rate.high:.1%}"
         return (
             tag("span", "", rate.label, title=rate.label)
             + tag("div", f"wb-track wb-{rate.tone}", bar, interval, title=told)

@@ -11,7 +11,7 @@ from workbench.ui import actions, parts, sources
 from workbench.ui.frame import Frame, Panel
 from workbench.ui.work import Work
 
-_EXAMPLES = ["What does the pilot do?", "What is a DID in FOXDEN?", "How do I verify a run?"]
+_EXAMPLES = ["What is PanDA?", "What is a DID in FOXDEN?", "How do I verify a run?"]
 _PASSAGES = 8
 _MOST_SKIPPED = 10
 
@@ -122,11 +122,11 @@ def _status(status: Status) -> Markup:
         state = pill("being updated", "info")
     else:
         state = pill("up to date", "good") if status.current else pill("not up to date", "warn")
-    size = f"{count(len(read), 'file')} · {count(int(read['passages'].sum()), 'passage')}"
+    origins = ", ".join(f"{number:,} {origin}" for origin, number in read["origin"].value_counts().items())
+    size = f"{count(len(read), 'file')}{origins and f' ({origins})'} · {count(int(read['passages'].sum()), 'passage')}"
     skipped = [f"Skipped {file}: {problem}." for file, problem in status.skipped.items()]
     more = [f"{count(len(skipped) - _MOST_SKIPPED, 'more file')} skipped."] * (len(skipped) > _MOST_SKIPPED)
     told = [
-        ", ".join(f"{number:,} {origin}" for origin, number in read["origin"].value_counts().items()),
         f"Your documents: {status.folder}" if status.folder else "",
         f"Search uses keywords and {status.embedding_model}." if status.embedding_model else status.notice,
     ]

@@ -17,11 +17,11 @@ from workbench.ui.table import Table
 from workbench.ui.work import Work
 
 _FILTERS = {
-    "keywords": ("Keywords", "CeO2"),
-    "beamline": ("Beamline", "3a"),
-    "cycle": ("Cycle", "2025-1"),
-    "technique": ("Technique", "tomography"),
-    "beam_energy": ("Energy, keV", ">70 or 25..30"),
+    "keywords": ("Keywords", "e.g. CeO2"),
+    "beamline": ("Beamline", "e.g. 3a"),
+    "cycle": ("Cycle", "e.g. 2025-1"),
+    "technique": ("Technique", "e.g. tomography"),
+    "beam_energy": ("Energy, keV", "e.g. >70 or 25..30"),
 }
 _EXAMPLES = [
     "List all datasets",
@@ -63,9 +63,9 @@ class FOXDEN(Panel):
         )
 
     def _try(self, question: str) -> None:
-        self.frame.use_demo(True)
-        self.question.value = question
-        self.ask()
+        if self.frame.use_demo(True):
+            self.question.value = question
+            self.ask()
 
     def ask(self) -> None:
         question, earlier = self.question.value, list(self._earlier)

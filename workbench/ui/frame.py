@@ -22,6 +22,8 @@ _SIMULATED = "Demo services are on: the PanDA monitor and the FOXDEN node are st
 
 
 class Panel(w.VBox):
+    is_busy = False  # whether a run is under way in it
+
     def __init__(self, frame: "Frame", *children: w.Widget) -> None:
         super().__init__(children, _dom_classes=["wb-panel"])
         self.frame = frame
@@ -78,12 +80,19 @@ class Frame(w.VBox):
     def research(self) -> "Research":
         return cast("Research", self.show("Research"))
 
-    def use_demo(self, wanted: bool) -> None:
+    def use_demo(self, wanted: bool) -> bool:
+        """Switch the stand-ins on or off, and say whether they now are as wanted."""
+        if wanted != _stand_ins() and any(panel.is_busy for panel in self.panels.values()):
+            # The run's record says which services it used, and would no longer be true.
+            self._show_demo()
+            self._label.show(notice("The services cannot be switched while a run is under way.", "bad"))
+            return False
         if wanted and not _stand_ins():
             demo.start()
         elif not wanted and _stand_ins():
             demo.start().stop()
         self._show_demo()
+        return wanted == _stand_ins()
 
     def _show_demo(self) -> None:
         """The switch follows the settings, since a cell may have started or stopped the demo too."""

@@ -27,6 +27,12 @@ def simulated(record: Any) -> Markup | None:
     return pill("simulated", "warn") if record.simulated else None
 
 
+def _monitor(found: Diagnosis | Triage) -> Markup | None:
+    if found.simulated or not (found.url or "").startswith(("http://", "https://")):
+        return None
+    return tag("a", "", "Open in the monitor", href=found.url, target="_blank", rel="noopener noreferrer")
+
+
 def record(found: Record) -> Markup:
     """Any record, as it describes itself."""
     return tag("div", "wb-record", Markup(found.to_html()))
@@ -46,7 +52,13 @@ def diagnosis(found: Diagnosis) -> Markup:
     return tag(
         "div",
         "wb-stack",
-        parts.title(name, state(job["jobstatus"]) if "jobstatus" in job else None, simulated(found), place),
+        parts.title(
+            name,
+            state(job["jobstatus"]) if "jobstatus" in job else None,
+            simulated(found),
+            place,
+            _monitor(found),
+        ),
         tag("div", f"wb-verdict wb-{tone}", tag("div", "wb-cause", found.cause), parts.facts(facts)),
         _memory(found),
         parts.section("Evidence", *map(_evidence, found.evidence)) if found.evidence else None,
@@ -97,11 +109,13 @@ def overview(triage: Triage) -> Markup:
             (f"{triage.inputs['still_failing']:,}", f"still failing{about}", "warn"),
             (f"{triage.clusters['core_hours'].sum():,.0f}", "core-hours wasted", "plain"),
         ]
+    # Unlike a job, a task that is "finished" has had only some of its inputs succeed.
+    status = pill("finished, in part", "warn") if triage.status == "finished" else state(triage.status)
     name = triage.record["task"].get("taskname")
     return tag(
         "div",
         "wb-stack",
-        parts.title(f"Task {triage.taskid}", state(triage.status), simulated(triage), name),
+        parts.title(f"Task {triage.taskid}", status, simulated(triage), name, _monitor(triage)),
         None if triage.complete else notice("The list of jobs is incomplete, and so is every figure here."),
         notice(f"JEDI says: {triage.task.message}") if triage.task.message else None,
         parts.tiles(figures),

@@ -25,7 +25,7 @@ class LiveRun(w.VBox):
         self.controls = Controls(confirm=self._confirm, watch=self._watch)
         self.folder: Path | None = None
         self.history: History | None = None
-        self.is_live = False
+        self._is_live = False
         self._approval = Approval(self.controls.stop, self._draw_heading)
         if approve:
             self.controls.approve, self.controls.review_plan = self._approval.cell, self._approval.plan
@@ -52,13 +52,13 @@ class LiveRun(w.VBox):
 
     def begin(self, words: str) -> None:
         """Show that the run is on its way, until its journal is open."""
-        self.is_live = True
+        self._is_live = True
         self._heading.show(tag("span", "wb-working wb-busy", words))
         self._stop.show(STOP)
 
     def show(self, folder: Path | None, history: History | None) -> None:
         """Draw a run that nobody here is working on any more."""
-        self.folder, self.history, self.is_live = folder, history, False
+        self.folder, self.history, self._is_live = folder, history, False
         self._stop.show()
         parts.reveal(self._remarking, False)
         if folder and history:
@@ -87,8 +87,8 @@ class LiveRun(w.VBox):
     def _draw_heading(self) -> None:
         with self._drawing:
             if self.history:
-                self._heading.show(view.heading(self.history, self.is_live, self._approval.waiting))
-            label = "Not read yet" if self.is_live else "The run ended before it read this"
+                self._heading.show(view.heading(self.history, self._is_live, self._approval.waiting))
+            label = "Not read yet" if self._is_live else "The run ended before it read this"
             self._pending.show(
                 *(tag("div", "wb-said", tag("b", "", label), " ", text) for text in self._unread)
             )

@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython.core.error import UsageError as MagicError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
-from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
+from IPython.core.magic_arguments import MagicArgumentParser
 
 import workbench
 from workbench.conversations import Conversation
@@ -26,18 +26,20 @@ class WorkbenchMagics(Magics):
         self._namespace: dict[str, Any] = shell.user_ns
         self._conversation = Conversation()
 
-    @magic_arguments()
-    @argument("-m", "--model", help="provider:name, or an alias.")
-    @argument("-o", "--out", metavar="NAME", help="Keep the run in this variable.")
-    @argument("--report", action="store_true", help="Write a report.")
-    @argument("--approve", action="store_true", help="Ask before each cell.")
-    @argument("--follow", action="store_true", help="Keep the last run's variables and conversation.")
-    @argument("--token-budget", type=int, help="The most tokens to spend.")
-    @argument("--max-cost", type=float, help="The most US dollars to spend.")
+    @no_var_expand
     @cell_magic
     def panda(self, line: str, cell: str) -> Any:
-        """Have the agent do the task in this cell. `$name` refers to your variable, and `$$` is a dollar sign."""
-        chosen = parse_argstring(self.panda, line)
+        """Have the agent do the task in this cell. `$name` refers to your variable, and `$$` is a dollar sign.
+
+        -m, --model M       provider:name, an alias, or $name for a variable that holds one
+        -o, --out NAME      keep the run in this variable
+        --report            write a report
+        --approve           ask before each cell
+        --follow            keep the last run's variables and conversation
+        --token-budget N    the most tokens to spend
+        --max-cost D        the most US dollars to spend
+        """
+        chosen = _panda_options().parse_argstring(line)
         limits = {
             name: value for name in ("token_budget", "max_cost") if (value := vars(chosen)[name]) is not None
         }
@@ -45,9 +47,9 @@ class WorkbenchMagics(Magics):
             if chosen.out is not None and not chosen.out.isidentifier():
                 raise UsageError(f"{chosen.out!r} cannot name a variable. Use letters, digits and _.")
             run = workbench.run_panda(
-                self._filled(cell, lambda name: f"`{name}`"),
+                self._filled(cell, lambda name, _: f"`{name}`"),
                 force_report=chosen.report,
-                model=chosen.model and chosen.model.strip("'\""),
+                model=self._model(chosen.model),
                 approve=chosen.approve,
                 reset_namespace=not chosen.follow,
                 reset_dialog=not chosen.follow,
@@ -73,19 +75,42 @@ class WorkbenchMagics(Magics):
             else:
                 self._conversation = Conversation()
         with _in_one_line():
-            question = self._filled(line, lambda name: str(self._namespace[name]))
-            return workbench.ask(question, self._conversation, allow="files", **options)
+            question = self._filled(line, lambda _, value: str(value))
+            return workbench.ask(
+                question,
+                self._conversation,
+                self._model(options.get("model")),
+                route=options.get("route"),
+                allow="files",
+            )
 
-    def _filled(self, text: str, words_for: Callable[[str], str]) -> str:
+    def _model(self, given: str | None) -> Any:
+        name = (given or "").strip("'\"")
+        return self._value(name[1:]) if name.startswith("$") else name or None
+
+    def _value(self, name: str) -> Any:
+        if name not in self._namespace:
+            raise UsageError(f"There is no variable {name}. Define it, or write $${name} for a dollar sign.")
+        return self._namespace[name]
+
+    def _filled(self, text: str, words_for: Callable[[str, Any], str]) -> str:
         def fill(found: re.Match[str]) -> str:
-            name = found["name"]
-            if name and name not in self._namespace:
-                raise UsageError(
-                    f"There is no variable {name}. Define it, or write $${name} for a dollar sign."
-                )
-            return words_for(name) if name else "$" if found[0] == "$$" else found[0]
+            if name := found["name"]:
+                return words_for(name, self._value(name))
+            return "$" if found[0] == "$$" else found[0]
 
         return _VARIABLE.sub(fill, text)
+
+
+def _panda_options() -> MagicArgumentParser:
+    parser = MagicArgumentParser("%%panda")
+    parser.add_argument("-m", "--model")
+    parser.add_argument("-o", "--out")
+    for flag in ("--report", "--approve", "--follow"):
+        parser.add_argument(flag, action="store_true")
+    parser.add_argument("--token-budget", type=int)
+    parser.add_argument("--max-cost", type=float)
+    return parser
 
 
 @contextlib.contextmanager

@@ -68,9 +68,9 @@ class PanDA(Panel):
         super().__init__(frame, top, self._work, self._crumbs, self._body, self._actions)
 
     def _try(self, text: str) -> None:
-        self.frame.use_demo(True)
-        self.reference.value = text
-        self.look_up()
+        if self.frame.use_demo(True):
+            self.reference.value = text
+            self.look_up()
 
     def look_up(self) -> None:
         text = self.reference.value
@@ -125,7 +125,7 @@ class PanDA(Panel):
         def draw() -> list[w.Widget]:
             clusters = triage.clusters
             table = Table(lambda row: self._visit([*self._trail, self._cluster(triage, row)]), page_size=8)
-            shown = clusters[["cluster", "count", "source", "code", "meaning", "owner", "top_queue"]]
+            shown = clusters[["cluster", "count", "source", "code", "meaning", "owner", "where"]]
             label = parts.Html(parts.section("Failures, clustered") if len(clusters) else "")
             return [parts.Html(overview), label, table.show(shown, {"cluster": "Cluster {}".format})]
 

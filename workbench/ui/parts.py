@@ -1,6 +1,8 @@
 """The small widgets that the panels are made of."""
 
 import functools
+import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -8,6 +10,7 @@ import ipywidgets as w
 from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
+from workbench.errors import UsageError
 from workbench.runs.view.tags import Tone, join, tag
 
 _CHANGE_SECONDS = 0.4
@@ -83,13 +86,34 @@ def button(words: str, action: Callable[[], object], classes: str = "") -> w.But
     return made
 
 
+def field(label: str, placeholder: str, value: str = "") -> w.Text:
+    return w.Text(value, description=label, placeholder=placeholder, continuous_update=False)
+
+
+def number(name: str, text: str, whole: bool = False) -> float | None:
+    """A positive number as typed, or None for an empty field. A comma is read only between thousands."""
+    digits = text.strip().removeprefix("$")
+    if not digits:
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+", digits):
+        digits = re.sub("[, ]", "", digits)
+    try:
+        value = float(digits)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf or (whole and not value.is_integer()):
+        wanted = "whole number" if whole else "number, such as 1.50"
+        raise UsageError(f"{name} is {text!r}. Give a positive {wanted}.")
+    return int(value) if whole else value
+
+
 def checkbox(words: str, classes: str = "", value: bool = False) -> w.Checkbox:
     return w.Checkbox(value, description=words, indent=False, _dom_classes=classes.split())
 
 
 def upload(words: str, action: Callable[[dict[str, bytes]], object], accept: str = "") -> w.FileUpload:
     """A button that gives `action` the chosen files' names and contents, and keeps no copy."""
-    made = w.FileUpload(description=words, accept=accept, multiple=True, icon="")
+    made = w.FileUpload(description=words, tooltip=words, accept=accept, multiple=True, icon="")
 
     def take(change: Any) -> None:
         if change.new:

@@ -1,18 +1,18 @@
 """The Research panel: start a run, watch and steer it, and then verify, resume or follow it up."""
 
+import contextlib
 import functools
-import math
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets as w
+from markupsafe import Markup
 
 import workbench
 from workbench import models
 from workbench.calls import recorder
-from workbench.errors import NoModelConfigured, UsageError, WorkbenchError
+from workbench.errors import NoModelConfigured, Stopped, UsageError, WorkbenchError
 from workbench.models import aliases, catalogue
 from workbench.runs import view
 from workbench.runs.events import Limits
@@ -22,7 +22,7 @@ from workbench.runs.view.tags import notice, tag
 from workbench.ui import actions, interrupts, parts
 from workbench.ui.frame import Frame, Panel
 from workbench.ui.liverun import LiveRun
-from workbench.ui.work import Work, explained, in_background
+from workbench.ui.work import Work, cancellation, explained, in_background
 
 if TYPE_CHECKING:
     from workbench.agent.run import Run
@@ -45,10 +45,8 @@ class Research(Panel):
         self._model = w.Combobox(
             frame.model or "", description="Model", options=list(aliases.built_in()), continuous_update=False
         )
-        self._tokens = w.Text(
-            description="Token budget", placeholder=f"{Limits().token_budget:,}", continuous_update=False
-        )
-        self._dollars = w.Text(description="Cost cap, $", placeholder="none", continuous_update=False)
+        self._tokens = parts.field("Token budget", f"{Limits().token_budget:,}")
+        self._dollars = parts.field("Cost cap, $", "none")
         self._approve, self._report = parts.checkbox("Approve each step"), parts.checkbox("Write a report")
         self._form = parts.column(
             self.task,
@@ -61,6 +59,7 @@ class Research(Panel):
                 parts.button("Start", self.start, "wb-primary wb-last"),
                 classes="wb-fields",
             ),
+            classes="wb-form",
         )
         tasks = {words: functools.partial(self.propose, task) for words, task in _EXAMPLES.items()}
         self._empty = parts.examples(
@@ -98,32 +97,32 @@ class Research(Panel):
             self.task.focus()
 
     def start(self) -> None:
-        self._ask(self.task.value)
+        self._ask(self.task.value, self._problem.show)
 
     def follow_up(self) -> None:
-        if self._run.history and self._follow_up.value.strip():
+        if self._run.history:
             directory = Path(self._run.history.directory)
-            elsewhere = directory.is_dir() and directory != Path.cwd()
+            elsewhere = str(directory) if directory.is_dir() and directory != Path.cwd() else None
             self._ask(
-                self._follow_up.value,
-                follow=str(self._run.folder),
-                directory=str(directory) if elsewhere else None,
+                self._follow_up.value, self._checking.say, follow=str(self._run.folder), directory=elsewhere
             )
 
-    def _ask(self, task: str, **more: str | None) -> None:
+    def _ask(self, task: str, complain: Callable[[Markup], None], **more: str | None) -> None:
         try:
-            options = {**self._options(), **more}
+            options = {
+                name: value for name, value in {**self._options(), **more}.items() if value is not None
+            }
             if not task.strip():
                 raise UsageError("The task is empty. Say in words what to find out.")
-            models.resolve(options["model"])
+            models.resolve(options.get("model"))
         except WorkbenchError as error:
             hint = " Without one, you can play the recorded example." * isinstance(error, NoModelConfigured)
-            self._problem.show(explained(UsageError(f"{error}{hint}")))
+            complain(explained(UsageError(f"{error}{hint}")))
             return
-        python = actions.call("workbench.run_panda", task, **options)
-        given = {name: value for name, value in options.items() if value is not None}
         self._launch(
-            "Starting…", lambda: workbench.run_panda(task, output_dir=self.frame.output_dir, **given), python
+            "Starting…",
+            lambda: workbench.run_panda(task, output_dir=self.frame.output_dir, **options),
+            actions.call("workbench.run_panda", task, **options),
         )
 
     def _options(self) -> dict[str, Any]:
@@ -132,8 +131,8 @@ class Research(Panel):
             "model": self._model.value.strip() or None,
             "force_report": self._report.value or None,
             "approve": self._approve.value or None,
-            "token_budget": _number("The token budget", self._tokens.value),
-            "max_cost": _number("The cost cap", self._dollars.value),
+            "token_budget": parts.number("The token budget", self._tokens.value, whole=True),
+            "max_cost": parts.number("The cost cap", self._dollars.value),
         }
 
     def play_example(self) -> None:
@@ -147,25 +146,27 @@ class Research(Panel):
     def resume(self) -> None:
         folder, history = self._run.folder, self._run.history
         if folder and history:
-            # A run that was begun with approval never goes on without it.
             model = None if history.recorded_model else self._model.value.strip() or None
-            python = actions.call("workbench.restart", str(folder), model=model)
             self._launch(
-                "Resuming…", lambda: workbench.restart(folder, model=model), python, history.task.approval
+                "Resuming…",
+                lambda: workbench.restart(folder, model=model),
+                actions.call("workbench.restart", str(folder), model=model),
+                history.task.approval,  # a run that was begun with approval never goes on without it
             )
 
     def show_run(self, folder: Path, history: History) -> bool:
         """Show an earlier run, unless one is under way here."""
         if is_free := self._is_free():
             self._take_stage(LiveRun())
-            self._conclude(folder, history, None, actions.call("workbench.restart", str(folder)))
+            self._conclude(folder, history, None, actions.call_for(history))
+            self._release(has_run=True)
         return is_free
 
     def verify(self) -> None:
         if folder := self._run.folder:
             self._checking.start(
                 "Replaying every cell in a fresh kernel, offline…",
-                lambda: workbench.verify(folder, stop=(recorder.current() or recorder.Recorder()).stop),
+                lambda: workbench.verify(folder, stop=cancellation()),
                 self._show_verification,
             )
 
@@ -175,9 +176,8 @@ class Research(Panel):
         self._checking.say(notice(words, "good" if verification.ok else "bad"))
 
     def _is_free(self) -> bool:
-        busy = "A run is under way. Wait for it, or stop it."
-        self._problem.show(notice(busy) if self._run.is_live else "")
-        return not self._run.is_live
+        self._problem.show(notice("A run is under way. Wait for it, or stop it.") if self.is_busy else "")
+        return not self.is_busy
 
     def _take_stage(self, run: LiveRun) -> None:
         self._run = run
@@ -192,27 +192,35 @@ class Research(Panel):
         earlier = (self._run.folder, self._run.history)
         live = LiveRun(approve or self._approve.value)
         live.begin(words)
+        self.is_busy = True
         self._take_stage(live)
         parts.reveal(self._form, False)
 
         def work() -> None:
-            from workbench.agent.api import steered_by
-
             run = None
-            try:
-                with interrupts.stopping(live.controls.stop), recorder.using(None), steered_by(live.controls):
+            with self._explaining(), interrupts.stopping(live.controls.stop), recorder.using(None):
+                from workbench.agent.api import steered_by
+
+                with steered_by(live.controls):
                     run = call()
                 self._follow_up.value = ""
-            except (Exception, KeyboardInterrupt) as error:
-                self._problem.show(explained(error) if isinstance(error, Exception) else notice("Stopped."))
-            self._conclude(*((live.folder, live.history) if live.history else earlier), run, python)
+            with self._explaining():
+                self._conclude(*((live.folder, live.history) if live.history else earlier), run, python)
+            self._release(has_run=live.history is not None)
 
         in_background(work)
 
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._problem.show(explained(error))
+        except Stopped:
+            self._problem.show(notice("It was stopped before it began."))
+
     def _conclude(self, folder: Path | None, history: History | None, run: "Run | None", python: str) -> None:
-        parts.reveal(self._form)
         self._run.show(folder, history)
-        parts.reveal(self._empty, history is None)
         if folder is None or history is None:
             return
         from workbench.agent.run import Run
@@ -227,20 +235,8 @@ class Research(Panel):
             self._checking.say(
                 notice(f"{changed} Keep the run in a variable: its .replaced has the originals.")
             )
-        parts.reveal(self._afterwards)
 
-
-def _number(name: str, text: str) -> float | None:
-    """A limit as typed, or None if the field is empty. A comma is read only where it must separate thousands."""
-    digits = text.strip().removeprefix("$")
-    if not digits:
-        return None
-    if re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+", digits):
-        digits = re.sub("[, ]", "", digits)
-    try:
-        number = float(digits)
-    except ValueError:
-        number = math.nan
-    if not 0 < number < math.inf:
-        raise UsageError(f"{name} is {text!r}. Give a positive number, such as 200,000 or 1.50.")
-    return int(number) if number.is_integer() else number
+    def _release(self, has_run: bool) -> None:
+        self.is_busy = False
+        parts.reveal(self._form)
+        parts.reveal(self._afterwards if has_run else self._empty)

@@ -1,5 +1,6 @@
 """The Runs panel: earlier runs, to open, resume or verify."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from workbench.runs.view.tags import Tone, count, notice, pill, tag
 from workbench.text import one_line
 from workbench.ui import actions, parts
 from workbench.ui.frame import Frame, Panel
+from workbench.ui.research import Research
 from workbench.ui.table import Table
 from workbench.ui.work import Work
 
@@ -77,17 +79,16 @@ class Runs(Panel):
     def _detail(self, folder: Path, history: History) -> None:
         from workbench.agent.run import Run
 
-        def in_research(then: str = "") -> None:
+        def show(then: Callable[[Research], None] = lambda research: None) -> None:
             research = self.frame.research()
-            if research.show_run(folder, history) and then:
-                getattr(research, then)()
+            if research.show_run(folder, history):
+                then(research)
 
         buttons = [
-            parts.button("Open", in_research, "wb-primary"),
-            parts.button("Verify", lambda: in_research("verify")),
+            parts.button("Open", show, "wb-primary"),
+            parts.reveal(parts.button("Resume", lambda: show(Research.resume)), drawing.can_resume(history)),
+            parts.button("Verify", lambda: show(Research.verify)),
         ]
-        if drawing.can_resume(history):
-            buttons.insert(1, parts.button("Resume", lambda: in_research("resume")))
         summary = history.ending and tag("div", "wb-thought", one_line(history.ending.summary, 500))
         links = parts.Links()
         links.show(drawing.links(folder))
@@ -100,7 +101,7 @@ class Runs(Panel):
         parts.reveal(self._chosen)
         parts.reveal(self._actions, False)
         if history.ending:
-            self._actions.offer_run(Run.of(folder, history), actions.call("workbench.restart", str(folder)))
+            self._actions.offer_run(Run.of(folder, history), actions.call_for(history))
 
 
 def _row(folder: Path) -> dict[str, object]:

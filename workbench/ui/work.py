@@ -22,17 +22,25 @@ _PROGRESS_SECONDS = 0.2
 
 
 class Work(w.VBox):
-    """One thing at a time: new work stops the old, whose result is then never shown."""
+    """One thing at a time: new work stops the old, whose result is then never shown.
 
-    def __init__(self) -> None:
+    `button` replaces Cancel, for work that has its own way to stop.
+    """
+
+    def __init__(self, button: w.Button | None = None) -> None:
         self._words, self._message = parts.Html(), parts.Html()
         self._busy = parts.row(
-            self._words, parts.button("Cancel", self.cancel, "wb-link"), classes="wb-hidden"
+            self._words, button or parts.button("Cancel", self.cancel, "wb-link"), classes="wb-hidden"
         )
         super().__init__([self._busy, self._message], _dom_classes=["wb-column", "wb-work"])
         self._stop = threading.Event()
         self._showing = threading.RLock()
         self._last_progress = 0.0
+
+    @property
+    def is_busy(self) -> bool:
+        with self._showing:
+            return "wb-hidden" not in self._busy._dom_classes
 
     def start(self, words: str, do: Callable[[], T], then: Callable[[T], object]) -> None:
         """Show `words` while `do` runs, and then give its result to `then`."""
@@ -76,6 +84,13 @@ class Work(w.VBox):
 
     def say(self, message: Markup | str) -> None:
         self._message.show(message)
+
+
+def cancellation() -> threading.Event:
+    """Inside `do`: the event that Cancel sets, for a tool that takes one."""
+    active = recorder.current()
+    assert active
+    return active.stop
 
 
 def in_background(work: Callable[[], object]) -> None:

@@ -23,6 +23,7 @@ RESULTS: dict[str, tuple[str, Tone]] = {
     "abort_python_error": ("Workbench failed", "bad"),
 }
 _LIVE_ENTRIES = 12
+_UNSCROLLED_CELLS = 10
 _LIVE_ROOM = 400_000
 _LONGEST_REPORT = 1_500_000
 
@@ -38,7 +39,8 @@ def page(folder: Path, history: History, live: bool = False) -> Markup:
         latest = timeline.entries(history, _LIVE_ROOM)[-_LIVE_ENTRIES:]
         parts = [tag("div", "wb-top", heading(history, live), STOP), tag("div", "wb-timeline", *latest)]
     else:
-        work = tag("div", "wb-timeline", *timeline.entries(history))
+        classes = "wb-timeline wb-long" if len(history.cells) > _UNSCROLLED_CELLS else "wb-timeline"
+        work = tag("div", classes, *timeline.entries(history))
         parts = [heading(history), work, answer(folder, history), links(folder)]
     return join([style(), tag("div", "wb wb-run tex2jax_ignore mathjax_ignore", *parts)])
 
