@@ -13,7 +13,7 @@ from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID, StandInMonitor
 from workbench.demo.services import Response
 from workbench.errors import AccessDenied, NotFound, Throttled, Unavailable, UsageError
 from workbench.tools import pandawms
-from workbench.tools.pandawms import cache, health
+from workbench.tools.pandawms import cache, client, health
 
 LOOPING = pilot_log("pilot has decided to kill looping job 1")
 
@@ -226,3 +226,11 @@ def test_the_cache_is_private_and_loses_only_its_own_old_entries(monitor):
     cache.prune()
     assert [path.name for path in folder.iterdir()] == ["notes.txt"]
     assert folder.stat().st_mode & 0o077 == 0
+
+
+def test_the_doctor_contacts_no_monitor_that_was_not_configured(monitor, monkeypatch):
+    monkeypatch.setattr(client, "DEFAULT_URL", monitor.settings["WORKBENCH_PANDA_URL"])
+    assert health.checks()[0].status == "ok"
+    monkeypatch.delenv("WORKBENCH_PANDA_URL")
+    monkeypatch.delenv("WORKBENCH_PANDA_TOKEN", raising=False)
+    assert (health.checks()[0].status, len(monitor.requests)) == ("missing", 1)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.pandawms.samples import diagnose, folder, pilot_log, record
 from workbench.errors import FormatError, UsageError
 from workbench.tools import pandawms
-from workbench.tools.pandawms import logfiles, scanning
+from workbench.tools.pandawms import scanning, unpacking
 from workbench.tools.pandawms.redaction import redact
 
 LOOPING = "pilot has decided to kill looping job 1"
@@ -67,7 +67,7 @@ def test_what_cannot_be_diagnosed_says_why(monkeypatch):
     Path("cut.tgz").write_bytes(packed.read_bytes()[:20_000])
     with pytest.raises(FormatError, match="damaged"):
         pandawms.diagnose_log("cut.tgz")
-    monkeypatch.setattr(logfiles, "MAX_BYTES", 100)
+    monkeypatch.setattr(unpacking, "MAX_BYTES", 100)
     with pytest.raises(UsageError, match="Unpack it"):
         pandawms.diagnose_log(packed)
 
@@ -169,3 +169,32 @@ def test_the_limit_is_also_taken_from_the_pilots_routine_check():
 def test_a_series_that_cannot_be_read_is_reported():
     found = diagnose({"memory_monitor_output.txt": "Time\tpss\n0\t1.024\n"}, 1235)
     assert found.memory is None and "plain whole numbers" in found.notes[-1]
+
+
+def test_a_folder_that_holds_only_the_tarball_is_read():
+    Path("download").mkdir()
+    with tarfile.open("download/user.x.log.tgz", "w:gz") as archive:
+        archive.add(folder({"pilotlog.txt": pilot_log("CVMFS is not alive")}))
+    assert pandawms.diagnose_log("download").code == 1377
+
+
+def test_a_login_page_saved_as_a_log_is_refused():
+    with pytest.raises(FormatError, match="web page"):
+        pandawms.diagnose_log(
+            folder({"pilotlog.txt": "<!DOCTYPE html><title>Sign in</title>"}) / "pilotlog.txt"
+        )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "prodUserID=%2FDC%3Dch%2FCN%3DJane+HIDDEN&jobsetID=1",
+        "Cookie: session=HIDDEN1234",
+        "macaroon=MDAxHIDDEN",
+        "S3_SECRET_ACCESS_KEY 1234HIDDEN1234",
+        "git clone with ghp_" + "HIDDEN" * 6,
+    ],
+)
+def test_encoded_names_and_other_services_credentials_are_masked(line):
+    found = diagnose({"payload.stdout": f"Alg FATAL {line}\n"})
+    assert "[masked]" in found.evidence[0].text and "HIDDEN" not in str(found.to_dict())

@@ -55,10 +55,11 @@ def test_errors_state_their_window_and_name_the_node_within_a_queue(monitor):
     serve_errors(monitor, {1137: 3, 1399: 1})
     found = pandawms.errors(3, queue="A")
     assert found.table[["code", "count", "top_node"]].values.tolist() == [
-        [1137, 3, "n1 (3)"],
-        [1399, 1, "n1 (1)"],
+        [1137, 3, "n1 (3 of 3; 100% of other errors)"],
+        [1399, 1, "n1 (1 of 1; 100% of other errors)"],
     ]
-    assert "the 3 h before" in str(found)
+    assert "the 3 h before" in str(found) and "not rates" in str(found)
+    assert "misspelt" in str(pandawms.errors(3, queue="NOWHERE"))
 
 
 @pytest.mark.parametrize(("limits", "total", "complete"), [((2, 20), 5, True), ((2, 4), 4, False)])
@@ -126,3 +127,8 @@ def test_a_stored_report_opens_and_a_later_one_is_refused():
     Path("later.json").write_text(SAMPLE.read_text().replace('"version": 1', '"version": 2'))
     with pytest.raises(FormatError, match="later release"):
         cache.load(Path("later.json"))
+
+
+def test_the_busiest_queue_is_not_named_for_an_error_that_is_everywhere():
+    places = pandawms.errors(24).table.set_index("code")["top_queue"]
+    assert places[1137].startswith("SIM-BOREAL (294 of 294") and places[1235] == "spread over 5"

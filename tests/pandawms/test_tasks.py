@@ -36,8 +36,10 @@ def test_the_simulated_story_is_found(monitor):
     assert list(found.clusters["code"][:2]) == [1137, 1377]
     assert found.inputs["still_failing"] == found.task.files["failed"]
     assert found.timeline()["failed"].sum() == found.job_counts["failed"]
-    assert list(found.clusters["where"][[0, 3]]) == [story.BAD_QUEUE, "5 queues"]
-    assert len(found.plot().axes) == 3
+    assert found.clusters["still_failing"].sum() == found.inputs["still_failing"]
+    assert "37 still failing (20 in cluster 3, " in str(found)
+    assert "5.6% of the jobs outside both suspects" in str(found)
+    assert "wn017" in found.plot().axes[2].get_yticklabels()[1].get_text()
     assert found.plot("queues")._repr_png_().startswith(b"\x89PNG")  # so it shows without pyplot
 
 
@@ -45,6 +47,7 @@ def test_logs_are_read_on_request_and_quoted_in_the_ticket():
     found = pandawms.triage(TASK_ID, logs=2)
     assert [d.pandaid in found.pandaids(3) for d in found.diagnoses[3]] == [True, True]
     assert "Caught signal 11" in found.to_markdown()
+    assert [first.pandaid for first, _ in found.diagnoses.values()] == list(found.clusters["example_pandaid"])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -76,6 +79,53 @@ def test_an_onset_everywhere_is_dated_and_hides_no_queue(monitor):
     )
     assert [field for field, _ in found] == ["onset", "computingsite"]
     assert "2026-01-05T14:50" < found[0][1] < "2026-01-05T15:10"
+
+
+def test_an_outage_that_is_over_is_dated_at_both_ends(monitor):
+    suspects_when(
+        monitor, lambda job: 0.9 if job["computingsite"] == "B" and 480 < job["minute"] < 840 else 0.03
+    )
+    found = pandawms.triage(5)
+    (suspect,) = found.to_dict()["suspects"]
+    assert "07:30" < suspect["since"][11:] < "08:30" and "13:30" < suspect["until"][11:] < "14:30"
+    assert "The rate fell after" in str(found)
+
+
+def test_a_queue_with_most_of_a_cluster_is_shown_with_its_share_of_all_jobs(monitor):
+    rows = [
+        {"computingsite": "A" if n < 95 else "B", "piloterrorcode": 1305 * (n % 5 == 0)} for n in range(100)
+    ]
+    serve_task(monitor, rows)
+    assert list(pandawms.triage(5).clusters["where"]) == ["A (95% of these, 95% of all jobs)"]
+
+
+def test_a_capped_list_does_not_incriminate_the_queue_whose_successes_were_cut_off(monitor):
+    monitor.most_rows = 400
+    assert suspects_when(monitor, lambda job: 0.15) == []
+    found = pandawms.triage(5)
+    assert (found.complete, found.inputs["exact"], found.rates()["jobs"].sum()) == (False, False, 400)
+
+
+def test_missing_fields_invent_neither_retries_nor_suspects(monitor):
+    bad = {"computingsite": "B", "wn": "b1", "piloterrorcode": 1305}
+    rows = [bad] * 40 + [{**bad, "computingsite": None}] * 20 + [{"wn": "a1"}] * 300 + [{"attemptnr": None}]
+    serve_task(monitor, [{**row, "minute": 0} for row in rows])
+    found = pandawms.triage(5)
+    assert found.inputs == {"recovered": 0, "retrying": 0, "still_failing": 60, "exact": False}
+    assert list(found.suspects["value"]) == ["B"]
+    assert found.to_dict()["clusters"][0]["still_failing"] is None
+
+
+def test_an_input_counts_in_the_cluster_of_its_last_failure(monitor):
+    chains = {"a": [1137, 1137, 0], "b": [1137, 1305], "c": [0]}
+    rows = [
+        {"jobname": name, "attemptnr": attempt, "piloterrorcode": code}
+        for name, codes in chains.items()
+        for attempt, code in enumerate(codes, 1)
+    ]
+    serve_task(monitor, rows)
+    table = pandawms.triage(5).clusters
+    assert table[["code", "count", "still_failing"]].values.tolist() == [[1137, 3, 0], [1305, 1, 1]]
 
 
 def test_the_interval_is_wilsons():
@@ -113,6 +163,7 @@ def test_masking_keeps_what_tells_failures_apart():
         != template("exit code 1 in /a/b")
     )
     assert template("to BNL_DATADISK: [3012] a1, b2") == "to <storage>: [3012] <id>"
+    assert template("no slot at BNL.", "BNL") == template("no slot at CERN-T0.", "CERN-T0")
 
 
 @pytest.mark.parametrize("named", [True, False])

@@ -259,8 +259,9 @@ def maintain(
         news = "".join(
             f"; {r['source']} {r['code']} is {r['trend']} ({r['previous']} to {r['count']})" for r in rising
         )
+        kinds = "1 kind" if len(outcome.table) == 1 else f"{len(outcome.table)} kinds"
         label = " (simulated)" if outcome.simulated else ""
-        common.tell(f"Refreshed the {hours} h report{label}: {len(outcome.table)} kinds of error{news}.")
+        common.tell(f"Refreshed the {hours} h report{label}: {kinds} of error{news}.")
     if once and not latest:
         common.tell("Every report is still fresh. Add --force to refresh them anyway.")
     if as_json:

@@ -11,6 +11,7 @@ from workbench import settings
 from workbench.calls import http
 from workbench.errors import AccessDenied, ConfigurationError, NotFound, Throttled, Unavailable
 from workbench.tools.pandawms.cache import Cache
+from workbench.tools.pandawms.logfiles import is_html
 from workbench.tools.pandawms.redaction import redact
 from workbench.tools.pandawms.reported import FINAL_STATES
 
@@ -26,11 +27,6 @@ def service_url(name: str, default: str) -> str:
     if not re.match(r"https?://[^/\s]+", url):
         raise ConfigurationError(f"{name} is {url!r}. Give a web address such as {default}.")
     return url
-
-
-def is_html(head: bytes) -> bool:
-    start = head[:1000].lstrip(b"\xef\xbb\xbf \t\r\n").lower()
-    return bool(re.match(rb"(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype html|html|head|body|title)\b", start))
 
 
 def is_simulated(response: http.Response) -> bool:

@@ -1,4 +1,4 @@
-"""Groups a task's failed jobs by source, code and message, and follows its inputs through their retries."""
+"""Groups a task's failed jobs by source, code and message."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.tools.pandawms import rules, verdict
 from workbench.tools.pandawms.joblist import CODE_FIELDS, DIAG_FIELDS
-from workbench.tools.pandawms.reported import FINAL_STATES, Reported, errors_of, most_telling
+from workbench.tools.pandawms.reported import Reported, errors_of, most_telling
 
 COLUMNS = [
     *("cluster", "count", "source", "code", "message", "owner", "retry", "meaning", "advice"),
@@ -26,14 +26,15 @@ _DIGIT = re.compile(r"\d")
 _REPEATS = re.compile(r"(<\w+>)(?:[\s,;:'\"]+\1)+")
 
 
-def template(message: str) -> str:
-    """`message` with what differs from job to job masked: addresses, paths, names of files and ids."""
-    masked = _WORD.sub(_mask_word, " ".join(message[:1000].split()))
+def template(message: str, queue: str = "") -> str:
+    """`message` with what differs from job to job masked: its queue, addresses, paths, files and ids."""
+    masked = _WORD.sub(lambda found: _mask_word(found[0], queue), " ".join(message[:1000].split()))
     return _REPEATS.sub(r"\1", masked)[:_LONGEST_MESSAGE]
 
 
-def _mask_word(found: re.Match[str]) -> str:
-    word = found[0]
+def _mask_word(word: str, queue: str) -> str:
+    if queue and word.rstrip(".:") == queue:
+        return word.replace(queue, "<queue>")
     if word.isalpha():
         return "<id>" if len(word) >= 8 and not word.strip("abcdef") else word
     if _KEPT.fullmatch(word):
@@ -46,47 +47,56 @@ def _mask_word(found: re.Match[str]) -> str:
     return f"<id>{ending}" if _DIGIT.search(word) or word.rstrip(".").count(".") > 1 else word
 
 
-def cluster(failed: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-    """One row for each cluster, the largest first, and each job's cluster number."""
+def cluster(jobs: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """One row for each cluster, the largest first, and each job's cluster number: 0 if it did not fail."""
+    failed = jobs[jobs["jobstatus"] == "failed"]
     names = [*CODE_FIELDS, *DIAG_FIELDS]
-    groups: dict[tuple[str, int, str], list[int]] = {}
-    examples: dict[tuple[str, int, str], list[Reported]] = {}
-    for position, values in enumerate(zip(*(failed[name].tolist() for name in names), strict=True)):
-        errors = errors_of(dict(zip(names, values, strict=True)))
-        key = (
-            (errors[0].source, errors[0].code, template(most_telling(errors).diag))
-            if errors
-            else ("none", 0, "")
-        )
-        groups.setdefault(key, []).append(position)
-        examples.setdefault(key, errors)
-    book, rows, numbers = rules.load(), [], [0] * len(failed)
+    columns = (failed[name].tolist() for name in names)
+    errors = [errors_of(dict(zip(names, values, strict=True))) for values in zip(*columns, strict=True)]
     ids, hours, queues = (failed[name].tolist() for name in ("pandaid", "core_hours", "computingsite"))
+    groups: dict[tuple[str, int, str], list[int]] = {}
+    for position, key in enumerate(map(_key, errors, queues)):
+        groups.setdefault(key, []).append(position)
+    shares = jobs["computingsite"].value_counts(normalize=True)
+    book, rows, numbers = rules.load(), [], [0] * len(failed)
     for number, (key, positions) in enumerate(sorted(groups.items(), key=lambda item: -len(item[1])), 1):
         for position in positions:
             numbers[position] = number
+        places = Counter(queues[position] for position in positions)
+        main = places.most_common(1)[0][0]
+        # The example's log is the one that gets read, and recent jobs still have theirs.
+        example = next(position for position in reversed(positions) if queues[position] == main)
         rows.append(
             {
                 "cluster": number,
                 "count": len(positions),
                 "source": key[0],
                 "code": key[1],
-                **_reading(key[2], examples[key], book),
+                **_reading(key[2], errors[example], book),
                 "core_hours": round(sum(hours[position] for position in positions), 2),
-                "where": _where([queues[position] for position in positions]),
-                "example_pandaid": ids[positions[0]],
+                "where": _where(places, shares),
+                "example_pandaid": ids[example],
             }
         )
-    return pd.DataFrame(rows, columns=COLUMNS), pd.Series(numbers, index=failed.index, dtype="int64")
+    numbered = pd.Series(numbers, index=failed.index, dtype="int64")
+    return pd.DataFrame(rows, columns=COLUMNS), numbered.reindex(jobs.index, fill_value=0)
 
 
-def _where(queues: list[str]) -> str:
-    """A queue is named only if it has nearly all of the cluster: the busiest one has the most of anything."""
-    counts = Counter(queues)
-    queue, most = counts.most_common(1)[0]
-    if len(counts) == 1:
-        return queue
-    return f"{queue} ({most / len(queues):.0%})" if most >= 0.9 * len(queues) else f"{len(counts)} queues"
+def _key(errors: list[Reported], queue: str) -> tuple[str, int, str]:
+    if not errors:
+        return "none", 0, ""
+    return errors[0].source, errors[0].code, template(most_telling(errors).diag, queue)
+
+
+def _where(places: Counter[str], shares: pd.Series) -> str:
+    """A queue is named only if it has nearly all of the cluster, and then beside its share of all jobs."""
+    known = Counter({queue: number for queue, number in places.items() if queue})
+    if not known:
+        return ""
+    queue, most = known.most_common(1)[0]
+    if most < 0.9 * known.total():
+        return f"{len(known)} queues"
+    return f"{queue} ({most / known.total():.0%} of these, {shares[queue]:.0%} of all jobs)"
 
 
 def _reading(message: str, errors: list[Reported], book: rules.RuleBook) -> dict[str, Any]:
@@ -96,25 +106,3 @@ def _reading(message: str, errors: list[Reported], book: rules.RuleBook) -> dict
     code = verdict.reading(errors, book)
     about = {name: getattr(code, name) for name in ("owner", "retry", "meaning", "advice")}
     return {"message": message or code.meaning, **about, "example": most_telling(errors).diag}
-
-
-def follow_retries(jobs: pd.DataFrame) -> dict[str, Any]:
-    """What became of the pieces of work (a job's inputs) that failed at least once.
-
-    The job list names no input files, but JEDI gives a retry the name of the job that it replaces. Where names
-    do not link attempts in that way, the figures are estimated from the attempt numbers.
-    """
-    names, status = jobs["jobname"], jobs["jobstatus"]
-    retries = jobs["attemptnr"] > jobs["attemptnr"].min()
-    distinct = not jobs.duplicated(["jobname", "attemptnr"]).mean() > 0.01
-    linked = not retries.any() or names[retries].isin(names[~retries]).mean() > 0.5
-    if (names != "").all() and distinct and linked:
-        troubled = jobs[names.isin(names[status == "failed"])]
-        last = troubled.drop_duplicates("jobname", keep="last")["jobstatus"]
-        recovered, retrying = int((last == "finished").sum()), int((~last.isin(FINAL_STATES)).sum())
-        failing, exact = len(last) - recovered - retrying, True
-    else:
-        recovered = int((retries & (status == "finished")).sum())
-        retrying = int((retries & ~status.isin(FINAL_STATES)).sum())
-        failing, exact = max(0, int((status == "failed").sum() - retries.sum())), False
-    return {"recovered": recovered, "retrying": retrying, "still_failing": failing, "exact": exact}

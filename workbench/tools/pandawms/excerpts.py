@@ -17,9 +17,11 @@ _WINDOW = 2**15  # bytes read either side of a hit
 _ENDING = 8  # lines
 _TRACEBACK = "Traceback (most recent call last)"
 _DETAILS = re.compile(r"\s*details ?:", re.IGNORECASE)
+_EMPTY_DETAILS = re.compile(r"\s*details ?:\s*(?:$|None of the \w+ files have been)", re.IGNORECASE)
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _EXCEPTION = re.compile(r"[\w.]+(?:Error|Exception|Exit|Interrupt|error|timeout)\b")
-_PILOT_COLUMNS = re.compile(r" *(?:\S+ +\| )?(?:pilot[\w.]*|root|__main__) +\| \S+ +\| ")
+_PILOT_COLUMNS = re.compile(r" *(?:\S+ +\| )?(?:pilot[\w.]*|root|__main__) +\| \S+ +\| | *\w+\.py *\| ")
+_STAMP = re.compile(r"^(?:\w+ )?\d\d:\d\d:\d\d ")  # transforms put it before every line of a step's output
 
 
 @storable("pandawms.Evidence")
@@ -97,7 +99,9 @@ class Excerpt:
         """The innermost details of a transfer error, the exception of a traceback, or else the hit."""
         traceback = _TRACEBACK in self.text
         for index in reversed(range(self._start, self._end)):
-            line = self._lines[index]
+            line = _STAMP.sub("", self._lines[index])
+            if _EMPTY_DETAILS.match(line):  # then the tool's own last word says most
+                return max(i for i in range(index, self._end) if self._lines[i].strip())
             if _DETAILS.match(line) or (traceback and _EXCEPTION.match(line)):
                 return index
         return self._at
@@ -154,6 +158,8 @@ def _bounds(lines: list[str], at: int, pilot: bool) -> tuple[int, int]:
             return start, next(
                 (i for i in range(at + 1, len(lines)) if PILOT_PREFIX.match(lines[i])), len(lines)
             )
+    if _STAMP.match(lines[at]):
+        lines = [_STAMP.sub("", line) for line in lines]
     start = at
     while start and _continues(lines, start):
         start -= 1

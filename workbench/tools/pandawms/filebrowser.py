@@ -10,8 +10,8 @@ from urllib.parse import quote, urlsplit
 
 from workbench.errors import NotFound, ServiceError
 from workbench.tools.pandawms import cache
-from workbench.tools.pandawms.client import SLOW, Monitor, dictionaries, is_html, login_wanted, unexpected
-from workbench.tools.pandawms.logfiles import MAX_BYTES, LogFile, log_file
+from workbench.tools.pandawms.client import SLOW, Monitor, dictionaries, login_wanted, unexpected
+from workbench.tools.pandawms.logfiles import MAX_BYTES, LogFile, is_html, log_file
 from workbench.tools.pandawms.reported import whole_number
 
 LISTING_LIMIT = 101

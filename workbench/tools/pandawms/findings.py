@@ -1,5 +1,6 @@
 """Applies the rules to log files, and works out which code the logs point to and which lines show why."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -145,8 +146,14 @@ def best_first(findings: list[Finding], code: Code | None) -> list[Finding]:
         return points + (200 if code and not open_question and rule.is_about(code) else 0)
 
     if any(finding.rule.rank >= DECISIVE for finding in findings):
-        # Beside a sure cause, an error line that did not lead up to it is noise.
-        findings = [f for f in findings if f.rule.name not in _STRAY or _leads_to(f.excerpt, fatal)]
+        # Beside a sure cause, an error line that did not lead up to it is noise. But the payload's first one
+        # may be what a bare "fatal" much later is about, so it is kept, below that.
+        bare = not any(finding.rule.cause for finding in findings if finding.rule.rank >= DECISIVE)
+        errors = (f for f in findings if f.rule.name == "error" and _leads_to(f.excerpt, fatal, math.inf))
+        first = next(errors, None) if bare and open_question else None
+        findings = [
+            f for f in findings if f.rule.name not in _STRAY or f is first or _leads_to(f.excerpt, fatal)
+        ]
     chosen: list[Finding] = []
     for finding in sorted(findings, key=score, reverse=True):
         if not any(_repeats(finding.excerpt, other.excerpt) for other in chosen):
@@ -205,8 +212,8 @@ def _in_the_failed_step(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.role != "setup"]
 
 
-def _leads_to(excerpt: Excerpt, fatal: list[Excerpt]) -> bool:
-    return any(other.log is excerpt.log and 0 < other.line - excerpt.line <= _NEAR for other in fatal)
+def _leads_to(excerpt: Excerpt, fatal: list[Excerpt], within: float = _NEAR) -> bool:
+    return any(other.log is excerpt.log and 0 < other.line - excerpt.line <= within for other in fatal)
 
 
 def _repeats(one: Excerpt, other: Excerpt) -> bool:

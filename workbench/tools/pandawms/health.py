@@ -6,7 +6,7 @@ from workbench import settings
 from workbench.calls.health import Check
 from workbench.errors import WorkbenchError
 from workbench.tools.pandawms import rules
-from workbench.tools.pandawms.client import Monitor
+from workbench.tools.pandawms.client import DEFAULT_URL, Monitor
 
 
 def checks() -> list[Check]:
@@ -14,16 +14,16 @@ def checks() -> list[Check]:
 
 
 def _monitor() -> Check:
+    if not (settings.setting("WORKBENCH_PANDA_URL") or settings.setting("WORKBENCH_PANDA_TOKEN")):
+        detail = f"WORKBENCH_PANDA_URL is not set. Commands will use {DEFAULT_URL}, which was not contacted."
+        return Check("PanDA monitor", "missing", detail)
     try:
         monitor = Monitor()
         monitor.http = dataclasses.replace(monitor.http, attempts=1)
         monitor.get("/tasks/", {"jeditaskid": 1, "limit": 1}, timeout=5)
     except WorkbenchError as error:
-        configured = settings.setting("WORKBENCH_PANDA_URL") or settings.setting("WORKBENCH_PANDA_TOKEN")
-        return Check("PanDA monitor", "failed" if configured else "missing", str(error))
-    return Check(
-        "PanDA monitor", "ok", f"{monitor.url} answers{' (a stand-in)' if monitor.simulated else ''}."
-    )
+        return Check("PanDA monitor", "failed", str(error))
+    return Check("PanDA monitor", "ok", f"{monitor.page('')} answers{' (a stand-in)' * monitor.simulated}.")
 
 
 def _rules() -> Check:

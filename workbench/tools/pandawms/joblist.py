@@ -46,7 +46,10 @@ def fetch(monitor: Monitor, taskid: int, task: dict[str, Any]) -> JobList:
             cache.prune()
             monitor.cache.put("jobs", key, found)
     window = f"the task's whole life, retried attempts included, as of {found['fetched']}"
-    return JobList(as_table(found["rows"]), found["complete"], window, found["notes"])
+    table = as_table(found["rows"])
+    if not found["complete"]:
+        table["in_rates"] = table["pandaid"].isin(found["unfiltered"])
+    return JobList(table, found["complete"], window, found["notes"])
 
 
 class _Download:
@@ -59,6 +62,8 @@ class _Download:
         expected = self._expected()
         limit = max(FIRST_LIMIT, 2 * expected)
         complete = self._get({}, limit) or self._get({}, limit := 10 * limit)
+        # Parts are cut off at different depths, so only these jobs have failures and successes in proportion.
+        unfiltered = list(self._rows)
         if not complete or len(self._rows) < expected:
             uncut = self._by_parts(limit, ceiling=len(self._rows))
             complete = len(self._rows) == expected or (uncut and len(self._rows) > expected)
@@ -67,11 +72,12 @@ class _Download:
             known = f" of at least {expected:,}" if expected > len(self._rows) else ""
             notes.append(
                 f"The list of jobs is incomplete: the monitor gave {len(self._rows):,}{known} and cut off "
-                "the oldest. Counts are lower bounds, and rates may be biased."
+                f"the oldest. Counts are lower bounds, and rates rest on the newest {len(unfiltered):,} (`in_rates`)."
             )
         rows, fetched = list(self._rows.values()), minute(pd.Timestamp.now("UTC"))
         _redact_messages(rows)
-        return {"rows": rows, "complete": complete, "fetched": fetched, "notes": notes}
+        found = {"rows": rows, "complete": complete, "fetched": fetched, "notes": notes}
+        return found if complete else {**found, "unfiltered": unfiltered}
 
     def _expected(self) -> int:
         """How many jobs the monitor counts elsewhere. Asked first, it can only be too low."""

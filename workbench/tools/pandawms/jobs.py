@@ -10,17 +10,18 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import NotFound, ServiceError, UsageError
-from workbench.text import printable
+from workbench.text import one_line, printable
 from workbench.tools.pandawms import verdict
 from workbench.tools.pandawms.client import Monitor
 from workbench.tools.pandawms.diagnosis import Diagnosis
 from workbench.tools.pandawms.excerpts import LONGEST_LINE
 from workbench.tools.pandawms.filebrowser import LISTING_LIMIT, JobLogs
-from workbench.tools.pandawms.logfiles import LogFile, decode, local_logs, role_of, search_order
+from workbench.tools.pandawms.logfiles import LogFile, decode, role_of, search_order
 from workbench.tools.pandawms.records import Job, Listing
 from workbench.tools.pandawms.redaction import redact
 from workbench.tools.pandawms.references import count, identifier
 from workbench.tools.pandawms.reported import FINAL_STATES
+from workbench.tools.pandawms.unpacking import local_logs
 from workbench.tools.registry import tool
 
 _MOST_DOWNLOADS = 12
@@ -76,10 +77,11 @@ def _fetch(
             names = [chosen, *(name for name in names if role_of(chosen) == "pilot" and name != chosen)]
         except NotFound as error:
             notes.append(f"{error} The usual files were searched instead.")
+    names = [name for name in sorted(names, key=search_order) if remote.size(name) != 0]
+    if unread := names[_MOST_DOWNLOADS:]:
+        notes.append(f"Not searched, unless named as the log file: {one_line(', '.join(unread), 300)}.")
     logs = []
-    for name in [name for name in sorted(names, key=search_order) if remote.size(name) != 0][
-        :_MOST_DOWNLOADS
-    ]:
+    for name in names[:_MOST_DOWNLOADS]:
         try:
             logs.append(remote.fetch(name))
         except NotFound as error:

@@ -4,11 +4,13 @@ import base64
 import functools
 import html
 import io
+import textwrap
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from workbench.text import one_line, printable
+from workbench.tools.pandawms import suspects
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,9 +33,9 @@ def memory(series: pd.DataFrame, limit_mb: float | None, title: str, simulated: 
 
 
 def triage(parts: dict[str, pd.DataFrame], simulated: bool) -> "Figure":
-    """One panel for each of `clusters`, `queues` and `timeline` that is given."""
+    """One panel for each of `clusters`, `queues`, `suspects` and `timeline` that is given."""
     figure, panels = _figure(len(parts), simulated)
-    draw = {"clusters": _clusters, "queues": _rates, "timeline": _timeline}
+    draw = {"clusters": _clusters, "queues": _queues, "suspects": _suspects, "timeline": _timeline}
     for axes, (name, table) in zip(panels, parts.items(), strict=True):
         if table.empty:
             axes.text(0.5, 0.5, f"No {name} to show", ha="center")
@@ -72,14 +74,24 @@ def _label(text: str, limit: int) -> str:
     return one_line(printable(text), limit).replace("$", r"\$")  # a pair of them would be typeset
 
 
+def _wrapped(text: str, bars: int) -> str:
+    """A bar's label, on two lines if there is room."""
+    return textwrap.fill(_label(text, 76), 42) if bars <= 7 else _label(text, 42)
+
+
 def _of(shown: pd.DataFrame, table: pd.DataFrame) -> str:
     return f" (top {len(shown)} of {len(table)})" if len(shown) < len(table) else ""
 
 
 def _clusters(axes: "Axes", table: pd.DataFrame) -> None:
     shown = table.head(_MOST_BARS)
-    names = [_label(f"{row.source} {row.code or ''}: {row.message}", 42) for row in shown.itertuples()]
-    axes.bar_label(axes.barh(range(len(shown)), shown["count"], color=_PLAIN), padding=3, fmt="{:,.0f}")
+    names = [f"{row.cluster}. {row.source} {row.code or ''}: {row.message}" for row in shown.itertuples()]
+    names = [_wrapped(name, len(shown)) for name in names]
+    bars = axes.barh(range(len(shown)), shown["count"], color=_PLAIN, label="failed attempts")
+    axes.bar_label(bars, padding=3, fmt="{:,.0f}")
+    if (failing := shown["still_failing"].fillna(0).astype(int)).any():
+        axes.barh(range(len(shown)), failing, height=0.4, color=_ALARM, label="inputs still failing")
+        axes.legend(frameon=False, loc="lower right")
     axes.set_yticks(range(len(shown)), names, fontsize="small")
     axes.invert_yaxis()
     axes.margins(x=0.1)
@@ -87,17 +99,34 @@ def _clusters(axes: "Axes", table: pd.DataFrame) -> None:
     axes.set_title(f"Failures by cluster{_of(shown, table)}", loc="left")
 
 
-def _rates(axes: "Axes", table: pd.DataFrame) -> None:
+def _queues(axes: "Axes", table: pd.DataFrame) -> None:
+    _rates(axes, table, "Failure rate by queue")
+
+
+def _suspects(axes: "Axes", table: pd.DataFrame) -> None:
+    names = [suspects.name_of(row) for row in table.itertuples()]
+    _rates(axes, table.assign(value=names, suspect=True), "Failure rate of each suspect")
+    if pd.notna(rest := table["rate_elsewhere"].iloc[0]):
+        axes.axvline(100 * rest, color=_PLAIN, linestyle="--", label=f"all other jobs, {rest:.1%}")
+        axes.set_ylim(min(len(table), _MOST_BARS) + 0.2, -0.6)  # room for the legend
+        axes.legend(frameon=False, loc="lower right")
+
+
+def _rates(axes: "Axes", table: pd.DataFrame, title: str) -> None:
     shown = table.head(_MOST_BARS)
     rate, low, high = (100 * shown[column] for column in ("rate", "low", "high"))
     spread = [(rate - low).clip(lower=0), (high - rate).clip(lower=0)]
     colours = [_ALARM if suspect else _PLAIN for suspect in shown["suspect"]]
     axes.barh(range(len(shown)), rate, xerr=spread, color=colours, capsize=3)
-    names = [f"{_label(row.value, 28)} ({row.failed:,} of {row.jobs:,})" for row in shown.itertuples()]
+    room, gap = (50, "\n") if len(shown) <= 7 else (28, " ")
+    names = [
+        f"{_label(row.value or 'unknown', room)}{gap}({row.failed:,} of {row.jobs:,})"
+        for row in shown.itertuples()
+    ]
     axes.set_yticks(range(len(shown)), names, fontsize="small")
     axes.invert_yaxis()
     axes.set_xlabel("Failed (%), with 95% interval; suspects in red")
-    axes.set_title(f"Failure rate by queue{_of(shown, table)}", loc="left")
+    axes.set_title(f"{title}{_of(shown, table)}", loc="left")
 
 
 def _timeline(axes: "Axes", table: pd.DataFrame) -> None:

@@ -35,6 +35,10 @@ _SHAPES = [
         (["token", "secret", "pass", "key"], rf"(?i)({_ASSIGNED}|--[\w-]{{0,30}}{_SECRET} +){_VALUE}"),
         (["authz=", "sig", "credential="], rf"(?i)((?:authz|signature|credential|\bsig)=){_VALUE}"),
         (["akia"], r"()\bAKIA[0-9A-Z]{16}\b"),
+        (["_key "], r"(\b[A-Z0-9_]{0,40}(?:SECRET|ACCESS|API)_KEY +)(?=\S*\d)\S{12,}"),
+        (["cookie", "macaroon"], r"""(?i)((?:cookie["']?: *(?=\S+=)|macaroon ?[=:] ?)["']?)[^\n"']{8,}"""),
+        (["ghp_", "gho_", "glpat-"], r"()\b(?:gh[po]_|glpat-)[\w-]{20,}"),
+        (["cn%3d"], r"""(?i)(CN%3D)[^\s&"']+"""),  # the server sends a job's description URL-encoded
         (["x509_user_"], rf"(X509_USER_(?:PROXY|KEY|CERT)\w{{0,20}}=){_VALUE}"),
         (["x509up"], r"()x509up[\w.-]*"),
         (["cn="], rf"()(?:{_PART}[^/\n=]{{1,100}}){{0,12}}/CN={_NAME}(?:{_PART}{_NAME}){{0,12}}"),

@@ -20,6 +20,10 @@ PERIODS = {1: 300, 3: 900, 6: 1800, 12: 3600, 24: 7200}  # a report's hours, and
 REPORT_NAME = re.compile(r"errors-\d+h-[0-9a-f]{16}\.json")
 LIMITS = (100_000, 1_000_000)
 _GRACE = 1.25  # a report that is being refreshed is still fresh
+_ONLY_COUNTS = (
+    "A job counts once for each of its codes, so the counts add up to more than the jobs. These are not rates: "
+    "the summary leaves out successful jobs, and a busy place has many errors even when it is healthy."
+)
 _COLUMNS = [
     "source",
     "code",
@@ -42,7 +46,7 @@ def errors(hours: int = 6, queue: str | None = None) -> Listing:
     hours, that is used, and `trend` says which errors are new or growing since the report before.
 
     Args:
-        queue: count only this queue's jobs; `top_node` then names the worker node with the most.
+        queue: count only this queue's jobs; `top_node` then names a worker node that has nearly all of an error.
     """
     return summarise(hours, queue, None)
 
@@ -110,7 +114,9 @@ def as_listing(report: dict[str, Any], notes: list[str]) -> Listing:
         rows.append({**entry, **about, "previous": earlier, "trend": _trend(entry["count"], earlier)})
     table = pd.DataFrame(rows, columns=_COLUMNS).astype({"previous": "Int64", "example_pandaid": "Int64"})
     table = table.rename(columns={"top_queue": "top_node"}) if report["queue"] else table
-    notes = [*notes, "A job counts once for each of its codes, so the counts add up to more than the jobs."]
+    notes = [*notes, _ONLY_COUNTS] if rows else list(notes)
+    if report["queue"] and not rows:
+        notes.append("A misspelt queue has no errors either: check the name with `workbench panda queue`.")
     notes += [f"Trends are against the report of {previous['fetched']}."] if previous else []
     notes += (
         [] if report["complete"] else ["The monitor cut the summary off. Ask for fewer hours or one queue."]
@@ -151,11 +157,21 @@ def _jobs_counted(reply: dict[str, Any]) -> int:
 
 
 def _worst_places(reply: dict[str, Any]) -> dict[str, str]:
-    """For each error, the queue (or, within one queue, the node) that has it most often."""
-    worst: dict[str, tuple[int, str]] = {}
-    for place in dictionaries(reply.get("errsBySite") or [], "an error summary"):
-        for error, entry in (place.get("errors") or {}).items():
-            worst[error] = max(
-                worst.get(error, (0, "")), (whole_number(entry.get("count")), str(place.get("name")))
-            )
-    return {error: f"{name} ({number:,})" for error, (number, name) in worst.items()}
+    """For each error, the queue (or, within one queue, the node) that has nearly all of it.
+
+    A busy place has the most of every error, so a lead is not enough, and its share of the others is given too.
+    """
+    counts = [
+        (error, str(place.get("name")), whole_number(entry.get("count")))
+        for place in dictionaries(reply.get("errsBySite") or [], "an error summary")
+        for error, entry in (place.get("errors") or {}).items()
+    ]
+    table = pd.DataFrame(counts, columns=["error", "place", "number"])
+    by_error, by_place = (table.groupby(column)["number"].sum() for column in ("error", "place"))
+    spread, worst = table["error"].value_counts(), {}
+    for error, place, number in table.sort_values("number").drop_duplicates("error", keep="last").to_numpy():
+        others = by_error.sum() - by_error[error]
+        share = f"; {(by_place[place] - number) / others:.0%} of other errors" if others else ""
+        named = f"{place} ({number:,} of {by_error[error]:,}{share})"
+        worst[error] = named if number >= 0.75 * by_error[error] else f"spread over {spread[error]}"
+    return worst

@@ -19,7 +19,6 @@ from workbench.tools.pandawms.display import (
     Quote,
     Record,
     Table,
-    minute,
     remarks,
     rows_of,
 )
@@ -93,10 +92,17 @@ class Triage(Record):
         return suspects.timeline(self.jobs)
 
     def plot(self, kind: str = "all") -> "Figure":
-        """A figure of the `clusters`, the rates of the `queues`, the `timeline`, or `all` three."""
-        tables = {"clusters": lambda: self.clusters, "queues": self.rates, "timeline": self.timeline}
+        """A figure of the `clusters`, the rates of the `queues` or `suspects`, the `timeline`, or `all`."""
+        tables = {
+            "clusters": lambda: self.clusters,
+            "queues": self.rates,
+            "suspects": lambda: self.suspects,
+            "timeline": self.timeline,
+        }
         if kind != "all" and kind not in tables:
             raise UsageError(f"There is no plot called {kind!r}. Choose all, {', '.join(tables)}.")
+        if kind == "all" and not self.suspects["field"].isin(["wn", "atlasrelease"]).any():
+            del tables["suspects"]  # the other panels show queues and times
         parts = {name: table() for name, table in tables.items() if kind in ("all", name)}
         return plots.triage(parts, self.simulated)
 
@@ -160,50 +166,33 @@ class Triage(Record):
         words = (
             "{recovered:,} recovered on a retry, {retrying:,} being retried, {still_failing:,} still failing"
         )
-        return words.format(**self.inputs) + (
-            "" if self.inputs["exact"] else " (estimated from attempt numbers)"
-        )
+        failing = self.clusters[self.clusters["still_failing"] > 0].nlargest(3, "still_failing")
+        ends = [f"{row.still_failing:,} in cluster {row.cluster}" for row in failing.itertuples()]
+        if ends and (others := self.inputs["still_failing"] - failing["still_failing"].sum()):
+            ends.append(f"{others:,} in others")
+        words += f" ({', '.join(ends)})" if ends else ""
+        return words.format(**self.inputs) + ("" if self.inputs["exact"] else " (estimated)")
 
     def _suspect_blocks(self) -> list[Block]:
         if self.suspects.empty:
-            return [
-                Paragraph("No queue, worker node, release or time stands out: failures are spread evenly.")
-            ]
+            return [Paragraph("No queue, worker node, release or time of onset stands out.")]
         return [Paragraph(self._suspect_in_words(row)) for row in self.suspects.itertuples()]
 
     def _suspect_in_words(self, row: Any) -> str:
-        if row.field == "onset":
-            name, since = f"Everywhere since {minute(row.since)}", ""
-        else:
-            name = f"{suspects.FIELDS[row.field].capitalize()} {row.value}"
-            name += f" at {row.queue}" if row.field == "wn" else ""
-            since = "" if pd.isna(row.since) else f" It began at {minute(row.since)}."
-        elsewhere = "" if pd.isna(row.rate_elsewhere) else f", against {row.rate_elsewhere:.1%} elsewhere"
         main = self.clusters.iloc[row.cluster - 1]
         return (
-            f"{name}: {row.failed:,} of {row.jobs:,} jobs failed ({row.rate:.1%}; 95% interval {row.low:.1%} to "
-            f"{row.high:.1%}){elsewhere}.{since} Mostly cluster {row.cluster} ({main['source']} {main['code']})."
+            f"{suspects.name_of(row)}: {suspects.in_words(row, len(self.suspects))} "
+            f"Mostly cluster {row.cluster} ({main['source']} {main['code']})."
         )
 
     def _cluster_table(self) -> Table:
-        columns = [
-            "cluster",
-            "count",
-            "source",
-            "code",
-            "owner",
-            "retry",
-            "core_hours",
-            "where",
-            "example_pandaid",
+        added = [
+            name for name in ("count", "still_failing", "core_hours") if self.clusters[name].notna().any()
         ]
+        columns = ["cluster", *added, "source", "code", "owner", "retry", "example_pandaid", "where"]
         table, rest = self.clusters[columns].head(SHOWN_CLUSTERS), self.clusters.iloc[SHOWN_CLUSTERS:]
         if len(rest):
-            sums = {
-                "cluster": f"{len(rest):,} more",
-                "count": rest["count"].sum(),
-                "core_hours": rest["core_hours"].sum(),
-            }
+            sums = {"cluster": f"{len(rest):,} more", **{name: rest[name].sum() for name in added}}
             table = pd.concat([table.astype(object), pd.DataFrame([sums], dtype=object)])
         return Table(table)
 
@@ -212,7 +201,7 @@ class Triage(Record):
         found = [diagnosis for diagnosis in self.diagnoses.get(row.cluster, []) if diagnosis.evidence]
         facts = {
             f"Cluster {row.cluster}": row.meaning,
-            "Example": one_line(row.example, 300),
+            "Example": row.example and f"job {row.example_pandaid}: {one_line(row.example, 300)}",
             "Next": row.advice,
         }
         if found:

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.tools.pandawms.display import minute
+
 FIELDS = {"computingsite": "queue", "atlasrelease": "release", "wn": "worker node"}  # ties go to the first
 COLUMNS = [
     "field",
@@ -23,6 +25,7 @@ COLUMNS = [
     "high",
     "rate_elsewhere",
     "since",
+    "until",
     "cluster",
 ]
 _FALSE_ALARM = 0.002  # for each field, shared among all the values that are compared
@@ -41,7 +44,7 @@ class _Candidate:
 
 def ended(jobs: pd.DataFrame) -> pd.DataFrame:
     """The jobs that count towards a rate. Those still running, cancelled or closed did not get their chance."""
-    kept = jobs[jobs["jobstatus"].isin(["failed", "finished"])]
+    kept = jobs[jobs["jobstatus"].isin(["failed", "finished"]) & jobs.get("in_rates", True)]
     return kept.assign(failed=kept["jobstatus"] == "failed")
 
 
@@ -90,6 +93,8 @@ def find(jobs: pd.DataFrame) -> pd.DataFrame:
     coded = everything[["failed", "endtime"]].assign(
         **{f: everything.groupby(keys).ngroup().where(everything[f] != "", -1) for f, keys in groups.items()}
     )
+    if (everything["computingsite"] != "").any():  # or a bad queue's nodes would be named again without it
+        coded.loc[everything["computingsite"] == "", "wn"] = -1
     named = {(found.field, found.value): found for found in reversed(_search(coded, with_onset=True))}
     chosen = list(reversed(named.values()))[:_MOST_SUSPECTS]
     members = [c.rows if c.field == "onset" else coded.index[coded[c.field] == c.value] for c in chosen]
@@ -124,9 +129,9 @@ def _worst_value(jobs: pd.DataFrame, field: str) -> _Candidate | None:
     return _Candidate(field, strength[value], known.index[known[field] == value], value)
 
 
-def _onset(jobs: pd.DataFrame) -> _Candidate | None:
-    """The moment from which failures became more frequent, if there is one."""
-    latest = jobs[["endtime", "failed"]].dropna().sort_values("endtime", ascending=False)
+def _onset(jobs: pd.DataFrame, backwards: bool = False) -> _Candidate | None:
+    """The moment from which (or, `backwards`, until which) failures were more frequent, if there is one."""
+    latest = jobs[["endtime", "failed"]].dropna().sort_values("endtime", ascending=backwards)
     failed, total = latest["failed"].to_numpy().cumsum(), np.arange(1, len(latest) + 1)
     strength = _strength(failed, total, latest, len(latest))
     # No cut falls between jobs that ended together.
@@ -159,6 +164,7 @@ def _fit(failed: Any, total: Any) -> Any:
 
 def _describe(found: _Candidate, jobs: pd.DataFrame, rest: pd.DataFrame) -> dict[str, Any]:
     failed, start = int(jobs["failed"].sum()), found if found.field == "onset" else _onset(jobs)
+    end = _onset(jobs.loc[start.rows] if start else jobs, backwards=True)
     low, high = wilson(failed, len(jobs))
     return {
         "field": found.field,
@@ -171,5 +177,32 @@ def _describe(found: _Candidate, jobs: pd.DataFrame, rest: pd.DataFrame) -> dict
         "high": float(high),
         "rate_elsewhere": rest["failed"].mean(),
         "since": start.value if start else pd.NaT,
+        "until": end.value if end else pd.NaT,
         "cluster": int(jobs.loc[jobs["failed"], "cluster"].mode().iloc[0]),
     }
+
+
+def name_of(suspect: Any) -> str:
+    """What to call a row of the table of suspects."""
+    if suspect.field == "onset":
+        return f"Everywhere since {minute(suspect.since)}"
+    place = f" at {suspect.queue}" if suspect.field == "wn" and suspect.queue else ""
+    return f"{FIELDS[suspect.field].capitalize()} {suspect.value}{place}"
+
+
+def in_words(suspect: Any, among: int) -> str:
+    """Why a row of a table of `among` suspects is in it."""
+    words = (
+        f"{suspect.failed:,} of {suspect.jobs:,} jobs failed "
+        f"({suspect.rate:.1%}; 95% interval {suspect.low:.1%} to {suspect.high:.1%})"
+    )
+    if pd.notna(suspect.rate_elsewhere):
+        alone = "before" if suspect.field == "onset" else "elsewhere"
+        everyone = "both" if among == 2 else f"all {among}"
+        rest = alone if among == 1 else f"of the jobs outside {everyone} suspects"
+        words += f", against {suspect.rate_elsewhere:.1%} {rest}"
+    if pd.notna(suspect.since) and suspect.field != "onset":
+        words += f". It began at {minute(suspect.since)}"
+    if pd.notna(suspect.until):
+        words += f". The rate fell after {minute(suspect.until)}"
+    return f"{words}."

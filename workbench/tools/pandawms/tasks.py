@@ -4,7 +4,7 @@ import pandas as pd
 
 from workbench.calls import log
 from workbench.errors import ServiceError
-from workbench.tools.pandawms import clusters, joblist, suspects
+from workbench.tools.pandawms import clusters, joblist, retries, suspects
 from workbench.tools.pandawms.client import Monitor
 from workbench.tools.pandawms.diagnosis import Diagnosis
 from workbench.tools.pandawms.jobs import diagnose_job
@@ -42,7 +42,8 @@ def triage(taskid: int | str, logs: int = 0) -> Triage:
 
     The result has `.status`, `.job_counts`, `.inputs` and `.complete`; the DataFrames `.clusters`, `.suspects`
     and `.jobs`; `.diagnoses` by cluster number; and `.pandaids(cluster)`, `.rates(by="queue")`, `.timeline()`,
-    `.plot()` and `.to_markdown()`.
+    `.plot()` and `.to_markdown()`. A cluster's `count` is of failed attempts; its `still_failing` is of the inputs
+    that have not recovered and last failed in that way. A suspect's `rate_elsewhere` leaves out every suspect's jobs.
 
     Args:
         taskid: the task's id (`jeditaskid`), or the address of its page.
@@ -55,13 +56,16 @@ def triage(taskid: int | str, logs: int = 0) -> Triage:
 
 
 def analyse(about: Task, found: joblist.JobList, url: str, samples: int = 0) -> Triage:
-    table, numbers = clusters.cluster(found.table[found.table["jobstatus"] == "failed"])
-    jobs = found.table.assign(cluster=numbers.reindex(found.table.index, fill_value=0))
-    diagnoses, notes = _sample_logs(jobs, min(len(table), SHOWN_CLUSTERS), samples)
+    table, numbers = clusters.cluster(found.table)
+    jobs = found.table.assign(cluster=numbers)
+    inputs, failing = retries.follow(jobs, found.complete)
+    by_cluster = None if failing is None else failing.reindex(table["cluster"], fill_value=0).to_numpy()
+    table.insert(2, "still_failing", pd.Series(by_cluster, index=table.index, dtype="Int64"))
+    diagnoses, notes = _sample_logs(jobs, table.head(SHOWN_CLUSTERS if samples else 0), samples)
     return Triage(
         task=about,
         job_counts={str(state): int(n) for state, n in jobs["jobstatus"].value_counts().items()},
-        inputs=clusters.follow_retries(jobs),
+        inputs=inputs,
         clusters=table,
         suspects=suspects.find(jobs),
         jobs=jobs,
@@ -74,15 +78,17 @@ def analyse(about: Task, found: joblist.JobList, url: str, samples: int = 0) -> 
 
 
 def _sample_logs(
-    jobs: pd.DataFrame, largest: int, samples: int
+    jobs: pd.DataFrame, largest: pd.DataFrame, samples: int
 ) -> tuple[dict[int, list[Diagnosis]], list[str]]:
     diagnoses: dict[int, list[Diagnosis]] = {}
-    for number in range(1, largest + 1 if samples else 0):
-        # Recent jobs still have their logs, and different queues may show different causes.
+    for number, example in zip(largest["cluster"], largest["example_pandaid"], strict=True):
+        # The example first; then recent jobs from queue after queue, which may show different causes.
         members = jobs[jobs["cluster"] == number].iloc[::-1]
         by_queue = members.groupby("computingsite")["pandaid"]
-        order = members.assign(turn=by_queue.cumcount(), size=-by_queue.transform("size"))
-        for pandaid in order.sort_values(["turn", "size"], kind="stable")["pandaid"].head(samples):
+        order = members.assign(
+            other=members["pandaid"] != example, turn=by_queue.cumcount(), size=-by_queue.transform("size")
+        )
+        for pandaid in order.sort_values(["other", "turn", "size"], kind="stable")["pandaid"].head(samples):
             log.info(f"reading the log of job {pandaid} (cluster {number})")
             try:
                 diagnoses.setdefault(number, []).append(diagnose_job(pandaid))

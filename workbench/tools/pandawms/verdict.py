@@ -90,6 +90,8 @@ def _with_cause(
     sentences = [meant.meaning]
     if best and best[0].rule.name != "payload-exit":
         sentences.append(f"The log says: {_sentence(result.evidence[0].key_text)}")
+    if reason := next((item for item in result.evidence[1:] if item.rule == "remote-open-reason"), None):
+        sentences.append(f"{reason.file} says: {_sentence(reason.key_text)}")
     if any(finding.rule.name == "set-up-exit" for finding in best) and not from_log:
         meant = catalog.look_up("pilot", 1110)
         sentences[0] = meant.meaning
