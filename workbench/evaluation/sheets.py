@@ -1,6 +1,5 @@
 """Rows from a task file as people save it, and a table as a spreadsheet can safely open it."""
 
-import codecs
 import csv
 import io
 import json
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.errors import UsageError
-from workbench.text import one_line, printable, shorten
+from workbench.text import decoded, one_line, printable, shorten
 
 LARGEST_FILE = 50_000_000
 _HEADER_WITHIN = 20  # rows, for those that have a title above it
@@ -45,16 +44,10 @@ def _decoded(path: Path) -> str:
         raise UsageError(f"There is no task file {path}. Name a CSV, JSON Lines or AstaBench JSON file.")
     if path.stat().st_size > LARGEST_FILE:
         raise UsageError(f"{path} is over {LARGEST_FILE:,} bytes. Keep data in files that the tasks name.")
-    data = path.read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif b"\0" in data:
-        raise UsageError(f"{path} is not a text file. If it is a workbook, save it as CSV.")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")  # what Excel's plain "CSV" is
+    try:
+        text = decoded(path.read_bytes())
+    except ValueError:
+        raise UsageError(f"{path} is not a text file. If it is a workbook, save it as CSV.") from None
     return re.sub("\r+\n?", "\n", text)
 
 

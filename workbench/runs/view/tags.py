@@ -9,6 +9,7 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from workbench import markup
+from workbench.text import count as count
 from workbench.text import printable
 
 Tone = Literal["plain", "info", "good", "warn", "bad"]
@@ -51,7 +52,3 @@ def file_link(words: str, path: Path) -> Markup:
     if not path.is_relative_to(Path.cwd()):
         return tag("span", "wb-muted", f"{words}: {path}")
     return tag("a", "", words, href=f"./{quote(os.fsencode(path.relative_to(Path.cwd()).as_posix()))}")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
