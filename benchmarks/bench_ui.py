@@ -46,7 +46,7 @@ def _seconds(act: Callable[[], object], wait: Callable[[], object]) -> float:
 def _until(lab: Lab, selector: str, words: str) -> Callable[[], object]:
     """Polls at every frame, where a locator would back off to twice a second."""
     seen = "([selector, words]) => [...document.querySelectorAll(selector)].some(e => e.innerText.includes(words))"
-    return lambda: lab.page.wait_for_function(seen, arg=[selector, words], timeout=600_000)
+    return lambda: lab.page.wait_for_function(seen, arg=[selector, words], timeout=300_000)
 
 
 def _press(lab: Lab, words: str) -> Callable[[], object]:

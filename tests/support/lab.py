@@ -51,8 +51,13 @@ class Lab:
         self.path = self.directory / "work.ipynb"
         cells = [nbformat.v4.new_code_cell(source) for source in sources]
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), self.path)
-        self.command("docmanager:open", path=self.path.relative_to(self.folder).as_posix())
+        saved = {"type": "notebook", "content": nbformat.v4.new_notebook(cells=cells, metadata=kernel)}
+        path = self.path.relative_to(self.folder).as_posix()
+        # Saved by JupyterLab, it is trusted as a user's own notebook is. In any other, Stop first asks.
+        self.page.evaluate(
+            "([path, saved]) => jupyterapp.serviceManager.contents.save(path, saved)", [path, saved]
+        )
+        self.command("docmanager:open", path=path)
         self.page.wait_for_function(f"{_NOTEBOOK}?.sessionContext?.session?.kernel?.status == 'idle'")
 
     def command(self, name, **arguments):

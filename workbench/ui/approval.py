@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from workbench.agent.controls import Refusal
 from workbench.errors import Stopped
-from workbench.runs.view.tags import tag
+from workbench.runs.view.tags import count, tag
 from workbench.text import printable
 from workbench.ui import parts
 
@@ -32,7 +32,8 @@ class Approval(w.VBox):
         return bool(self.children)
 
     def cell(self, code: str) -> bool | str | Refusal:
-        return self._review("Run this cell?", "You can edit it first.", code, "wb-editor")
+        hint = f"It has {count(len(code.splitlines()), 'line')}. You can edit it first."
+        return self._review("Run this cell?", hint, code, "wb-editor")
 
     def plan(self, steps: tuple[str, ...]) -> bool | Sequence[str] | Refusal:
         listed = "\n".join(f"{number}. {' '.join(step.split())}" for number, step in enumerate(steps, 1))

@@ -146,7 +146,10 @@ class Evaluations(Panel):
         options = [(f"{one.folder.name} · {one.model}", one.folder) for one in found]
         self._filling = True
         self._chosen.options, self._chosen.index = options, 0
-        self._other.options, self._other.index = [("Compare with…", ""), *options[1:]], 0
+        self._other.options, self._other.index = (
+            [("Compare with…", ""), *((f"against {name}", at) for name, at in options[1:])],
+            0,
+        )
         self._filling = False
         files = {"Open the summary": shown.page, "Open results.csv": shown.folder / "results.csv"}
         self._links.show(

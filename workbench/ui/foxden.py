@@ -23,6 +23,7 @@ _FILTERS = {
     "technique": ("Technique", "e.g. tomography"),
     "beam_energy": ("Energy, keV", "e.g. >70 or 25..30"),
 }
+_ACRONYMS = {"did": "DID", "btr": "BTR", "pi": "PI"}
 _EXAMPLES = [
     "List all datasets",
     "CeO2 calibration scans above 50 keV",
@@ -86,7 +87,9 @@ class FOXDEN(Panel):
         query = Plan(calls=calls).python
         are_datasets = "graph" in table.columns
         asked = {name for call in calls for name in call.arguments}
-        self._datasets.show(_brief(table, asked) if are_datasets else pd.DataFrame())
+        self._datasets.show(
+            _brief(table, asked).rename(columns=_ACRONYMS) if are_datasets else pd.DataFrame()
+        )
         self._others.show(pd.DataFrame() if are_datasets else table)
         self._headline.show(_headline(answer, query))
         self._notes.show(parts.notes(note for note in answer.notes if note != STAND_IN))
@@ -119,7 +122,10 @@ class FOXDEN(Panel):
         self._work.start("Reading the metadata…", lambda: foxden.metadata(graph), self._show_metadata)
 
     def _show_metadata(self, dataset: Dataset) -> None:
-        values = {name.replace("_", " "): display.cell(value) for name, value in dataset.metadata.items()}
+        values = {
+            _ACRONYMS.get(name, name.replace("_", " ")): display.cell(value)
+            for name, value in dataset.metadata.items()
+        }
         capped = (
             None
             if dataset.complete

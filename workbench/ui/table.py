@@ -141,7 +141,8 @@ class Table(w.VBox):
         if self._on_open:
             cells[0] = tag("div")
         position = self._rows[line]
-        classes = "wb-tr wb-chosen" if position in self._selected or position == self._opened else "wb-tr"
+        is_chosen = position in self._selected if self._on_select else position == self._opened
+        classes = "wb-tr wb-chosen" if is_chosen else "wb-tr"
         return tag(
             "div", classes, tag("div") if self._on_select else None, *cells, style=f"grid-row:{line + 2}"
         )
