@@ -45,14 +45,13 @@ def study(counting, namespace, tmp_path, monkeypatch):
         "print(call_llm('next'), call_llm('next'))",
         "map_dataframe(table, '{q}', 'a')\nprint(table.a.tolist())",
         "partial = grid.sum()\n1 / 0",
-        "ready = 1\nwhile True: pass",
+        "ready = 1\nraise KeyboardInterrupt",
         "open('made.txt', 'w').write('new')\n"
         f"open({str(tmp_path / 'far.txt')!r}, 'w').write('new')\nprint(partial, ready)",
         "import random, tempfile, time\nt = time.time()\n"
         "print(random.random(), np.random.default_rng().random(), object())\n"
         "print(tempfile.mkdtemp(), os.path.abspath('made.txt'), f'took {time.time() - t:.6f} s')",
         "import matplotlib.pyplot as plt\nplt.plot(grid);",
-        cell_timeout=4,
     )
     assert run.result == "done"
     monkeypatch.chdir(tmp_path)

@@ -12,7 +12,9 @@ def differs(old, new, code="pass"):
         Cell(1, code, None, outputs=[Output(kind="stdout", text=t)], outcome=Outcome(status="ok"))
         for t in (old, new)
     ]
-    return bool(list(comparison.differences(*cells, same_pixels=True)))
+    return bool(
+        list(comparison.differences(*cells, same_pixels=True, timed=bool(comparison.timed_cells(cells))))
+    )
 
 
 @pytest.mark.parametrize(
@@ -39,6 +41,7 @@ def test_incidental_changes_are_no_difference(old, new, code):
         ("median wall time 3.2 s", "median wall time 3.3 s", "print(jobs.walltime.median())"),
         ("mean 4, took 0.31 s", "mean 5, took 0.31 s", TIMED),
         ("0.3000001000000000", "0.3000002000000000", "pass"),
+        ("half-life 580 s", "half-life 590 s", "print(t.is_monotonic_increasing)"),
         ("flags 0x10", "flags 0x11", "pass"),
         ("a", "a\nb", "pass"),
     ],

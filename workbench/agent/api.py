@@ -149,8 +149,9 @@ def py(code: str) -> None:
     history = journal.read(folder) if folder else None
     with kernels.lease(history.task.kernel if history else kernels.choose(None), Path.cwd()) as lease:
         lease.keep = True
-        if folder and history and not lease.has_variables_of(folder, history):
-            print(*launch.restore(lease, folder, history, Controls()), sep="\n", file=sys.stderr)
+        if folder and history and history.task.kernel == "child":  # in `here`, they are there or were removed
+            for remark in launch.restore(lease, folder, history, Controls()):
+                print(remark, file=sys.stderr)
         lease.kernel.attach(Attachment(Path.cwd(), "free", Path.cwd(), toolbox.supplier()))
         request = CellRequest(0, replies.tidy(code), math.inf, directory=Path.cwd())
         outcome = lease.kernel.run(request, Audience(progress.show_output, confirm_at_keyboard))

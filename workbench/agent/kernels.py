@@ -25,8 +25,8 @@ class Lease:
     holds: tuple[Path, int] | None = None  # a run folder, and how many of its cells
     keep: bool = False  # whether a child kernel stays alive afterwards
 
-    def has_variables_of(self, folder: Path, history: History) -> bool:
-        return self.holds == (folder, len(history.cells)) and self.kernel.is_intact()
+    def has_variables_of(self, folder: Path, history: History, wholly: bool) -> bool:
+        return self.holds == (folder, len(history.cells)) and self.kernel.is_intact(wholly)
 
 
 _kept: dict[Kind, Lease] = {}

@@ -92,7 +92,7 @@ def resume(folder: Path, controls: Controls, model: str | None = None, **limits:
                 (folder / stale).unlink(missing_ok=True)
 
             def prepare() -> list[str]:
-                remarks = restore(lease, folder, history, controls)
+                remarks = restore(lease, folder, history, controls, wholly=True)
                 lease.kernel.attach(_recording(folder, directory, speaker))
                 return remarks
 
@@ -101,9 +101,14 @@ def resume(folder: Path, controls: Controls, model: str | None = None, **limits:
             return Run.of(folder, history, lease.kernel.take_replaced())
 
 
-def restore(lease: Lease, folder: Path, history: History, controls: Controls) -> list[str]:
-    """Give the kernel the run's variables, by replay unless it still has them. Returns what must be told."""
-    if lease.has_variables_of(folder, history):
+def restore(
+    lease: Lease, folder: Path, history: History, controls: Controls, wholly: bool = False
+) -> list[str]:
+    """Give the kernel the run's variables, by replay unless it still has them. Returns what must be told.
+
+    Without `wholly`, variables that the user has deleted are left so.
+    """
+    if lease.has_variables_of(folder, history, wholly):
         return []
     lease.holds = None
     lease.kernel.forget()
@@ -111,12 +116,18 @@ def restore(lease: Lease, folder: Path, history: History, controls: Controls) ->
         return []
     findings = replaying.replay(lease.kernel, folder, history, Audience(stop=controls.stop))
     lease.holds = (folder, len(history.cells))
-    if not findings.differences:
-        return ["The variables were rebuilt by replaying the cells, and every output matched."]
     listed = "\n".join(map(str, findings.differences[:5]))
-    return [
-        f"The variables were rebuilt by replay, but not all outputs matched, so values may differ:\n{listed}"
-    ]
+    verdict = (
+        f"but not all outputs matched, so values may differ:\n{listed}"
+        if listed
+        else "and every output matched."
+    )
+    remarks = [f"The variables were rebuilt by replaying the cells, {verdict}"]
+    if findings.dropped:
+        remarks.append(
+            f"These held open files or paths of the replay, and must be made again: {', '.join(findings.dropped)}."
+        )
+    return remarks
 
 
 def _refuse_nesting() -> None:

@@ -19,6 +19,7 @@ from workbench.tools import toolbox
 class Findings:
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)  # variables that could not outlive the scratch copy
 
 
 def attachment(folder: Path, history: History, mode: Literal["replay", "rerun"]) -> Attachment:
@@ -33,6 +34,7 @@ def replay(kernel: Kernel, folder: Path, history: History, audience: Audience) -
     """Run the cells of `history` again in `kernel`, offline, and compare each with the record."""
     findings = Findings()
     withheld: list[str] = []
+    timed = comparison.timed_cells(history.cells)
     kernel.attach(attachment(folder, history, "replay"))
     try:
         for recorded, request in zip(history.cells, requests.for_replay(history), strict=True):
@@ -44,20 +46,20 @@ def replay(kernel: Kernel, folder: Path, history: History, audience: Audience) -
             if audience.stop.is_set():
                 raise Stopped
             withheld += replayed.outcome.withheld
-            if found := list(_compare(recorded, replayed, findings.notes)):
+            if found := list(_compare(recorded, replayed, recorded.number in timed, findings.notes)):
                 findings.differences += [*(Difference(recorded.number, text) for text in withheld), *found]
                 withheld.clear()
     finally:
-        kernel.detach()
+        findings.dropped = kernel.detach()
     findings.notes += withheld
     return findings
 
 
-def _compare(recorded: Cell, replayed: Cell, notes: list[str]) -> Iterator[Difference]:
+def _compare(recorded: Cell, replayed: Cell, timed: bool, notes: list[str]) -> Iterator[Difference]:
     assert replayed.outcome
     if requests.is_repeatable(recorded):
         same_pixels = recorded.task.packages.get("matplotlib") == metadata.version("matplotlib")
-        yield from comparison.differences(recorded, replayed, same_pixels=same_pixels)
+        yield from comparison.differences(recorded, replayed, same_pixels=same_pixels, timed=timed)
     else:
         notes.append(f"Cell {recorded.number} was cut short in the run, so its output is not checked.")
         yield from (Difference(recorded.number, notice) for notice in replayed.outcome.notices)

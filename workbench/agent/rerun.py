@@ -1,5 +1,6 @@
 """Run All in `run.ipynb`: the first cell puts the notebook's own kernel into the replay."""
 
+import contextlib
 import dataclasses
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from workbench.agent.controls import confirm_at_keyboard
 from workbench.errors import UsageError
 from workbench.kernel.hooks import ShellHooks
 from workbench.kernel.interface import CellRequest
+from workbench.kernel.patching import patched
 from workbench.kernel.workspace import Workspace
 from workbench.runs import journal, notebook, requests
 
@@ -42,11 +44,17 @@ def replay(live: bool = False, *, fallback: str | Path | None = None) -> None:
     )
 
 
+def _unreported(*_: Any, **__: Any) -> None:
+    """An expected failure is printed instead, since papermill fails a notebook that has any error output."""
+
+
 class _RunAll:
     def __init__(self, shell: Any, folder: Path, live: bool) -> None:
         history = journal.read(folder)
         self._requests = requests.for_replay(history)
         self._ids = {notebook.cell_id(cell): cell.number for cell in history.cells}
+        self._failed = {cell.number for cell in history.cells if not cell.ok}
+        self._quietly = contextlib.ExitStack()
         self._last = 0
         self._workspace = Workspace(shell.user_ns, shell)
         ShellHooks(self._workspace, self._claim, self._done)
@@ -66,6 +74,10 @@ class _RunAll:
                 self._workspace.prepare(left_out)
         self._workspace.prepare(dataclasses.replace(request, code=info.raw_cell))
         self._last = request.number
+        if request.number in self._failed:
+            self._quietly.enter_context(
+                patched(self._shell, showtraceback=_unreported, showsyntaxerror=_unreported)
+            )
         return True
 
     def _identify(self, info: Any) -> CellRequest | None:
@@ -79,6 +91,9 @@ class _RunAll:
         return same or (coming[0] if coming and not info.cell_id else None)
 
     def _done(self, error: BaseException | None) -> None:
+        self._quietly.close()
         outcome = self._workspace.conclude(error)
+        if self._last in self._failed and error:
+            print(f"This cell failed in the run too.\n{outcome.traceback}", file=sys.stderr)
         for notice in (*outcome.withheld, *outcome.notices):
             print(notice, file=sys.stderr)

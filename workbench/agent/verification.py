@@ -4,21 +4,19 @@ import contextlib
 import dataclasses
 import tempfile
 import threading
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from workbench.agent import replaying, surroundings
-from workbench.calls import recordings
-from workbench.calls.recordings import Recording, Seal
 from workbench.kernel import manifest
 from workbench.kernel.child import ChildKernel
 from workbench.kernel.interface import Audience
-from workbench.runs import folders, journal
+from workbench.runs import edits, folders, journal
 from workbench.runs.comparison import Difference
 from workbench.runs.history import History
+from workbench.text import printable
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,14 +49,16 @@ class Verification:
         unlike = len({difference.cell for difference in self.differences})
         verdict = "Verified" if self.ok else "Not verified"
         head = f"{verdict}: {self.cells - unlike} of {self.cells} cells replay as recorded, offline."
-        return "\n".join([head, *map(str, self.differences), *(f"Note: {note}" for note in self.notes)])
+        return printable(
+            "\n".join([head, *map(str, self.differences), *(f"Note: {note}" for note in self.notes)])
+        )
 
 
 def verify(folder: str | Path, *, stop: threading.Event | None = None) -> Verification:
     """Replay a run in a fresh kernel, from its saved inputs and recordings, and report what differs.
 
-    No model or service is called, and nothing is written outside a temporary folder.
-    It does run the folder's code with your rights, so verify only folders that you trust.
+    No model or service is called, and what cells write through Python goes to a temporary folder.
+    The folder's code, and any program that it starts, runs with your rights: verify only folders that you trust.
     """
     path = folders.locate(folder)
     history = journal.read(path)
@@ -67,18 +67,8 @@ def verify(folder: str | Path, *, stop: threading.Event | None = None) -> Verifi
     notes = [*findings.notes, *_changed_originals(path)]
     if findings.differences:
         notes += _changed_packages(history)
-    differences = sorted([*findings.differences, *_broken_seals(path, history)], key=lambda found: found.cell)
+    differences = sorted([*findings.differences, *edits.find(path, history)], key=lambda found: found.cell)
     return Verification(path, len(history.cells), differences, notes)
-
-
-def _broken_seals(folder: Path, history: History) -> Iterator[Difference]:
-    calls: defaultdict[int, list[Recording]] = defaultdict(list)
-    for call in recordings.calls(folder):
-        calls[call.cell].append(call)
-    for cell in history.cells:
-        # A thread that outlived the cell may have added calls after the seal was made.
-        if cell.seal and Seal.of(calls[cell.number][: cell.seal.count]) != cell.seal:
-            yield Difference(cell.number, "Its recordings have been changed since the run.")
 
 
 def _changed_originals(folder: Path) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """NumPy and pandas values taken apart into simpler ones, for `codec`, with their dtypes and indexes."""
 
+import base64
 from collections.abc import Callable
 from typing import Any
 
@@ -23,13 +24,13 @@ def _array(array: np.ndarray) -> dict[str, Any]:
     parts = {"dtype": np.lib.format.dtype_to_descr(array.dtype), "shape": array.shape}
     if array.dtype.kind in "OU" or (array.dtype.kind in "biuf" and array.size <= _READABLE_SIZE):
         return {**parts, "items": array.ravel().tolist()}
-    return {**parts, "bytes": array.tobytes()}
+    return {**parts, "base64": base64.b64encode(array.tobytes()).decode()}
 
 
 def _load_array(parts: dict[str, Any]) -> np.ndarray:
     dtype = np.lib.format.descr_to_dtype(parts["dtype"])
-    if "bytes" in parts:
-        return np.frombuffer(parts["bytes"], dtype).reshape(parts["shape"]).copy()
+    if "base64" in parts:
+        return np.frombuffer(base64.b64decode(parts["base64"]), dtype).reshape(parts["shape"]).copy()
     return np.fromiter(parts["items"], dtype, len(parts["items"])).reshape(parts["shape"])
 
 

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any, TypeVar, cast
 
+from workbench.calls.masking import mask_bytes
 from workbench.errors import FormatError
 
 Class = TypeVar("Class", bound=type)
@@ -50,7 +51,7 @@ _KINDS = [
     _Kind("OrderedDict", OrderedDict, _pairs, OrderedDict),
     _Kind("Counter", Counter, _pairs, lambda pairs: Counter(dict(pairs))),
     _Kind("range", range, lambda r: [r.start, r.stop, r.step], lambda parts: range(*parts)),
-    _Kind("bytes", bytes, lambda data: base64.b64encode(data).decode(), base64.b64decode),
+    _Kind("bytes", bytes, lambda data: base64.b64encode(mask_bytes(data)).decode(), base64.b64decode),
     _Kind("path", PurePath, str, Path),
     _Kind("datetime", datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
     _Kind("date", datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 from workbench import settings
 
 MASK = "[masked]"
+_TELLING = 8  # characters from which the start of a key is masked too
 T = TypeVar("T")
 
 # Only shapes that are credentials wherever they occur. Each comes with a literal that must be
@@ -31,10 +32,25 @@ def mask(value: T) -> T:
     return cast(T, _mask(value, settings.secrets()))
 
 
+def mask_bytes(data: bytes) -> bytes:
+    return mask(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+
+
+def _without(secret: str, text: str) -> str:
+    if secret[:_TELLING] not in text:
+        return text
+
+    def cut_off(found: re.Match[str]) -> str:  # as by pandas, in a narrow column
+        return MASK if secret.startswith(found[0]) else found[0]
+
+    start = re.escape(secret[:_TELLING])
+    return re.sub(rf"{start}\S{{0,{len(secret)}}}?(?=\.\.\.|…|\n\[…)", cut_off, text.replace(secret, MASK))
+
+
 def _mask(value: Any, secrets: list[str]) -> Any:
     if isinstance(value, str):
         for secret in secrets:
-            value = value.replace(secret, MASK)
+            value = _without(secret, value)
         for literal, shape in _SHAPES:
             if literal in value:
                 value = shape.sub(MASK, value)

@@ -9,7 +9,6 @@ import getpass
 import io
 import os
 import random
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -97,24 +96,15 @@ class Ambient:
 
 @contextlib.contextmanager
 def unattended(shell: Any) -> Iterator[None]:
-    """Keep a cell from waiting for the keyboard, closing the user's kernel, or printing past the capture."""
+    """Keep a cell from waiting for the keyboard or closing the user's kernel."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(patched(builtins, input=_no_keyboard, breakpoint=_no_keyboard))
         stack.enter_context(patched(getpass, getpass=_no_keyboard))
         stack.enter_context(patched(sys, stdin=io.StringIO()))
-        stack.enter_context(patched(os, system=_system))
         if shell is not None:
-            stack.enter_context(patched(shell, ask_exit=sys.exit, system=shell.system_piped))
+            stack.enter_context(patched(shell, ask_exit=sys.exit))
         yield
 
 
 def _no_keyboard(*_: Any, **__: Any) -> NoReturn:
     raise EOFError("a cell cannot ask for keyboard input; put the value in the code instead")
-
-
-def _system(command: str) -> int:
-    done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, capture_output=True)
-    sys.stdout.write(done.stdout.decode(errors="replace"))
-    sys.stderr.write(done.stderr.decode(errors="replace"))
-    is_wait_status = os.name == "posix"
-    return max(done.returncode << 8, -done.returncode) if is_wait_status else done.returncode

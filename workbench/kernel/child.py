@@ -40,10 +40,9 @@ class ChildKernel:
         if self._process:
             self._call("attach", attachment)
 
-    def detach(self) -> None:
+    def detach(self) -> list[str]:
         self._attachment = None
-        if self.is_intact():
-            self._call("detach")
+        return list(self._call("detach")) if self.is_intact() else []
 
     def forget(self) -> None:
         self.close()
@@ -51,7 +50,7 @@ class ChildKernel:
     def describe_variables(self, task: str) -> list[str]:
         return list(self._call("describe_variables", task)) if self.is_intact() else []
 
-    def is_intact(self) -> bool:
+    def is_intact(self, wholly: bool = True) -> bool:
         return self._process is not None and self._process.death() is None
 
     def take_replaced(self) -> dict[str, Any]:

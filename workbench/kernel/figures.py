@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import importlib
 import io
 import re
 import sys
@@ -39,8 +40,12 @@ class Easel:
     def __init__(self) -> None:
         self._settings: dict[str, Any] | None = None
 
+    def prepare(self, code: str) -> None:
+        if _DRAWS.search(code):
+            importlib.import_module("matplotlib.pyplot")
+
     @contextlib.contextmanager
-    def capturing(self, code: str, publish: Callable[[dict[str, str]], None]) -> Iterator[None]:
+    def capturing(self, publish: Callable[[dict[str, str]], None]) -> Iterator[None]:
         """Publish each figure when it is shown or saved, and those still open at the end."""
         shown: set[str] = set()
 
@@ -58,7 +63,7 @@ class Easel:
                     pyplot.close("all")
 
         with contextlib.ExitStack() as stack:
-            if "matplotlib.pyplot" in sys.modules or _DRAWS.search(code):
+            if "matplotlib.pyplot" in sys.modules:
                 stack.enter_context(self._own_settings())
                 stack.enter_context(_off_screen(show_one, show_all))
             stack.callback(show_all)

@@ -43,8 +43,8 @@ class _Guest:
     def attach(self, attachment: Attachment) -> None:
         self.workspace.attach(attachment)
 
-    def detach(self) -> None:
-        self.workspace.detach()
+    def detach(self) -> list[str]:
+        return self.workspace.detach()
 
     def forget(self) -> None:
         self.workspace.forget()

@@ -28,6 +28,7 @@ class HereKernel:
 
     def __init__(self) -> None:
         self._shell: Any = get_ipython()
+        self._collector: Collector | None = None
         self._workspace = Workspace(self._users_namespace(), self._shell)
 
     def _users_namespace(self) -> dict[str, Any]:
@@ -40,8 +41,8 @@ class HereKernel:
     def attach(self, attachment: Attachment) -> None:
         self._workspace.attach(attachment)
 
-    def detach(self) -> None:
-        self._workspace.detach()
+    def detach(self) -> list[str]:
+        return self._workspace.detach()
 
     def forget(self) -> None:
         self._workspace.forget()
@@ -49,8 +50,8 @@ class HereKernel:
     def describe_variables(self, task: str) -> list[str]:
         return self._workspace.variables.describe(task)
 
-    def is_intact(self) -> bool:
-        return self.is_current() and self._workspace.variables.is_intact()
+    def is_intact(self, wholly: bool = True) -> bool:
+        return self.is_current() and self._workspace.variables.is_intact(wholly)
 
     def take_replaced(self) -> dict[str, Any]:
         return self._workspace.variables.take_replaced()
@@ -138,45 +139,43 @@ class HereKernel:
     @contextlib.contextmanager
     def _captured(self, collector: Collector) -> Iterator[None]:
         """Divert what the cell and its threads show. The user's other threads print as before."""
-        active = True
-
-        def is_cell() -> bool:
-            return active and self._workspace.is_calling()
 
         def display(*values: Any, **_: Any) -> None:
             for value in values:
                 collector.display("display", self._workspace.formatter.format(value)[0])
 
         def publish(data: dict[str, Any], *args: Any, **kwargs: Any) -> None:
-            if is_cell():
+            if self._sink():
                 collector.display("display", data)
             else:
                 publish_to_user(data, *args, **kwargs)
 
         with contextlib.ExitStack() as stack:
             streams: tuple[Stream, Stream] = ("stdout", "stderr")
-            proxies = {name: _Diverted(getattr(sys, name), name, collector, is_cell) for name in streams}
+            proxies = {name: _Diverted(getattr(sys, name), name, self._sink) for name in streams}
             stack.enter_context(patched(sys, **proxies))
             if self._shell:
                 publish_to_user = self._shell.display_pub.publish
                 stack.enter_context(patched(self._shell.display_pub, publish=publish))
             else:
                 stack.enter_context(patched(builtins, display=display))
-            try:
-                yield
-            finally:
-                active = False
+            stack.enter_context(patched(self, _collector=collector))
+            yield
+
+    def _sink(self) -> Collector | None:
+        """Where the calling thread's output belongs, if to a cell."""
+        return self._collector if self._workspace.is_calling() else None
 
 
 class _Diverted:
     """Stands in for a standard stream. It stays usable after the cell, for a logging handler that kept it."""
 
-    def __init__(self, real: Any, stream: Stream, collector: Collector, is_cell: Callable[[], bool]) -> None:
-        self._real, self._stream, self._collector, self._is_cell = real, stream, collector, is_cell
+    def __init__(self, real: Any, stream: Stream, sink: Callable[[], Collector | None]) -> None:
+        self._real, self._stream, self._sink = real, stream, sink
 
     def write(self, text: str) -> int:
-        if self._is_cell():
-            self._collector.write(self._stream, text)
+        if collector := self._sink():
+            collector.write(self._stream, text)
         else:
             self._real.write(text)
         return len(text)
@@ -186,11 +185,11 @@ class _Diverted:
             self.write(line)
 
     def flush(self) -> None:
-        if not self._is_cell():
+        if not self._sink():
             self._real.flush()
 
     def isatty(self) -> bool:
-        return not self._is_cell() and bool(self._real.isatty())
+        return not self._sink() and bool(self._real.isatty())
 
     def close(self) -> None:
         """The user's stream is not the cell's to close."""

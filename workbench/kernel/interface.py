@@ -59,8 +59,8 @@ class Kernel(Protocol):
     def attach(self, attachment: Attachment) -> None:
         """Run the following cells for this run."""
 
-    def detach(self) -> None:
-        """Leave the run. The variables stay, and further cells are nobody's."""
+    def detach(self) -> list[str]:
+        """Leave the run. The variables stay, but for those returned, which were tied to a replay's scratch copy."""
 
     def run(self, cell: CellRequest, audience: Audience) -> Outcome:
         """Run one cell. Whatever the cell does comes back as an outcome, never as an exception."""
@@ -71,8 +71,8 @@ class Kernel(Protocol):
     def forget(self) -> None:
         """Remove the variables that cells made and the user has not rebound."""
 
-    def is_intact(self) -> bool:
-        """Whether the variables that cells made are still there."""
+    def is_intact(self, wholly: bool = True) -> bool:
+        """Whether the variables that cells made are still there; unless `wholly`, but for some that were deleted."""
 
     def take_replaced(self) -> dict[str, Any]:
         """The user's variables that cells have rebound or changed since the last call, as they were."""

@@ -15,16 +15,19 @@ _FILE = f"{FOLDER}/manifest.jsonl"
 
 @dataclass(frozen=True)
 class Input:
-    """A `file` was read, a `directory` was there, a `written` file is the run's own work."""
+    """A `file` was read and a `seen` one only looked at; a `written` path is the run's own work."""
 
     cell: int
-    kind: Literal["variable", "file", "directory", "written"]
+    kind: Literal["variable", "file", "seen", "directory", "link", "written"]
     name: str  # a variable's name, or an absolute path
     stored: str | None = None  # relative to the run folder
     stored_sha256: str | None = None  # differs from the original's if keys were masked
     sha256: str | None = None
     withheld: str | None = None  # why it is not stored
     entries: dict[str, int | None] | None = None  # a listed directory's names and sizes; None for a folder
+    size: int | None = None
+    modified_ns: int | None = None
+    target: str | None = None  # of a link
 
 
 def append(folder: Path, entry: Input) -> None:

@@ -1,5 +1,7 @@
+"""Temporary changes to the process, for the length of a cell."""
+
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 _ABSENT = object()
@@ -19,3 +21,13 @@ def patched(target: Any, **replacements: Any) -> Iterator[None]:
                 setattr(target, name, original)
             elif name in vars(target):
                 delattr(target, name)
+
+
+class Unbound:
+    """A callable that, like the builtin it replaces, does not become a method if a class stores it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._function(*args, **kwargs)

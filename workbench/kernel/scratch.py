@@ -8,24 +8,28 @@ import builtins
 import contextlib
 import io
 import os
+import re
 import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote, unquote
 
 from workbench.kernel import manifest, watch
-from workbench.kernel.inputs import belongs_to_machine, within
 from workbench.kernel.manifest import Input
-from workbench.kernel.patching import patched
+from workbench.kernel.patching import Unbound, patched
+from workbench.kernel.places import belongs_to_machine, within
 
-_LOOKING = ("stat", "lstat", "listdir", "scandir", "access", "chdir")
+_LOOKING = ("stat", "lstat", "listdir", "scandir", "access", "chdir", "readlink")
 _CHANGING = ("mkdir", "remove", "unlink", "rmdir", "chmod", "utime", "truncate")
 
 
 class Scratch:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, written: set[str]) -> None:
+        """`written` are the paths that the run made, which the replay must not find already there."""
+        self._written = written
         self._temporary = tempfile.TemporaryDirectory(prefix="workbench-replay-", ignore_cleanup_errors=True)
         self.root = os.path.realpath(self._temporary.name)
         self.directory = directory
@@ -46,23 +50,35 @@ class Scratch:
         return text.replace(self.root, "")
 
     def restore(self, entry: Input, stored: Path | None) -> None:
-        """Put a file or directory in place. `stored` holds a file's content."""
+        """Put a file, directory or link in place. `stored` holds a file's content."""
         target = self.mirror(entry.name)
+        if not self.holds(str(target.parent)):
+            raise OSError(f"{entry.name} lies outside the copy")
+        target.parent.mkdir(parents=True, exist_ok=True)
         if entry.kind == "directory":
-            target.mkdir(parents=True, exist_ok=True)
+            target.mkdir(exist_ok=True)
             for name, size in (entry.entries or {}).items():
                 _stand_in(target / PurePath(name).name, size)
-        elif entry.kind == "file":
-            target.parent.mkdir(parents=True, exist_ok=True)
+        elif entry.kind == "seen":
+            _stand_in(target, entry.size)
+        else:
+            if target.is_dir() and not target.is_symlink():  # the stand-in for a link that was listed
+                target.rmdir()
             target.unlink(missing_ok=True)
-            if stored and entry.stored:
+            if entry.target:
+                target.symlink_to(self.mirror(entry.target))
+            elif stored and entry.stored:
                 shutil.copyfile(stored, target)
             elif stored:
                 target.symlink_to(stored)  # too large to copy; `holds` keeps cells from writing through it
+        if entry.modified_ns and target.exists() and not target.is_symlink():
+            os.utime(target, ns=(entry.modified_ns, entry.modified_ns))
 
     def holds(self, path: str) -> bool:
         """Whether writing to `path` would change nothing of the user's."""
-        return within(os.path.realpath(path), self.root) or belongs_to_machine(path, self.directory)
+        return within(os.path.realpath(path), self.root) or belongs_to_machine(
+            path, self.directory, writing=True
+        )
 
     @contextlib.contextmanager
     def redirected(self, is_cell: Callable[[], bool], namespace: dict[str, Any]) -> Iterator[None]:
@@ -73,27 +89,34 @@ class Scratch:
                     args = (*(self._locate(path, writing) for path in args[:count]), *args[count:])
                 return function(*args, **kwargs)
 
-            return _Unbound(redirecting)
+            return Unbound(redirecting)
 
         opener = redirect(io.open, _mode_writes)
         replacements = {name: redirect(getattr(os, name), _never) for name in _LOOKING}
         replacements |= {name: redirect(getattr(os, name), _always) for name in _CHANGING}
-        replacements |= {name: redirect(getattr(os, name), _always, 2) for name in ("rename", "replace")}
+        replacements |= {
+            name: redirect(getattr(os, name), _always, 2) for name in ("rename", "replace", "symlink")
+        }
         with (
             patched(os, open=redirect(os.open, _flags_write), **replacements),
             patched(builtins, open=opener),
             patched(io, open=opener),
             patched(sqlite3, connect=redirect(sqlite3.connect, _always)),
+            patched(shutil, rmtree=redirect(shutil.rmtree, _always)),
             patched(tempfile, tempdir=str(self.temp)),
             _without_shells_open(namespace),
         ):
             yield
 
     def _locate(self, given: Any, writing: bool) -> Any:
+        if isinstance(given, str) and (uri := re.match(r"file:(?://)?(/[^?]*)(.*)", given)):  # SQLite's
+            return f"file:{quote(self._locate(unquote(uri[1]), writing))}{uri[2]}"
         if not isinstance(given, str | PurePath) or not os.path.isabs(given):
             return given
         path = os.path.abspath(given)
-        if within(path, self.root) or belongs_to_machine(path, self.directory):
+        if within(path, self.root) or belongs_to_machine(
+            path, self.directory, writing or self._is_runs_own(path)
+        ):
             return given
         mirrored = self.mirror(path)
         if writing and self._exists(os.path.dirname(path)):
@@ -101,8 +124,12 @@ class Scratch:
                 if not self._exists(parent):
                     self._mkdir(parent)
         # The folders on the way to an installed package are mirrored too if the run worked beside them.
-        hides = within(path, self.directory) or (self._exists(mirrored) and not _leads_to_packages(path))
+        is_copied = self._exists(mirrored) and not _leads_to_packages(path)
+        hides = is_copied or within(path, self.directory) or self._is_runs_own(path)
         return str(mirrored) if writing or hides else given
+
+    def _is_runs_own(self, path: str) -> bool:
+        return path in self._written or any(str(parent) in self._written for parent in PurePath(path).parents)
 
     def _exists(self, path: str | Path) -> bool:
         try:
@@ -110,16 +137,6 @@ class Scratch:
         except (OSError, ValueError):
             return False
         return True
-
-
-class _Unbound:
-    """A callable that, like the builtin it replaces, does not become a method if a class stores it."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._function(*args, **kwargs)
 
 
 def _leads_to_packages(path: str) -> bool:

@@ -11,9 +11,11 @@ from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 
+from workbench.calls.masking import mask
 from workbench.text import one_line, shorten
 
 _SHOWN_FRAMES = 6
+_RUN_STRINGS = ("get_ipython", "eval", "exec", "globals")
 
 
 def as_python(code: str) -> str:
@@ -55,6 +57,8 @@ def needed(tree: ast.Module) -> set[str]:
                 names |= {node.target.id} - own
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 names |= set(re.findall(r"[@$](\w+)", node.value)) - own  # df.query("x > @cut"), !wc $path
+        if any(isinstance(node, ast.Name) and node.id in _RUN_STRINGS for node in ast.walk(statement)):
+            names |= mentioned(ast.unparse(statement).replace("\\n", " ")) - own
         own.update(_bound_by(statement))
     return names
 
@@ -63,6 +67,13 @@ def bound(tree: ast.Module) -> list[str]:
     """The variables and functions that the cell's top level defines."""
     statements = (s for s in tree.body if not isinstance(s, ast.Import | ast.ImportFrom))
     return list(dict.fromkeys(name for statement in statements for name in _bound_by(statement)))
+
+
+def assigned(tree: ast.Module) -> set[str]:
+    """Every name that the cell binds, in any way and at any depth."""
+    nodes = list(ast.walk(tree))
+    stored = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return stored | {name for node in nodes if isinstance(node, ast.stmt) for name in _bound_by(node)}
 
 
 def _bound_by(statement: ast.stmt) -> Iterator[str]:
@@ -94,7 +105,7 @@ def possible_paths(tree: ast.Module) -> set[str]:
 def headline(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"SystemExit: the cell tried to exit the interpreter (status {one_line(str(error.code), 200)})"
-    message = error.msg if isinstance(error, SyntaxError) else str(error)
+    message = error.msg if isinstance(error, SyntaxError) else mask(str(error))
     return one_line(f"{type(error).__name__}: {message}".removesuffix(": "), 300)
 
 
@@ -114,7 +125,7 @@ def explain(error: BaseException, namespace: dict[str, Any]) -> str:
         lines.append(f"line {error.lineno}: {one_line(error.text or '', 200)}")
     plain = isinstance(error, SyntaxError | SystemExit)
     message = headline(error) if plain else "".join(traceback.format_exception_only(error)).strip()
-    return "\n".join([*lines, shorten(message, 2000)])
+    return "\n".join([*lines, shorten(mask(message), 2000)])
 
 
 def completed(code: str, error: BaseException, namespace: dict[str, Any]) -> str:

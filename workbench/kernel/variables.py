@@ -1,19 +1,16 @@
 """Keeps the user's variables and the cells' apart in one namespace."""
 
 import contextlib
-import copy
-import hashlib
 import inspect
-import pickle
 import types
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Container, Iterable
 from typing import Any
 
 import pandas as pd
 
 from workbench import settings
 from workbench.kernel import source
+from workbench.kernel.snapshots import Snapshot
 from workbench.text import one_line
 
 _DESCRIBED = 40
@@ -21,21 +18,16 @@ _COLUMNS = 40
 _ABSENT = object()
 
 
-@dataclass(frozen=True)
-class _Snapshot:
-    original: Any  # the object itself
-    copy: Any  # its content before any cell could change it
-    fingerprint: bytes | None
-
-
 class Variables:
-    def __init__(self, namespace: dict[str, Any], hidden: dict[str, Any]) -> None:
-        """`hidden` holds the shell's own names, such as `In` and `exit`."""
+    def __init__(self, namespace: dict[str, Any], shell: Any) -> None:
         self.namespace = namespace
-        self._hidden = hidden
+        self._hidden: dict[str, Any] = shell.user_ns_hidden if shell else {}  # such as `In` and `exit`
+        self._typed: list[str] = shell.history_manager.input_hist_parsed if shell else []  # the user's cells
+        self._typed_seen = len(self._typed)
+        self._unrepeatable: set[str] = set()
         self._made: dict[str, Any] = {}
         self._tools: dict[str, Any] = {}
-        self._snapshots: dict[str, _Snapshot] = {}
+        self._snapshots: dict[str, Snapshot] = {}
         self._before: dict[str, Any] = {}
 
     def offer(self, tools: dict[str, Any]) -> None:
@@ -54,13 +46,27 @@ class Variables:
             and all(o.get(name, _ABSENT) is not value for o in theirs)
         )
 
-    def reachable(self, names: Iterable[str]) -> list[str]:
+    def made(self) -> list[str]:
+        """The variables that cells made."""
+        return [name for name, value in self._made.items() if self._tools.get(name, _ABSENT) is not value]
+
+    def touched_by(self, code: str) -> None:
+        """Note that code which a replay will not repeat may have changed the cells' variables that it names."""
+        self._unrepeatable |= source.mentioned(code) & set(self.made())
+
+    def take_inputs(self, names: Iterable[str]) -> list[str]:
+        """Those of `names` that a replay cannot derive from the cells, and must be given."""
+        found = self._reachable(names, self._unrepeatable & self.namespace.keys())
+        self._unrepeatable -= set(found)
+        return found
+
+    def _reachable(self, names: Iterable[str], also: Container[str] = ()) -> list[str]:
         """The user's variables among `names`, each after those that it uses if it is a function of theirs."""
         found: list[str] = []
         seen: set[str] = set()
 
         def visit(name: str) -> None:
-            if name not in seen and self.is_users(name):
+            if name not in seen and (name in also or self.is_users(name)):
                 seen.add(name)
                 for used in sorted(self._used_by(self.namespace[name])):
                     visit(used)
@@ -80,19 +86,32 @@ class Variables:
 
     def protect(self, names: Iterable[str]) -> None:
         """Snapshot the user's variables that are about to be within a cell's reach."""
-        for name in self.reachable(names):
+        for name in self._reachable(names):
             if name not in self._snapshots:
-                value = self.namespace[name]
-                self._snapshots[name] = _Snapshot(value, _copy(value), _fingerprint(value))
+                self._snapshots[name] = Snapshot.of(self.namespace[name])
+
+    def _catch_up(self) -> None:
+        """Give the user the names that they have bound since, even to the same object, as `n = 10` may."""
+        typed, self._typed_seen = self._typed[self._typed_seen :], len(self._typed)
+        rebound = (
+            {name for code in typed for name in source.assigned(source.parse(code))} if self._made else ()
+        )
+        self._made = {
+            name: value
+            for name, value in self._made.items()
+            if name not in rebound and self.namespace.get(name, _ABSENT) is value
+        }
+        for code in typed:
+            self.touched_by(code)
 
     def before_cell(self) -> None:
-        self._made = {name: v for name, v in self._made.items() if self.namespace.get(name, _ABSENT) is v}
+        self._catch_up()
         self._before = dict(self.namespace)
 
     def after_cell(self) -> None:
         for name, value in self._before.items():  # rebound without being named, as by `import *`
             if self.namespace.get(name, _ABSENT) is not value and name not in self._made and name[0] != "_":
-                self._snapshots.setdefault(name, _Snapshot(value, value, None))
+                self._snapshots.setdefault(name, Snapshot(value, value))
         self._made = {
             name: value
             for name, value in list(self.namespace.items())
@@ -102,19 +121,22 @@ class Variables:
         self._before = {}
 
     def forget(self) -> None:
+        self._catch_up()
         for name, value in self._made.items():
-            if self.namespace.get(name, _ABSENT) is value:
+            # An import may be the user's too: in a script, nothing shows that they have repeated it.
+            if not inspect.ismodule(value):
                 del self.namespace[name]
-        self._made = {}
+        self._made, self._unrepeatable = {}, set()
 
-    def is_intact(self) -> bool:
-        return all(name in self.namespace for name in self._made)
+    def is_intact(self, wholly: bool) -> bool:
+        present = [name in self.namespace for name in self._made]
+        return all(present) or (not wholly and any(present))
 
     def take_replaced(self) -> dict[str, Any]:
         snapshots, self._snapshots = self._snapshots, {}
         replaced = {}
         for name, snapshot in snapshots.items():
-            if snapshot.fingerprint and _fingerprint(snapshot.original) != snapshot.fingerprint:
+            if snapshot.is_changed():
                 replaced[name] = snapshot.copy
             elif self.namespace.get(name, _ABSENT) is not snapshot.original:
                 replaced[name] = snapshot.original
@@ -165,42 +187,3 @@ def _describe(name: str, value: Any) -> str:
         if isinstance(value, str | bytes | list | tuple | set | dict):
             return f"{kind}, length {len(value)}"
     return kind
-
-
-def _copy(value: Any) -> Any:
-    if isinstance(value, pd.DataFrame | pd.Series):
-        # pandas copies on write, so a shallow copy is enough, unless the cells hold lists and the like.
-        dtypes = list(value.dtypes) if isinstance(value, pd.DataFrame) else [value.dtype]
-        with contextlib.suppress(Exception):
-            if any(pd.api.types.is_object_dtype(dtype) for dtype in dtypes):
-                return pickle.loads(pickle.dumps(value))
-        return value.copy(deep=False)
-    try:
-        return copy.deepcopy(value)
-    except Exception:  # connections, modules and the like
-        return value
-
-
-class _Digest:
-    def __init__(self) -> None:
-        self.hash = hashlib.blake2b()
-        self.write = self.hash.update
-
-
-def _fingerprint(value: Any) -> bytes | None:
-    """A digest of the content, taken without a second copy in memory; None if there is no telling."""
-    digest = _Digest()
-    pickler = pickle.Pickler(digest, pickle.HIGHEST_PROTOCOL)
-    pickler.fast = isinstance(
-        value, pd.DataFrame | pd.Series
-    )  # no memo: their inner layout may change freely
-    try:
-        if isinstance(value, pd.DataFrame):
-            pickler.dump([value.index, list(value.columns)])
-            for _, column in value.items():
-                pickler.dump(column.to_numpy().copy() if column.dtype.kind in "biufc" else column.array)
-        else:
-            pickler.dump(value)
-    except Exception:
-        return None
-    return digest.hash.digest()

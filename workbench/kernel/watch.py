@@ -10,10 +10,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
+from urllib.parse import unquote, urlsplit
+
+from workbench.kernel.patching import Unbound, patched
 
 
 class Watcher(Protocol):
     def reading(self, path: str) -> None: ...
+    def looking(self, path: str) -> None: ...
     def writing(self, path: str) -> None: ...
     def listing(self, path: str) -> None: ...
     def connecting(self, address: str) -> None: ...
@@ -35,6 +39,20 @@ def watching(watcher: Watcher, is_cell: Callable[[], bool]) -> Iterator[None]:
         yield
     finally:
         _active = before
+
+
+def stats_included() -> contextlib.AbstractContextManager[None]:
+    """`os.stat` raises no audit event of its own."""
+
+    def watched(function: Callable[..., Any]) -> Unbound:
+        def stat(path: Any, *args: Any, **options: Any) -> Any:
+            if options.get("dir_fd") is None:
+                _hook("os.stat", (path,))
+            return function(path, *args, **options)
+
+        return Unbound(stat)
+
+    return patched(os, stat=watched(os.stat), lstat=watched(os.lstat))
 
 
 def is_watcher() -> bool:
@@ -106,9 +124,25 @@ def _list(watcher: Watcher, target: Any) -> None:
         watcher.listing(path)
 
 
+def _look(watcher: Watcher, target: Any) -> None:
+    if path := absolute(target):
+        watcher.looking(path)
+
+
+def _make(watcher: Watcher, target: Any, *_: Any) -> None:
+    if path := absolute(target):
+        (watcher.looking if os.path.lexists(path) else watcher.writing)(path)
+
+
 def _database(watcher: Watcher, target: Any) -> None:
-    if target not in ("", ":memory:") and not str(target).startswith("file:"):
-        _change(watcher, target)
+    name = os.fsdecode(target)
+    uri = urlsplit(name) if name.startswith("file:") else None
+    name = unquote(uri.path) if uri else name
+    if name not in ("", ":memory:") and (path := absolute(name)):
+        for file in (path, f"{path}-wal"):
+            watcher.reading(file)
+        if not (uri and "mode=ro" in uri.query):
+            watcher.writing(path)
 
 
 def _connect(watcher: Watcher, _: Any, address: Any) -> None:
@@ -130,6 +164,9 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "open": _open,
     "os.listdir": _list,
     "os.scandir": _list,
+    "os.stat": _look,
+    "os.mkdir": _make,
+    "os.symlink": lambda watcher, _, link, __: _make(watcher, link),
     "os.remove": _change,
     "os.rmdir": _change,
     "os.truncate": lambda watcher, target, _: _change(watcher, target),

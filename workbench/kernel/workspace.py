@@ -6,17 +6,21 @@ Both kernels and a notebook's Run All take a cell through the same three steps:
 
 import builtins
 import contextlib
+import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from workbench.calls import recorder
-from workbench.kernel import figures, source
+from workbench.kernel import figures, programs, source
 from workbench.kernel.ambient import Ambient, unattended
 from workbench.kernel.interface import Attachment, CellRequest, Toolbox
 from workbench.kernel.outputs import Outcome
 from workbench.kernel.patching import patched
-from workbench.kernel.sessions import Recording, Replaying, Session
+from workbench.kernel.recording import Recording
+from workbench.kernel.replaying import Replaying
+from workbench.kernel.session import Session
 from workbench.kernel.variables import Variables
 
 
@@ -24,7 +28,7 @@ class Workspace:
     def __init__(self, namespace: dict[str, Any], shell: Any = None) -> None:
         self.namespace = namespace
         self.shell = shell
-        self.variables = Variables(namespace, shell.user_ns_hidden if shell else {})
+        self.variables = Variables(namespace, shell)
         self.session = Session(self.variables)
         self.formatter = figures.formatter()
         self._toolbox = Toolbox({}, {})
@@ -32,6 +36,8 @@ class Workspace:
         self._easel = figures.Easel()
         self._cell = CellRequest(0, "", 0)
         self._seconds = 0.0
+        self._own_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+        self._users_threads: set[threading.Thread] = set()
 
     def attach(self, attachment: Attachment) -> None:
         self.detach()
@@ -44,10 +50,11 @@ class Workspace:
         if isinstance(self.session, Replaying) or not self._ambient.directory.is_dir():
             self._ambient.directory = self.session.workplace(attachment.directory)
 
-    def detach(self) -> None:
+    def detach(self) -> list[str]:
         recorder.adopt(None)
-        self._ambient.directory = self.session.close(self._ambient.directory)
-        self.session = Session(self.variables)
+        ended, self.session = self.session, Session(self.variables)
+        self._ambient.directory = ended.original(self._ambient.directory)
+        return ended.close()
 
     def forget(self) -> None:
         self.variables.forget()
@@ -57,7 +64,22 @@ class Workspace:
 
     def is_calling(self) -> bool:
         """Whether the code that is running is a cell's: on its thread, or on one that it started."""
-        return recorder.current() is self.session.recorder
+        is_users = threading.current_thread() in self._users_threads
+        return not is_users and recorder.current() is self.session.recorder
+
+    def _is_cells_own(self) -> bool:
+        return self.is_calling() and not recorder.inside_call()
+
+    @contextlib.contextmanager
+    def _telling_threads_apart(self) -> Iterator[None]:
+        """The files and output of a thread that the user started are theirs. Its calls still count in the budget."""
+        self._users_threads = set(threading.enumerate()) - {threading.current_thread(), *self._own_threads}
+        try:
+            yield
+        finally:
+            self._own_threads |= (
+                set(threading.enumerate()) - self._users_threads - {threading.current_thread()}
+            )
 
     def prepare(self, cell: CellRequest) -> None:
         self._cell = cell
@@ -70,6 +92,7 @@ class Workspace:
         self.variables.offer(self._toolbox.names)
         self.variables.before_cell()
         self.variables.protect(source.mentioned(cell.code))
+        self._easel.prepare(cell.code)
         self.session.notices.clear()
         self.session.withheld.clear()
         self.session.prepare(cell, self._ambient.directory)
@@ -79,15 +102,17 @@ class Workspace:
         """The conditions in which a cell runs. `publish` takes the MIME bundles of its figures."""
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._ambient.applied())
+            stack.enter_context(self._telling_threads_apart())
             stack.enter_context(unattended(self.shell))
+            stack.enter_context(programs.captured(self.shell, self._is_cells_own))
             stack.enter_context(patched(builtins, **self._toolbox.builtins))
             if self.shell is not None:
                 stack.callback(setattr, self.shell, "display_formatter", self.shell.display_formatter)
                 self.shell.display_formatter = self.formatter
-            stack.enter_context(self._easel.capturing(self._cell.code, publish))
-            stack.enter_context(
-                self.session.surrounding(lambda: self.is_calling() and not recorder.inside_call())
-            )
+                # `%matplotlib inline` would change how the user's own plots are shown.
+                stack.enter_context(patched(self.shell, enable_matplotlib=lambda gui=None: (None, "inline")))
+            stack.enter_context(self._easel.capturing(publish))
+            stack.enter_context(self.session.surrounding(self._is_cells_own))
             # Threads that outlive the cell stay with the run; the main thread goes back to the user.
             stack.callback(recorder.adopt, self.session.recorder)
             recorder.adopt(self.session.recorder, main_thread=True)
@@ -101,6 +126,8 @@ class Workspace:
         cut_short = isinstance(error, KeyboardInterrupt)
         self.variables.after_cell()
         self.session.finish(cut_short)
+        if cut_short or type(self.session) is Session:
+            self.variables.touched_by(self._cell.code)
         common: dict[str, Any] = {"seconds": round(self._seconds, 4), "notices": tuple(self.session.notices)}
         common["withheld"] = tuple(self.session.withheld)
         if error is None:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,6 +42,28 @@ def cell_id(cell: Cell) -> str:
     return f"cell-{cell.number}" if requests.is_repeatable(cell) else f"cell-{cell.number}-completed"
 
 
+def saved_cells(path: Path) -> list[Json]:
+    """The cells of a notebook file, with each source as one string; none if it cannot be read."""
+    try:
+        cells = json.loads(path.read_bytes())["cells"]
+        return [{**cell, "source": "".join(cell["source"])} for cell in cells]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
+def is_edited(path: Path, history: History) -> bool:
+    """Whether the file has code or a cell that the journal does not give."""
+    saved = [cell for cell in saved_cells(path) if cell["source"].strip() and cell.get("id") != "setup"]
+    if not saved:
+        return False
+    derived = {cell.id: cell.source for cell in build(history).cells}
+    return any(
+        cell.get("id") not in derived
+        or (cell["cell_type"] == "code" and cell["source"] != derived[cell["id"]])
+        for cell in saved
+    )
+
+
 class NotebookFile:
     """Keeps the file in step with the journal. Only its end is rewritten, however long the run grows."""
 
@@ -51,17 +74,23 @@ class NotebookFile:
         self._settled = bytearray(b'{"cells": [')  # the start of the file, which will not change again
         self._stamp: tuple[int, int] | None = None
         self._hint = Path(os.path.relpath(folder, history.directory or folder)).as_posix()
-        self.update()
+        if history.ending and is_edited(self._path, history):
+            self._catch_up()  # the run is over, so the file is the user's until something is added to it
+        else:
+            self.update()
 
     def update(self, event: Event | None = None) -> None:
         start = len(self._settled)
+        self._catch_up()
+        if len(self._settled) > start or isinstance(event, events.CellStarted):
+            running = b"".join(b",\n" + _serialised(cell) for cell in _unfinished(self._history))
+            self._write(start, b"%b\n],%b\n" % (running, _serialised(_FRAME)[1:]))
+
+    def _catch_up(self) -> None:
         for index in range(self._seen, len(self._history.events)):
             for cell in _cells_of(self._history, index, self._hint):
                 self._settled += (b"\n" if self._settled.endswith(b"[") else b",\n") + _serialised(cell)
         self._seen = len(self._history.events)
-        if len(self._settled) > start or isinstance(event, events.CellStarted):
-            running = b"".join(b",\n" + _serialised(cell) for cell in _unfinished(self._history))
-            self._write(start, b"%b\n],%b\n" % (running, _serialised(_FRAME)[1:]))
 
     def _write(self, start: int, ending: bytes) -> None:
         if self._stamp and self._stamp == self._current_stamp():
@@ -70,6 +99,8 @@ class NotebookFile:
                 # One write, padded to cover the old ending, leaves no moment at which the file is not JSON.
                 file.write((self._settled[start:] + ending).ljust(self._stamp[0] - start))
         else:  # the first time, or someone has saved over it
+            if is_edited(self._path, self._history):
+                self._path.rename(self._path.with_name(f"run-edited-{uuid.uuid4().hex[:6]}.ipynb"))
             write_atomically(self._path, bytes(self._settled) + ending)
         self._stamp = self._current_stamp()
 
@@ -157,7 +188,7 @@ def _cell(cell: Cell) -> Iterator[Json]:
             name, _, value = cell.outcome.error.partition(": ")
             lines = cell.outcome.traceback.splitlines()
             outputs.append({"output_type": "error", "ename": name, "evalue": value, "traceback": lines})
-        # Jupyter, nbclient and papermill all go on past a cell with this tag.
+        # Jupyter and nbclient go on past a cell with this tag.
         yield _code(cell_id(cell), cell.code, cell.number, outputs, [] if cell.ok else ["raises-exception"])
         return
     reason = cell.outcome.error if cell.outcome else "The cell had not finished when this was saved."

@@ -12,7 +12,7 @@ from workbench.runs.numbers.quantities import Quantity
 
 TASK = 0  # in place of a cell's number
 _LAYOUT_CALLS = frozenset(
-    {"head", "tail", "nlargest", "nsmallest", "most_common", "fillna"}
+    {"head", "tail", "nlargest", "nsmallest", "most_common"}
     | {"subplots", "subplot", "figure", "set_option", "tight_layout", "axhline", "axvline"}
 )
 _LAYOUT_KEYWORDS = frozenset(

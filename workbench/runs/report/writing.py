@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from workbench.errors import BudgetExceeded, ModelError
+from workbench.errors import BudgetExceeded, ModelError, PromptTooLong
 from workbench.models import Message, prompts
 from workbench.runs import events
 from workbench.runs.journal import Journal
@@ -13,6 +13,7 @@ from workbench.text import one_line, shorten
 
 _LONGEST_PROMPT = 80_000
 _LONGEST_RECORD = 60_000  # the repair adds to it, and can then still use the provider's cached copy
+_SHRINKS = 3
 _REPLY_TOKENS = 4_000
 _CHARACTERS_PER_TOKEN = 2  # tables of numbers take far more tokens than prose
 
@@ -29,7 +30,15 @@ def write(journal: Journal, complete: Callable[[list[Message]], str], context_to
     tokens = context_tokens - min(_REPLY_TOKENS, context_tokens // 3)
     limit = min(_LONGEST_PROMPT, tokens * _CHARACTERS_PER_TOKEN)
     if not history.drafts:
-        reply = complete(prompt.messages(history, fetched, min(limit, _LONGEST_RECORD)))
+        for tries_left in reversed(range(_SHRINKS + 1)):
+            messages = prompt.messages(history, fetched, min(limit, _LONGEST_RECORD))
+            try:
+                reply = complete(messages)
+                break
+            except PromptTooLong:  # the window is smaller than the settings say
+                limit = sum(len(message.text) for message in messages) // 2
+                if not tries_left:
+                    raise
         journal.append(events.Drafted(reply=reply))
 
     draft, tracer = drafts.final(history.drafts), Tracer(history)
