@@ -29,7 +29,7 @@ from workbench.evaluation import run_evaluation
 marks = []
 def mark(progress):
     marks.append((time.monotonic(), psutil.Process().memory_info().rss))
-run_evaluation(sys.argv[1], notebook="prints.ipynb", workers=2, progress=mark, quiet=True)
+run_evaluation(sys.argv[1], notebook="prints.ipynb", judge=False, workers=2, progress=mark, quiet=True)
 print(json.dumps([marks[-1][0] - marks[0][0], max(memory for _, memory in marks) / 1e6]))
 """
 

@@ -43,8 +43,10 @@ def answering(before=lambda number: None, code="print({} * 2)"):
         number = int(re.search(r"Double the number (\d+)", text)[1])
         if text.startswith("You write up"):
             return f"# Doubling\n\nThe double is {2 * number} [cell 1]."
-        if any(message["role"] == "assistant" for message in request["messages"]):
+        if re.search(rf"\b{2 * number}\b", text_of({"messages": request["messages"][2:]})):
             return turn("done", answer=f"It is {2 * number}.\nAnswer: {2 * number}")
+        if any(message["role"] == "assistant" for message in request["messages"]):
+            return turn("continue", code.format(number))  # a kill cut the first cell short
         return before(number) or turn("act", code.format(number))
 
     return respond
