@@ -180,3 +180,9 @@ def test_the_openai_and_anthropic_modes(node, run):
     openai, anthropic = (seen.json for seen in server.seen)
     assert (openai["model"], anthropic["max_tokens"]) == ("gpt-4o", 1024)
     assert not {"temperature", "max_tokens", "max_completion_tokens"} & set(openai)
+
+
+def test_a_config_that_is_passed_over_is_mentioned(node, run):
+    Path("config.yaml").write_text("output: {format: json}")
+    assert "--config config.yaml" in run("--query", "LaB6")[2]
+    assert "--config config.yaml" not in run("--query", "LaB6", "--config", "config.yaml")[2]

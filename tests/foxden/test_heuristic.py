@@ -190,3 +190,45 @@ def test_any_question_gets_an_answer_that_can_be_shown(node, pieces):
     assert answer.status in ("ok", "clarification")
     assert answer.text
     json.dumps(answer.to_dict(), allow_nan=False)
+
+
+@pytest.fixture
+def cells(serve):
+    rows = [
+        ("5c", "LiFePO4", "battery cathode"),
+        ("2f", "ferritin-1", "ferritin"),
+        ("2f", "Zr tube", "zircaloy"),
+    ]
+    graphs = {}
+    for beamline, name, common in rows:
+        did = f"/beamline={beamline}/btr=x/cycle=2031-1/sample_name={name}"
+        record = {"did": did, "sample_name": name, "sample_common_name": common, "temperature": 5}
+        graphs[store.graph_of(did)] = store.ingest(record)
+    serve(graphs)
+
+
+@pytest.mark.parametrize(
+    ("question", "samples", "ignored"),
+    [
+        ("lithium-ion battery cathodes", ["LiFePO4"], []),
+        ("solid-state battery data", ["LiFePO4"], ["solid-state"]),
+        ("frozen horse ferritin", ["ferritin-1"], ["frozen", "horse"]),
+        ("zircaloy-rich ferritin", ["ferritin-1"], ["zircaloy-rich"]),
+        ("tungsten tube", [], []),
+        ("ferritin receptor", [], []),
+        ("download horse ferritin", [], []),
+    ],
+)
+def test_an_unknown_word_that_only_describes_a_material_does_not_empty_a_query(
+    cells, question, samples, ignored
+):
+    answer = ask(question)
+    assert answer.table["sample_name"].tolist() == samples
+    assert [note.split("“")[1].split("”")[0] for note in answer.notes if "ignored" in note] == ignored
+
+
+def test_a_beamline_that_looks_like_a_temperature_is_a_beamline(cells):
+    assert ask("data from 5c").plan.calls[0].arguments == {"beamline": "5c"}
+    assert ask("everything not at 5C").plan.calls[0].arguments == {"exclude": [{"beamline": "5c"}]}
+    for question in ("at 5 C", "a temperature of 5c"):
+        assert ask(question).plan.calls[0].arguments == {"temperature": 5}

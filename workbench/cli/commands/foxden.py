@@ -51,6 +51,10 @@ def foxden(
         )
         if settings.log_level:
             log.set_level(settings.log_level)
+        if config is None and configuration.is_passed_over():
+            log.info(
+                "config.yaml has no fabric_node section, and is not read. To use it, add --config config.yaml."
+            )
         with configuration.using(settings):
             address, spec = node.Node().address, planner.choose(settings, model)
         with contextlib.redirect_stdout(sys.stderr):

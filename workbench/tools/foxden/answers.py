@@ -7,7 +7,8 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench.calls.codec import storable
-from workbench.text import printable
+from workbench.markup import fragment
+from workbench.text import count, printable
 from workbench.tools.foxden import display, records
 from workbench.tools.foxden.catalogue import STAND_IN
 from workbench.tools.foxden.derived import Processing
@@ -93,9 +94,9 @@ class Answer:
         rows = sum(map(len, self.tables))
         if not any("graph" in table.columns for table in self.tables):
             noun = {"beamlines": "beamline", "fields": "field"}.get(self.plan.calls[0].op, "triple")
-            return f"Found {display.count(rows, noun)}."
+            return f"Found {count(rows, noun)}."
         total = f"of {self.tables[0].attrs['total']:,} on the node"
-        found = f"Found {display.count(len(self.graphs), 'dataset')}, {total}."
+        found = f"Found {count(len(self.graphs), 'dataset')}, {total}."
         return f"{found}{self._counts()}" if self.graphs else f"No dataset matches, {total}."
 
     def _counts(self) -> str:
@@ -175,7 +176,7 @@ class Answer:
             parts.append(f"<p><code>{display.escape(self.suggestion.python)}</code></p>")
             parts += [display.html_table(table, 10) for table in self.suggestion._shown()]
         parts += [action.html() for action in (self.download, self.processing) if action]
-        return display.fragment(*parts, display.paragraphs([self.action_error]))
+        return fragment(*parts, display.paragraphs([self.action_error]))
 
     def to_dict(self) -> dict[str, Any]:
         """The FabricNode agent's record, with `python`, `complete`, `stand_in`, `notes` and `suggestion` added."""

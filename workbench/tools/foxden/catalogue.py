@@ -131,6 +131,14 @@ class Catalogue:
                 found[column.name] = rows
         return found
 
+    def is_whole_name(self, text: str) -> bool:
+        """Whether `text` names a material by itself, as ferritin does and wire does not."""
+        return key(text) in self._whole_names
+
+    @functools.cached_property
+    def _whole_names(self) -> set[str]:
+        return {*self._synonyms, *(key(common) for _, common in self._named)}
+
     def matching(self, text: str, columns: list[Column]) -> set[int]:
         """The datasets that hold `text` as a phrase or, if none does, that hold each of its parts."""
         pieces, rows = text.split(), None

@@ -145,6 +145,11 @@ def _section(given: dict[str, Any], name: str, source: Path) -> dict[str, Any]:
     return {str(key).lower(): value for key, value in section.items()}
 
 
+def is_passed_over() -> bool:
+    """Whether there is a `config.yaml` that `load` takes for another program's."""
+    return Path(FILE_NAME).is_file() and not _is_ours(Path(FILE_NAME))
+
+
 def _is_ours(path: Path) -> bool:
     """Many programs have a `config.yaml`."""
     if not path.is_file() or path.stat().st_size > _LARGEST_FILE:

@@ -13,6 +13,7 @@ import pandas as pd
 from workbench._version import __version__
 from workbench.calls.codec import storable
 from workbench.calls.masking import mask
+from workbench.markup import fragment
 from workbench.text import one_line
 from workbench.tools.foxden import display, names, rdf
 from workbench.tools.foxden.catalogue import STAND_IN
@@ -109,7 +110,7 @@ class Processing:
         return "\n".join([self.text(), *[STAND_IN] * self.stand_in])
 
     def _repr_html_(self) -> str:
-        return display.fragment(self.html(), display.paragraphs([STAND_IN] * self.stand_in))
+        return fragment(self.html(), display.paragraphs([STAND_IN] * self.stand_in))
 
 
 def digest(value: Any) -> str:

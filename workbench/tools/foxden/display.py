@@ -108,12 +108,3 @@ def paragraphs(texts: Iterable[str]) -> str:
 
 def escape(text: str) -> str:
     return html.escape(printable(str(text)))
-
-
-def fragment(*parts: str) -> str:
-    """HTML for a notebook, which must not typeset what lies between two dollar signs."""
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -13,6 +13,8 @@ from workbench.calls import recorder
 from workbench.calls.codec import storable
 from workbench.errors import FormatError
 from workbench.files import write_atomically
+from workbench.markup import fragment
+from workbench.text import count
 from workbench.tools.foxden import configuration, display, names, records
 from workbench.tools.foxden.catalogue import STAND_IN
 from workbench.tools.foxden.locks import locked
@@ -60,7 +62,7 @@ class Download:
 
     def lines(self) -> list[str]:
         """What happened, in sentences."""
-        saved = f"Saved {display.count(len(self.entries), 'dataset')} in {self.folder}, listed in {MANIFEST}."
+        saved = f"Saved {count(len(self.entries), 'dataset')} in {self.folder}, listed in {MANIFEST}."
         return [
             *([saved, METADATA_ONLY] if self.entries else ["Nothing was saved."]),
             *(f"Not saved: {did}: {reason}" for did, reason in self.failures.items()),
@@ -87,7 +89,7 @@ class Download:
         return "\n".join([self.text(), *self._label()])
 
     def _repr_html_(self) -> str:
-        return display.fragment(self.html(), display.paragraphs(self._label()))
+        return fragment(self.html(), display.paragraphs(self._label()))
 
 
 @tool(group="foxden", effect="none")

@@ -12,7 +12,7 @@ from workbench.errors import AccessDenied, MaxRetriesExceeded, ModelError, Model
 from workbench.models import Message, ModelSpec, prompts
 from workbench.models.catalogue import check_access
 from workbench.models.health import ollama_checks
-from workbench.text import one_line, shorten
+from workbench.text import count, one_line, shorten
 from workbench.tools.foxden import display
 from workbench.tools.foxden.answers import Answer
 from workbench.tools.foxden.catalogue import Catalogue
@@ -174,7 +174,7 @@ def _given_up(error: Exception, attempts: int) -> Exception:
     if isinstance(error, ServiceError):
         return error
     return MaxRetriesExceeded(
-        f"The model gave no usable plan in {display.count(attempts, 'attempt')}. The last problem: {error} "
+        f"The model gave no usable plan in {count(attempts, 'attempt')}. The last problem: {error} "
         "Reword the question, or use heuristic mode."
     )
 

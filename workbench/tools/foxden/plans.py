@@ -10,6 +10,7 @@ import pandas as pd
 
 from workbench.calls.codec import storable
 from workbench.errors import UsageError
+from workbench.markup import fragment
 from workbench.tools.foxden import display
 from workbench.tools.foxden.queries import OPERATIONS
 
@@ -112,4 +113,4 @@ class Plan:
         return self.python or self.clarification
 
     def _repr_html_(self) -> str:
-        return display.fragment(f"<code>{display.escape(repr(self))}</code>")
+        return fragment(f"<code>{display.escape(repr(self))}</code>")

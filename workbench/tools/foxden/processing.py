@@ -12,7 +12,7 @@ from workbench.calls import recorder
 from workbench.calls.masking import mask
 from workbench.errors import BudgetExceeded, ReplayError, ServiceError, UsageError
 from workbench.files import write_atomically
-from workbench.text import one_line, printable
+from workbench.text import count, one_line, printable
 from workbench.tools.foxden import derived, display, downloads, fetching, names, processors, records
 from workbench.tools.foxden.derived import Derived, Processing
 from workbench.tools.foxden.locks import locked
@@ -170,7 +170,7 @@ def _unpublished(processing: Processing) -> tuple[dict[str, str], dict[str, str]
 
 def _preview(processing: Processing, missing: dict[str, str]) -> str:
     pending = [result.record for result in processing.results if result.record and result.did in missing]
-    lines = [f"Publish {display.count(len(pending), 'derived dataset')} to {processing.node}?"]
+    lines = [f"Publish {count(len(pending), 'derived dataset')} to {processing.node}?"]
     lines += ["That node is a stand-in."] * processing.stand_in
     for record in pending[:_PREVIEWED]:
         if missing[record["did"]] == "announce":

@@ -19,6 +19,9 @@ Earlier = Answer | Mapping[str, Any]
 
 REMEMBERED = 3
 _LONGEST_QUESTION = 2000
+_NOT_ALLOWED = (
+    "Nothing was downloaded or processed: that is not allowed here; run the plan's line of Python yourself."
+)
 
 
 @tool(group="foxden", effect="none", main=False)
@@ -73,7 +76,7 @@ def respond(
     states = [turn.state if isinstance(turn, Answer) else turn for turn in turns]
     answer = recorder.call("foxden.ask", [question, states, model], lambda: _search(question, states, model))
     with node.watching(answer.trace["node_api_calls"]):
-        answer = _act(answer, allow_actions, processor, yes)
+        answer = act(answer, processor, yes) if allow_actions else _withheld(answer)
     answer.trace["duration_ms"] = round(1000 * (time.monotonic() - started))
     return answer
 
@@ -133,19 +136,22 @@ def _without_model(question: str, earlier: list[Plan]) -> Answer:
     return Answer(question, reading.plan, tables, reading.notes, suggestion)
 
 
-def _act(answer: Answer, allowed: bool, processor: processors.Given, yes: processing.Yes) -> Answer:
+def _withheld(answer: Answer) -> Answer:
+    if answer.plan and answer.plan.intent != "query" and answer.graphs:
+        return dataclasses.replace(answer, remarks=[*answer.remarks, _NOT_ALLOWED])
+    return act(answer)  # there is nothing to act on, and it says so
+
+
+def act(answer: Answer, processor: processors.Given = None, yes: processing.Yes = False) -> Answer:
+    """Download or process what `answer` found, if its plan says so, even if that was withheld before."""
     if not answer.plan or answer.plan.intent == "query" or not answer.tables:
         return answer
-    if not allowed or not answer.graphs:
-        why = (
-            "that is not allowed here; run the plan's line of Python yourself"
-            if answer.graphs
-            else "nothing matched"
-        )
-        return dataclasses.replace(
-            answer, remarks=[*answer.remarks, f"Nothing was downloaded or processed: {why}."]
-        )
+    remarks = [remark for remark in answer.remarks if remark != _NOT_ALLOWED]
+    if not answer.graphs:
+        nothing = "Nothing was downloaded or processed: nothing matched."
+        return dataclasses.replace(answer, remarks=[*remarks, nothing])
     intent, graphs = answer.plan.intent, answer.graphs
+    answer = dataclasses.replace(answer, remarks=remarks)
     try:
         answer = dataclasses.replace(answer, download=downloads.download(graphs))
         if intent == "process":

@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.calls.codec import storable
 from workbench.errors import NotFound, UsageError
+from workbench.markup import fragment
 from workbench.tools.foxden import display, fetching, names, rdf
 from workbench.tools.foxden.catalogue import STAND_IN
 from workbench.tools.registry import recorded, tool
@@ -71,7 +72,7 @@ class Dataset:
 
     def _repr_html_(self) -> str:
         table, notes = self._parts()
-        return display.fragment(display.html_table(table), display.paragraphs(notes))
+        return fragment(display.html_table(table), display.paragraphs(notes))
 
 
 @tool(group="foxden", main=False)

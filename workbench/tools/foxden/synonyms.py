@@ -43,6 +43,7 @@ polyimide > Kapton
 CFRP = carbon fibre composite
 BSA = bovine serum albumin
 polymer > PEEK, PEO, PLA, Kapton, polyimide, polyethylene, polyamide, polystyrene, nylon, epoxy
+lithium ion = Li ion > LiFePO4, LiCoO2, NMC
 battery > cathode, anode, LiFePO4, LiCoO2, NMC
 HEWL > lysozyme
 protein > lysozyme, thaumatin, insulin, albumin, ferritin, myoglobin, trypsin, proteinase, isomerase

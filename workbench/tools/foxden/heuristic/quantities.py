@@ -52,6 +52,8 @@ def quantity(
     sign, values = _sign_and_values(text, start)
     if not values:
         return None
+    if sign in ("", "==") and not named and values[0]["unit"] and _is_beamline(values[0][0], catalogue):
+        return None
     end = values[-1].end()
     for after, wording in _AFTER.items():
         if sign in ("", "==") and len(values) == 1 and (match := wording.match(text, end)):
@@ -105,6 +107,11 @@ def _sign_and_values(text: str, start: int) -> tuple[str, list[re.Match[str]]]:
     return (
         (sign, values) if sign != "between" and not re.match(r"-\w", text[values[-1].end() :]) else ("", [])
     )
+
+
+def _is_beamline(text: str, catalogue: Catalogue) -> bool:
+    """As in "from 5c", which is five degrees only on a node that has no such beamline."""
+    return text.isalnum() and catalogue.beamline(text) is not None
 
 
 def _fits(field: str, unit: str) -> bool:

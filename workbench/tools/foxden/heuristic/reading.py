@@ -1,4 +1,4 @@
-"""From a question's tokens to its plan: the intent, what it refers back to, and what was not understood."""
+"""From a question's tokens to its plan: the intent, the order, and what it refers back to."""
 
 import dataclasses
 import re
@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 from workbench.tools.foxden.catalogue import Catalogue
 from workbench.tools.foxden.filters import Filters, Selection, both
-from workbench.tools.foxden.heuristic import clauses, english
+from workbench.tools.foxden.heuristic import clauses, english, unknowns
 from workbench.tools.foxden.heuristic.english import pattern
 from workbench.tools.foxden.heuristic.scanner import Scanner, tidy
 from workbench.tools.foxden.heuristic.tokens import Token
 from workbench.tools.foxden.plans import Call, Plan
-from workbench.tools.foxden.words import key
 
 _EXAMPLE = "Name a sample, beamline, cycle, BTR or technique, as in “CeO2 on 3a above 60 keV”."
 _THOSE = pattern(r"\b(?:those|these|them|they|ones|the above|the results|that list)")
@@ -25,14 +24,6 @@ _ALL = pattern(r"\b(?:everything|(?:all|every)(?: (?:of|the))* (?:data|datasets?
 _COUNTED_BY = re.compile(
     r"(?i)\b(?:which|what|per|by|each|many|list|show)(?: (?:the|all|different|distinct|me))* $"
 )
-_VERB_PLACE = re.compile(
-    r"(?i)(?:\b(?:i|we|you|please|kindly|let us|let|(?:want|need|like|trying|have) to) |^|[.?!] )$"
-)
-_OBJECT = pattern(r" (?:me|us|up|out|the|all|every|any|what|which|whatever|everything|anything)")
-_QUALIFIES = re.compile(
-    r"(?i)\b(?:with|without|in|on|at|by|from|under|using|containing|of)(?: (?:an?|the))? $"
-)
-_NEAR = 75  # of 100, for a word to be offered as another spelling
 
 
 @dataclass(frozen=True)
@@ -47,27 +38,9 @@ class Reading:
 def read(question: str, catalogue: Catalogue, earlier: Sequence[Plan] = ()) -> Reading:
     text = tidy(question)
     scanned = Scanner(text, catalogue).tokens()
-    intent, notes = _intent(scanned, text), [token.note for token in scanned if token.note]
-    tokens, unknown = list(scanned), {}
-    for place, token in enumerate(scanned):
-        if token.role != "unknown":
-            continue
-        word = text[token.start : token.end]
-        near = _near(word, catalogue)
-        # Dropping a word widens the answer, so it takes a reason, and a stronger one if datasets are acted on.
-        droppable = word.isalpha() and any(other.role == "term" for other in scanned)
-        unlikely = intent == "query" and not near and _is_unlikely_name(token, scanned, text)
-        if word.lower() in english.VAGUE or (
-            droppable and (unlikely or _is_incidental(token, scanned, text))
-        ):
-            notes.append(f"I did not understand “{word}”, and ignored it.")
-        else:
-            unknown[word] = near
-            tokens[place] = dataclasses.replace(
-                token, role="term", field="keywords", value=word, topic="sample"
-            )
-            hint = f" Did you mean {' or '.join(near)}?" if near else ""
-            notes.append(f"I did not understand “{word}”, and no dataset mentions it.{hint}")
+    intent = _intent(scanned, text)
+    tokens, unknown = unknowns.settle(scanned, text, catalogue, acting=intent != "query")
+    notes = [token.note for token in tokens if token.note]
     plan = _plan(
         intent, tokens, text, catalogue, next((plan for plan in reversed(earlier) if plan.calls), None)
     )
@@ -96,44 +69,6 @@ def _asks_about(text: str, start: int, end: int) -> bool:
     polite = re.match(r"(?i)is it (?:possible|ok)|how about|what i (?:want|need)", text[start:])
     listing = re.match(r"(?i)(?:list|show|find|count)\b(?!.* (?:then|to) )", text[start:end])
     return bool(listing or (english.ASKS_ABOUT.match(text, start) and not polite))
-
-
-def _near(word: str, catalogue: Catalogue) -> list[str]:
-    from rapidfuzz import fuzz, process
-
-    known = {part: part for column in catalogue.prose for _, spelt, _ in column.spellings for part in spelt}
-    for column in catalogue.prose:
-        known |= {spelt: value for (spelt, _, _), value in zip(column.spellings, column.rows, strict=True)}
-    found = process.extract(key(word), list(known), scorer=fuzz.ratio, score_cutoff=_NEAR, limit=3)
-    return [known[spelt] for spelt, score, _ in found if score > found[0][1] - 5 and len(key(word)) > 3]
-
-
-def _is_incidental(token: Token, tokens: list[Token], text: str) -> bool:
-    """Whether an unknown word is a verb, a misspelt "dataset", or in a remark beside the question."""
-    from rapidfuzz import fuzz
-
-    word, before = text[token.start : token.end].lower(), _VERB_PLACE.search(text, 0, token.start)
-    if before and (before[0].strip(".?! ") or _OBJECT.match(text, token.end)):
-        return True
-    if any(fuzz.ratio(word, noun) >= 85 for noun in (*english.NOUNS, "beamline") if len(noun) > 5):
-        return True
-    stops = [other.start for other in tokens if other.role == "stop"]
-    start = max((stop for stop in stops if stop < token.start), default=0)
-    end = min((stop for stop in stops if stop > token.start), default=len(text))
-    personal = text[start:end].count(" ") > 3 and re.search(r"(?i)\b(?:i|my)\b", text[start:end])
-    return bool(personal) and not any(t.role in ("term", "intent") and start <= t.start < end for t in tokens)
-
-
-def _is_unlikely_name(token: Token, tokens: list[Token], text: str) -> bool:
-    """Whether an unknown word has a verb's ending, or stands well apart from a sample that the question names."""
-    word, place = text[token.start : token.end], tokens.index(token)
-    if len(word) > 5 and word.lower().endswith(("ed", "ing", "ly")):
-        return True
-    neighbours = {other.role for other in tokens[max(place - 1, 0) : place + 2]}
-    apart = not neighbours & {"term", "field", "and", "or", "not"} and not _QUALIFIES.search(
-        text, 0, token.start
-    )
-    return apart and (word.islower() or place == 0) and any(other.topic == "sample" for other in tokens)
 
 
 def _plan(intent: str, tokens: list[Token], text: str, catalogue: Catalogue, last: Plan | None) -> Plan:
