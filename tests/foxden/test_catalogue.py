@@ -1,4 +1,6 @@
+import json
 import os
+import urllib.request
 
 import httpx
 import pandas as pd
@@ -211,4 +213,19 @@ def test_file_names_are_safe_and_distinct(first, second):
     assert all(
         stem.replace("-", "").replace("_", "").isalnum() and stem.isascii() and len(stem) < 120
         for stem in stems
+    )
+
+
+def test_the_stand_in_drops_a_badly_escaped_parameter_as_a_node_does(node):
+    def count(query):
+        with urllib.request.urlopen(f"{node.url}/beamlines/3a/sparql{query}") as reply:
+            return len(json.load(reply)["results"]["bindings"] or [])
+
+    assert count("?o=50%25") == 0 < count("?o=50%") == count("")
+
+
+def test_the_stand_in_writes_dates_and_numbers_as_a_node_does():
+    assert store.ingest({"did": "/beamline=3a/x=y", "beam_energy": 30.0})[-1]["o"]["value"] == "30"
+    assert (
+        store.ingest({"did": "/beamline=3a/x=y", "date": 86400})[-1]["o"]["value"] == "1970-01-02T00:00:00Z"
     )

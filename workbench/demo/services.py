@@ -19,6 +19,7 @@ class Request:
     headers: dict[str, str]  # names in lower case
     body: bytes = b""
     raw_path: str = ""  # as sent, for routes in which %2F is not a slash
+    raw_query: str = ""
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
             {name.lower(): value for name, value in self.headers.items()},
             self.rfile.read(int(self.headers.get("Content-Length") or 0)),
             address.path,
+            address.query,
         )
         self.server.service.requests.append(request)
         response = self.server.service.respond(request)

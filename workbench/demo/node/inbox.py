@@ -8,6 +8,7 @@ from typing import Any
 from workbench.demo.services import Request, Response
 
 NOT_FOUND = Response("404 page not found\n", 404)
+_COLLECTION = {"@context": "https://www.w3.org/ns/activitystreams", "@type": "OrderedCollection"}
 
 
 def linked_data(value: Any, status: int = 200, **headers: str) -> Response:
@@ -24,9 +25,7 @@ def respond(inbox: list[dict[str, Any]], request: Request, path: list[str]) -> R
             wanted = request.query.get("type")
             items = [item for item in inbox if not wanted or wanted in (item["type"] or [])]
             listed = items or (None if wanted else [])
-            return linked_data(
-                {"@type": "OrderedCollection", "totalItems": len(items), "orderedItems": listed}
-            )
+            return linked_data({**_COLLECTION, "totalItems": len(items), "orderedItems": listed})
         case "GET", ["stats"]:
             seen = sum(item["acknowledged"] for item in inbox)
             return Response.json({"total": len(inbox), "acknowledged": seen, "pending": len(inbox) - seen})

@@ -1,18 +1,20 @@
 """The stand-in node's data and catalog services."""
 
+import dataclasses
 import json
 import random
 import re
 import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from workbench.demo.node import inbox, sample, store
 from workbench.demo.node.inbox import NOT_FOUND, linked_data
 from workbench.demo.services import Request, Response, StandIn
 
 CAP = 100
+_BAD_ESCAPE = re.compile("%(?![0-9A-Fa-f]{2})")
 _WRONG_METHOD = Response("", 405)
 
 
@@ -44,8 +46,11 @@ class StandInNode(StandIn):
         return {f"WORKBENCH_FOXDEN_{service}_URL": self.url for service in ("DATA", "CATALOG", "NOTIFY")}
 
     def respond(self, request: Request) -> Response:
-        if re.search("%(?![0-9A-Fa-f]{2})", request.raw_path):
+        if _BAD_ESCAPE.search(request.raw_path):
             return Response("400 Bad Request", 400)
+        # A badly escaped parameter is dropped without a word, which widens the answer.
+        readable = (pair for pair in request.raw_query.split("&") if not _BAD_ESCAPE.search(pair))
+        request = dataclasses.replace(request, query=dict(parse_qsl("&".join(readable))))
         with self._lock:
             return self._route(request, request.raw_path.split("/")[1:])
 
@@ -97,9 +102,12 @@ class StandInNode(StandIn):
     def _dataset(self, request: Request, beamline: str, did: str, action: str) -> Response:
         did = did if did.startswith("/") else unquote(did)
         if not did.startswith("/beamline="):
-            return Response("invalid DID: first segment must be 'beamline=<id>'\n", 400)
+            return Response(f"invalid DID: DID \"{did}\": first segment must be 'beamline=<id>'\n", 400)
         if not did.startswith(f"/beamline={beamline}/"):
-            return Response(f'DID beamline segment does not match Beamline field "{beamline}"\n', 400)
+            given = did.removeprefix("/beamline=").partition("/")[0]
+            return Response(
+                f'DID beamline segment "{given}" does not match Beamline field "{beamline}"\n', 400
+            )
         match request.method, action:
             case "GET", "sparql":
                 return _results(self._match([store.graph_of(did, self._base)], request.query))

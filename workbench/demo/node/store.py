@@ -1,5 +1,6 @@
 """Graphs of triples, named and checked as a FabricNode's memory store does it."""
 
+import datetime
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -45,6 +46,9 @@ def ingest(record: Mapping[str, Any]) -> list[Binding]:
         for value in values if isinstance(values, list) else [values]:
             datatype = "dateTime" if name == "date" else _DATATYPES.get(type(value))
             text = str(value).lower() if isinstance(value, bool) else str(value)
+            text = text.removesuffix(".0") if isinstance(value, float) else text
+            if name == "date" and isinstance(value, int):  # FOXDEN keeps Unix seconds
+                text = f"{datetime.datetime.fromtimestamp(value, datetime.UTC):%Y-%m-%dT%H:%M:%SZ}"
             predicate = _RENAMED.get(name, f"{BASE}ns#{camel}")
             triples.append(binding(subject, predicate, text, datatype=XSD + datatype if datatype else ""))
     return triples
