@@ -90,3 +90,16 @@ def test_a_follow_up_searches_for_its_subject(model):
         == "Ports"
     )
     assert "Asked: Which beacon port?" in model.prompts[0]
+
+
+def test_far_weaker_passages_are_neither_quoted_nor_named(folder):
+    (folder / "b.md").write_text("".join(f"# Filler {n}\nNothing here.\n" for n in range(9)))
+    answer = reply("beacon port?")
+    assert [source.heading for source in answer.sources] == ["Ports"] and "ferry" not in answer.text
+
+
+def test_a_poor_match_is_said_to_be_one_unless_a_model_cites_it(request):
+    question = "which cheese goes with port wine?"
+    assert reply(question).text.startswith("Nothing matches well")
+    request.getfixturevalue("model").script("None [1].")
+    assert not any("matches well" in notice for notice in reply(question).notices)

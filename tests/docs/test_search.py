@@ -1,6 +1,7 @@
 import json
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -11,7 +12,7 @@ from workbench.calls import codec
 from workbench.cli.main import main
 from workbench.errors import UsageError
 from workbench.tools import docs, registry
-from workbench.tools.docs import embedding, health, library, repositories
+from workbench.tools.docs import embedding, health, library, progress, repositories
 
 
 @pytest.fixture
@@ -167,3 +168,35 @@ def test_sync_clones_updates_and_survives_a_failure(command, no_built_in, monkey
     for url in ("--upload-pack=x", "http://me:password@127.0.0.1:1/x"):
         with pytest.raises(UsageError):
             docs.sync(url)
+
+
+def test_the_agent_is_told_when_nothing_matches_well(folder, embedder):
+    (folder / "a.md").write_text("The beacon port is 7431")
+    assert "Nothing matches well" in repr(docs.search("which cheese goes well with vintage port wine?"))
+    assert docs.search("beacon ports").notices == docs.search("lighthouse harbour").notices == []
+
+
+def test_the_manuals_examples_and_lists_are_not_indexed():
+    docs.index()
+    indexed = docs.dump()
+    assert "workbench:manual/ask.md" in {passage.file for passage in indexed}
+    assert not [p.file for p in indexed if "mention thaumatin?" in p.text or p.file.endswith("/reference.md")]
+
+
+def test_no_question_waits_for_the_built_in_pages_alone_to_be_embedded(folder, embedder, monkeypatch):
+    page = library.Document("1", text="The beacon port is 7431")
+    monkeypatch.setattr(library, "built_in", lambda: {(library.BUILT_IN, "page"): page})
+    found = docs.search("beacon", wait=True)
+    assert found[0].file == "page" and "workbench docs index" in found.notices[0]
+    assert page.text not in embedder.seen
+    docs.index()
+    assert docs.search("lighthouse")[0].file == "page"
+
+
+def test_progress_in_a_log_is_a_line_now_and_then(capsys, monkeypatch):
+    clock = iter(range(1000))
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with progress.shown(None) as advance:
+        for done in range(40):
+            advance("Embedding", done, 40)
+    assert capsys.readouterr().err == "Embedding: 1 of 40\nEmbedding: 31 of 40\n"

@@ -14,13 +14,16 @@ from workbench.tools.docs import citations
 from workbench.tools.docs.api import search
 from workbench.tools.docs.cutting import plain
 from workbench.tools.docs.library import CODES_PAGE
-from workbench.tools.docs.passages import Passage
+from workbench.tools.docs.passages import WEAK, Passage
 
 NOT_FOUND = "The documents do not say."
 _DECLINED = re.compile(r"\W*(NOT[_ ]FOUND\b|(?i:the documents do not say))")
 _FOR_A_MODEL = 8
 _WITHOUT_A_MODEL = 5
 _SHOWN_WHOLE = 3
+# Shares of the best passage's score that another needs, to be named as a source and to be quoted.
+_WORTH_NAMING = 0.6
+_WORTH_QUOTING = 0.8
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,16 @@ def reply(
     passages = list({(passage.citation, passage.text): passage for passage in [*known, *found]}.values())[
         :count
     ]
-    notices = results[-1].notices
+    notices = [notice for notice in results[-1].notices if notice != WEAK]
+    weak = not known and all(WEAK in result.notices for result in results)
     if not passages:
         return Reply(NOT_FOUND, [], notices)
     if not writes:
-        return _quoted(passages, [*notices, "No model is configured to write an answer."])
+        return _quoted(passages, [*notices, "No model is configured to write an answer."], weak)
     try:
         written = _written(question, subject, passages, earlier, model)
     except ModelError as error:
-        return _quoted(passages, [*notices, f"The model wrote no answer. {error}"])
+        return _quoted(passages, [*notices, f"The model wrote no answer. {error}"], weak)
     return Reply(written.text, written.sources, [*notices, *written.notices])
 
 
@@ -112,12 +116,14 @@ def _declines(text: str, checked: citations.Checked) -> bool:
     return not checked.sources and bool(_DECLINED.match(text) or "NOT_FOUND" in text)
 
 
-def _quoted(passages: list[Passage], notices: list[str]) -> Reply:
-    passages = passages[:_WITHOUT_A_MODEL]
-    best = max(passage.score for passage in passages)
-    parts = ["These passages match best, though they may not hold the answer."]
-    for number, passage in enumerate(passages[:_SHOWN_WHOLE], 1):
-        if number == 1 or passage.score >= 0.6 * best:
+def _quoted(passages: list[Passage], notices: list[str], weak: bool = False) -> Reply:
+    first, *others = passages[:_WITHOUT_A_MODEL]
+    best = max(passage.score for passage in [first, *others])
+    # A passage that was given, and not found, has no score.
+    passages = [first, *(other for other in others if not 0 < other.score < _WORTH_NAMING * best)]
+    parts = [WEAK if weak else "These passages match best, though they may not hold the answer."]
+    for number, passage in enumerate(passages[: 1 if weak else _SHOWN_WHOLE], 1):
+        if number == 1 or passage.score >= _WORTH_QUOTING * best:
             body = "\n".join(f"> {line}".rstrip() for line in _below_title(passage))
             parts.append(f"**{passage.heading or passage.file}** [{number}]\n\n{body}")
     return Reply("\n\n".join(parts), passages, notices)

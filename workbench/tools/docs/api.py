@@ -74,7 +74,8 @@ class Status:
 def search(question: str, k: int = 5, *, folder: Place | None = None, wait: bool | None = None) -> Results:
     """The documentation passages (PanDA, FOXDEN, Workbench, the user's own) that best match a question.
 
-    Each has `.file`, `.heading`, `.text` and `.citation`. The best passage may still not hold the answer.
+    Each has `.file`, `.heading`, `.text` and `.citation`. The best passage may still not hold the answer;
+    `.notices` says so if nothing matches well.
 
     Args:
         k: how many passages, at most 200.

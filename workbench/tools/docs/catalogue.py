@@ -5,6 +5,7 @@ import hashlib
 import json
 import sqlite3
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -127,6 +128,13 @@ class Catalogue:
         limit = max(self._run("SELECT count(*) FROM passages").fetchone()[0] // 10, 10)
         count = "SELECT count(*) FROM words WHERE words MATCH ?"
         return {term for term in terms if self._run(count, [f'"{term}"']).fetchone()[0] > limit}
+
+    def most_held(self, terms: Iterable[str], passages: Iterable[Passage]) -> int:
+        """The most of `terms`, in any of their forms, that one of `passages` holds."""
+        texts = json.dumps([passage.text for passage in passages])
+        holding = f"SELECT rowid FROM words WHERE words MATCH ? AND text {_AMONG}"
+        held = Counter(row for term in terms for row in self._run(holding, [f'"{term}"', texts]))
+        return max(held.values(), default=0)
 
     def by_window(self, similarities: dict[str, float]) -> dict[int, list[float]]:
         """The similarities of windows, gathered by passage. Windows that are gone are left out."""

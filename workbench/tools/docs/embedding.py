@@ -109,7 +109,9 @@ def _downloaded(name: str) -> Path:
             f"the embedding model {name} could not be downloaded ({_failure().read_text('utf-8')}). "
             f"Try again with `workbench docs index`, or set {SETTING} to a folder that holds the model"
         )
-    raise NotDownloaded(f"the embedding model {name} is not downloaded yet; indexing fetches it")
+    raise NotDownloaded(
+        f"the embedding model {name} is not downloaded yet; `workbench docs index` fetches it"
+    )
 
 
 @functools.lru_cache(maxsize=2)

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import stat
 import zlib
 from collections.abc import Iterator
@@ -18,7 +19,14 @@ from workbench.tools.docs.passages import Passage
 
 BUILT_IN = "built-in"
 CODES_PAGE = "workbench:codes/pilot"
+MANUAL = "workbench:manual/"
 _CHOICE_FORMAT = 1
+# Generated lists, which would nearly double the time that the built-in pages take to embed.
+_NOT_INDEXED = ("reference.md", "benchmarks.md")
+_EXAMPLE_QUESTION = re.compile(
+    r"""(?:(?<=ask\(")|(?<=search\(")|(?<=query\(")|(?<=--question ")|(?<=--query ")|(?<=search "))[^"\n]+"""
+    r"""|(?<=["“])\w[^"“”\n]*\?(?=["”])|(?<=\| )[A-Z][^|\n]*\?[^|\n]*(?= \|)"""
+)
 _PASSED_OVER = frozenset(["_build", "node_modules", "__pycache__", "site-packages"])
 # People expect these to be indexed, so they are told that they were not. Code and pictures pass in silence.
 _OFFICE = frozenset([".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".epub"])
@@ -95,11 +103,12 @@ def scan(store: Path, folder: Path | None) -> dict[Name, Document]:
 @functools.cache
 def built_in() -> dict[Name, Document]:
     """The primer, the manual and the error codes. They are stamped by content: installations share a home."""
-    pages = {
-        f"workbench:{name}/{path.name}": path.read_text("utf-8")
-        for name, root in {"primer": Path(__file__).parent / "primer", "manual": bundled("docs")}.items()
-        for path in sorted(root.glob("*.md"))
-    }
+    primer = sorted((Path(__file__).parent / "primer").glob("*.md"))
+    pages = {f"workbench:primer/{path.name}": path.read_text("utf-8") for path in primer}
+    for path in sorted(bundled("docs").glob("*.md")):
+        if path.name not in _NOT_INDEXED:
+            # An example would be the best match for the very question that it shows and does not answer.
+            pages[MANUAL + path.name] = _EXAMPLE_QUESTION.sub("…", path.read_text("utf-8"))
     return {
         (BUILT_IN, file): Document(f"{cutting.VERSION} {zlib.crc32(text.encode())}", text=text)
         for file, text in (pages | _code_pages()).items()

@@ -16,7 +16,7 @@ import filelock
 from workbench import settings
 from workbench.errors import Stopped
 from workbench.tools.docs import catalogue, embedding, library, ranking, updating
-from workbench.tools.docs.passages import Results
+from workbench.tools.docs.passages import WEAK, Results
 from workbench.tools.docs.progress import Progress, in_kernel, shown
 from workbench.tools.docs.vectors import VectorStore
 
@@ -64,6 +64,8 @@ class Index:
         with catalogue.opened(self.place) as known:
             passages = ranking.best(known, question, similarities, k)
             problems = known.problems()
+            if ranking.is_weak(known, question, similarities, passages):
+                notices.append(WEAK)
         if self.failure:
             notices.append(f"The index could not be updated: {self.failure}")
         elif self.is_updating():
@@ -73,7 +75,9 @@ class Index:
             notices.append(f"Not searched, because unreadable: {names}. `workbench docs inspect` says why.")
         return Results(passages, notices)
 
-    def update(self, progress: Progress, *, queue: bool = True, rebuild: bool = False) -> None:
+    def update(
+        self, progress: Progress, *, queue: bool = True, rebuild: bool = False, embed: bool = True
+    ) -> None:
         """Index what has changed. If another is at it, `queue` waits its turn; else it raises `_Busy`."""
 
         def report(stage: str, done: int, total: int) -> None:
@@ -88,16 +92,18 @@ class Index:
         try:
             if rebuild:
                 shutil.rmtree(self.place, ignore_errors=True)
-            self._update(report)
+            self._update(report, embed)
             self.failure = ""
         finally:
             self.stage = None
             lock.release()
 
-    def _update(self, progress: Progress) -> None:
+    def _update(self, progress: Progress, embed: bool) -> None:
         self._text_read.clear()
         updating.read_changes(self.place, library.scan(self.store, self.folder), progress)
         self._text_read.set()
+        if not embed:
+            return
         with contextlib.suppress(embedding.NoEmbedder):
             try:
                 embedder = embedding.load()
@@ -152,7 +158,7 @@ class Index:
             if wait:
                 try:
                     with shown(None) as progress:
-                        self.update(progress, queue=False)
+                        self.update(progress, queue=False, embed=self._is_worth_a_wait())
                 except _Busy:
                     self._await_first_text()
             else:
@@ -160,6 +166,11 @@ class Index:
                 if self._text_read.wait(_TEXT_PATIENCE):
                     worker.join(_VECTOR_PATIENCE)
                 self._await_first_text()
+
+    def _is_worth_a_wait(self) -> bool:
+        """Keywords serve the few built-in pages well, so no question waits for a first embedding of just those."""
+        origins = {origin for origin, _ in library.scan(self.store, self.folder)}
+        return origins != {library.BUILT_IN} or bool(self._embedded_revision())
 
     def _await_first_text(self) -> None:
         """Give an index that is still empty a moment, since it could only answer that nothing matches."""
@@ -187,9 +198,10 @@ class Index:
         with catalogue.opened(self.place) as known:
             wordings = ranking.wordings(known, question)
         found = self.vectors(embedder).nearest(embedder.embed(wordings).mean(axis=0), count, _TEXT_PATIENCE)
-        return found or {}, [
-            "Keyword search only, until the documents are embedded."
-        ] if found is None else []
+        if found is None:
+            remedy = "" if self.is_updating() else " `workbench docs index` does that."
+            return {}, [f"Keyword search only, until the documents are embedded.{remedy}"]
+        return found, []
 
     def _work(self) -> None:
         def heed_halt(*_: object) -> None:

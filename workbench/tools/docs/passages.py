@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.calls.codec import storable
+from workbench.markup import fragment
 from workbench.text import shorten
+
+WEAK = "Nothing matches well, so the documents may not cover this. Other words may find more."
 
 
 @storable("docs.Passage")
@@ -35,7 +38,7 @@ class Passage:
         return dataclasses.asdict(self)
 
     def _repr_html_(self) -> str:
-        return (
+        return fragment(
             f"<details><summary>{html.escape(self.citation)}</summary>"
             f'<pre style="white-space:pre-wrap">{html.escape(self.text)}</pre></details>'
         )
@@ -44,7 +47,7 @@ class Passage:
 @storable("docs.Results")
 @dataclass(frozen=True, repr=False)
 class Results:
-    """The passages found, best first, usable as a list. `notices` says whatever limited the search."""
+    """The passages found, best first, usable as a list. `notices` tells of limits and of poor matches."""
 
     passages: list[Passage]
     notices: list[str] = field(default_factory=list)
@@ -68,4 +71,4 @@ class Results:
     def _repr_html_(self) -> str:
         notices = "".join(f"<p><em>{html.escape(notice)}</em></p>" for notice in self.notices)
         shown = "".join(passage._repr_html_().replace("<details>", "<details open>", 1) for passage in self)
-        return notices + (shown or "<p>No passage matches.</p>")
+        return fragment(notices, shown or "<p>No passage matches.</p>")

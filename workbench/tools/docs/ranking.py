@@ -5,7 +5,7 @@ import functools
 
 from workbench.tools.docs import words
 from workbench.tools.docs.catalogue import Catalogue
-from workbench.tools.docs.library import BUILT_IN, CODES_PAGE
+from workbench.tools.docs.library import BUILT_IN, CODES_PAGE, MANUAL
 from workbench.tools.docs.passages import Passage
 
 CANDIDATES = 200
@@ -14,6 +14,8 @@ _UNRELATED = 0.15  # a cosine similarity that any two texts reach
 _EXACT_NAME = 0.5  # added for holding the question's identifiers to the letter
 _EXACT_HEADING = 0.3  # added for a heading that is made of just the question's words
 _BUILT_IN_WEIGHT = 0.75
+_MANUAL_WEIGHT = 0.7
+_CLOSE = 0.35  # a cosine similarity that texts on different subjects seldom reach
 
 
 def wordings(catalogue: Catalogue, question: str) -> list[str]:
@@ -47,7 +49,23 @@ def best(catalogue: Catalogue, question: str, similarities: dict[str, float], k:
             text = f"{passage.heading} {passage.text}".lower()
             score += _EXACT_NAME * sum(name in text for name in names) / len(names)
         scored.append(dataclasses.replace(passage, score=round(score, 4)))
-    return _own_first(_distinct(scored), k)
+    ranked = _distinct(scored)
+    if "workbench" not in asked and all(passage.origin == BUILT_IN for passage in ranked):
+        ranked = _manual_last(ranked)
+    return _own_first(ranked, k)
+
+
+def is_weak(
+    catalogue: Catalogue, question: str, similarities: dict[str, float], found: list[Passage]
+) -> bool:
+    """Whether nothing is close in meaning, and nothing found has most of the question's words.
+
+    Scores cannot tell, since they are relative to the best. Nor can this tell that a close passage answers.
+    """
+    terms = words.terms(question)
+    if not found or not terms or max(similarities.values(), default=0) >= _CLOSE:
+        return False
+    return 2 * catalogue.most_held(terms, found) <= len(terms)
 
 
 @functools.lru_cache(maxsize=20_000)
@@ -66,6 +84,17 @@ def _distinct(passages: list[Passage]) -> list[Passage]:
     for passage in sorted(passages, key=lambda p: (p.origin == BUILT_IN, -p.score, p.file, p.first_line)):
         first.setdefault((passage.heading, passage.text), passage)
     return sorted(first.values(), key=lambda passage: -passage.score)
+
+
+def _manual_last(ranked: list[Passage]) -> list[Passage]:
+    """The manual speaks of PanDA and FOXDEN on every page, but it is the primer that explains them."""
+    weighed = (
+        dataclasses.replace(passage, score=round(passage.score * _MANUAL_WEIGHT, 4))
+        if passage.file.startswith(MANUAL)
+        else passage
+        for passage in ranked
+    )
+    return sorted(weighed, key=lambda passage: -passage.score)
 
 
 def _own_first(ranked: list[Passage], k: int) -> list[Passage]:

@@ -1,6 +1,5 @@
 """Each kind of document as numbered lines, with its headings marked."""
 
-import codecs
 import io
 import json
 import re
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.calls.masking import MASK, mask
-from workbench.text import one_line, printable
+from workbench.text import decoded, one_line, printable
 
 LARGEST_TEXT = 20_000_000  # bytes
 LARGEST_FILE = 200_000_000  # for PDFs and notebooks, which are mostly pictures
@@ -200,28 +199,10 @@ def _notebook(data: bytes) -> Iterator[Line]:
 
 
 def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if b"\0" in (head := data[:8000]):
-        for encoding, zeros in {"utf-16-le": head[1::2], "utf-16-be": head[::2]}.items():
-            if 0.4 * len(head) < zeros.count(0) == head.count(0):
-                return data.decode(encoding, "replace")
-        if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", head)) * 25 > len(head):
-            raise Unreadable("it is not text; save it as UTF-8")
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    mended = data.decode("utf-8-sig", "replace")
-    foreign = len(mended) - len(mended.encode("ascii", "ignore"))
-    if mended.count("\ufffd") * 2 < foreign:  # UTF-8 with a few bad bytes
-        return mended
-    if foreign * 5 > len(mended):  # guessing is reliable only for other alphabets
-        import charset_normalizer
-
-        if guess := charset_normalizer.from_bytes(data).best():
-            return str(guess)
-    return data.decode("cp1252", "replace")
+        return decoded(data)
+    except ValueError:
+        raise Unreadable("it is not text; save it as UTF-8") from None
 
 
 def _lines(text: str) -> list[str]:
