@@ -238,3 +238,19 @@ def test_many_threads_keep_their_conversations_apart():
 def test_bad_arguments_are_refused(arguments):
     with pytest.raises(UsageError):
         ask(**{"question": "pilot error 1150", **arguments})
+
+
+def test_leave_to_process_is_leave_to_download():
+    answer = ask("Download the thaumatin datasets", allow="process")
+    assert len(answer.result.download.files) == 4 and "not allowed" not in answer.text
+
+
+def test_a_download_that_fails_keeps_what_was_found():
+    Path("tmp").write_text("a file where the folder should be")
+    answer = ask("Download the thaumatin datasets", allow="download")
+    assert answer.failed and len(answer.table) == 4
+
+
+def test_a_definition_is_not_buried_in_other_pages():
+    text = ask("What is PanDA?").text
+    assert text.count("\n**") == 1 and len(text.splitlines()) < 25

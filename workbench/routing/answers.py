@@ -86,14 +86,7 @@ class Answer:
         ]
         notes = [*self.notices, f"Route: {self.route} ({self.reason})."]
         small = "<br>".join(map(html.escape, notes))
-        return _joined(
-            [
-                '<div class="tex2jax_ignore mathjax_ignore">',
-                *parts,
-                *sources,
-                f"<p><small>{small}</small></p></div>",
-            ]
-        )
+        return markup.fragment(_joined([*parts, *sources, f"<p><small>{small}</small></p>"]))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `json.dumps` accepts."""

@@ -40,6 +40,7 @@ def _docs(request: Request) -> Answer:
 
 def _foxden(request: Request) -> Answer:
     from workbench.tools import foxden
+    from workbench.tools.foxden import questions
 
     states: list[dict[str, Any]] = []
     for past in [past for past in request.earlier if past.route == "foxden"][-3:]:
@@ -50,13 +51,8 @@ def _foxden(request: Request) -> Answer:
     found = foxden.ask(request.question, states, model=request.model, allow_actions=False)
     intent = found.plan.intent if found.plan and found.graphs else "query"
     notices = []
-    if intent in request.allowed:
-        remarks = [remark for remark in found.remarks if not remark.startswith("Nothing was downloaded")]
-        found = dataclasses.replace(found, remarks=remarks, download=foxden.download(found.graphs))
-        if intent == "process":
-            found = dataclasses.replace(
-                found, processing=foxden.process(found.graphs, yes="publish" in request.allowed)
-            )
+    if intent != "query" and request.allowed & {intent, "process"}:
+        found = questions.act(found, yes="publish" in request.allowed)
     elif intent != "query":
         notices = [f'To let a question do that, use `allow=["{intent}"]` or `--allow {intent}`.']
     return Answer(

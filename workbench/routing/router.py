@@ -1,8 +1,7 @@
 """`ask()` and `DocumentQueryAgent`."""
 
 import dataclasses
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from workbench import models
@@ -12,12 +11,10 @@ from workbench.routing import choosing, extras
 from workbench.routing.answers import Answer, Request
 from workbench.routing.handlers import HANDLERS
 from workbench.routing.rules import Choice
+from workbench.routing.transcripts import Messages, conversation_of
 from workbench.text import one_line
 from workbench.tools.docs.api import checked_question
 from workbench.tools.pandawms.display import Paragraph, Record
-
-Messages = Sequence[Mapping[str, Any] | models.Message]
-_MESSAGES_READ = 40
 
 
 def ask(
@@ -114,43 +111,4 @@ def _conversation(session_id: str | int | Conversation | None, messages: Message
         return session_id if isinstance(session_id, Conversation) else Conversation(session_id)
     if session_id is not None:
         raise UsageError("Give a session id or the earlier messages, not both.")
-    conversation, question = Conversation(), ""
-    for role, text in map(_role_and_text, list(messages)[-_MESSAGES_READ:]):
-        if role == "user":
-            question = text.strip()
-        elif role == "assistant" and question:
-            _replay(conversation, question, text)
-            question = ""
-    return conversation
-
-
-def _role_and_text(message: Mapping[str, Any] | models.Message) -> tuple[str, str]:
-    if isinstance(message, models.Message):
-        return message.role, message.text
-    if not isinstance(message, Mapping) or not isinstance(message.get("content") or "", str):
-        raise UsageError('Each message must be like {"role": "user", "content": "some text"}.')
-    return str(message.get("role")), message.get("content") or ""
-
-
-def _replay(conversation: Conversation, question: str, answer: str) -> None:
-    """Work out from its words alone what an earlier exchange was about. No service is asked."""
-    reading = choosing.by_rules(question, conversation.recent())
-    route, named, last = reading.choice.route, reading.named, reading.follows
-    bare = max(named.numbers, default=None)
-    by_route: dict[str, dict[str, Any]] = {
-        "job": {"pandaid": next(iter(named.pandaids), bare)},
-        "task": {"taskid": next(iter(named.taskids), bare)},
-        "queue": {"queue": named.queue},
-        "errors": {"hours": named.hours, "queue": named.queue},
-    }
-    found = by_route.get(route, {})
-    state = {**(last.state if last else {}), **{name: value for name, value in found.items() if value}}
-    state |= {"replayed": True, "awaiting": answer.startswith(f"Which {route} do you mean?")}
-    state["about"] = state.get("about", route) if route == "docs" else route
-    subject = last.subject if last else question
-    if route in ("job", "task", "codes", "errors"):
-        code = re.search(r"Code:\W*(\w+) (\d+)|(\w+) code (\d+)", answer)
-        cause = re.search(r"(?:Cause|Meaning):\W*(.+)", answer)
-        named_code = f"{code[1] or code[3]} error {code[2] or code[4]}: " if code else ""
-        subject = f"PanDA {named_code}{cause[1] if cause else one_line(answer, 200)}"
-    conversation.add(question=question, answer=answer, route=route, subject=subject, state=state)
+    return conversation_of(messages)

@@ -16,8 +16,20 @@ NEEDS = {"job": "pandaid", "task": "taskid", "queue": "queue"}  # as a conversat
 _DOCS_LEAD = 1.5
 _CLEAR_MARGIN = 2
 _CLAUSE = (
-    r"(?:^|[.,;:!?] | and )(?:(?:please|now|then|also|just|(?:can|could|would) you|let'?s|help me|i(?: want"
+    r"(?:^|[.,;:!?] | and )(?:(?:please|now|then|also|just|(?:can|could|would|will) you(?: mind)?|let'?s|help me"
+    r"|i(?: want"
     r"| need|'d like)(?: you)? to) )*"
+)
+# How people type in a hurry, and what the cues expect.
+_SHORTHAND = {
+    r"wh?at'?s": "what's",
+    r"wat": "what",
+    r"(where|how|who|when|why)'?s": r"\1 is",
+    r"pl[sz]": "please",
+    r"u": "you",
+}
+_LOOKS_BACK = re.compile(
+    r"\b(?:last|past|previous|this|since|ago|today|yesterday|overnight|tonight|summary|report)\b"
 )
 _ONE = re.compile(
     r"\b(?:(?:my|our|this|that|the|his|her|their|with an?|an?(?= \w+ of mine)|(?:diagnose|triage|check|debug"
@@ -93,7 +105,7 @@ def asks_about_codes(question: str, named: Mentions) -> bool:
 
 
 def weigh(question: str, named: Mentions) -> Choice:
-    text = " ".join(question.lower().replace("’", "'").split())
+    text = _spelt_out(question)
     marked = " ".join([text, *_marks(question, text, named)])
     found = [cue for cue in _cues() if cue.pattern.search(marked)]
     scores = defaultdict(float, docs=_DOCS_LEAD, errors=0)
@@ -112,13 +124,20 @@ def weigh(question: str, named: Mentions) -> Choice:
     return Choice(best, f"it {strongest.about}", settled=asks_for_a_definition or is_clear)
 
 
+def _spelt_out(question: str) -> str:
+    text = " ".join(question.lower().replace("’", "'").split())
+    for short, long in _SHORTHAND.items():
+        text = re.sub(rf"(?<!\S){short}(?= )", long, text)
+    return text
+
+
 def _marks(question: str, text: str, named: Mentions) -> list[str]:
     unnamed = question.replace(named.queue, "") if named.queue_certainty >= Certainty.SITE else question
     queue_marks = {Certainty.CAPITALS: "<capitals>", Certainty.SURE: "<queue>"}
     one = _one_in_mind(text, named)
     marks = {
         "<code>": named.codes or named.acronyms,
-        "<span>": named.hours,
+        "<span>" if _LOOKS_BACK.search(text) else "<duration>": named.hours,
         "<formula>": _FORMULA.search(unnamed),
         queue_marks.get(named.queue_certainty, "<likely-queue>"): named.queue,
         f"<one-{one}>": one,

@@ -18,7 +18,7 @@ Allow = Annotated[
     typer.Option(
         "--allow",
         help="What the question may do: research (run code), files (read a log that it names), "
-        "download, or process (write to a node). Repeat it to allow several.",
+        "download, process, or publish (write to a node, for good). Repeat it to allow several.",
     ),
 ]
 

@@ -1,0 +1,57 @@
+"""A conversation rebuilt from the messages that a chat client sends with each question."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from workbench import models
+from workbench.conversations import Conversation
+from workbench.errors import UsageError
+from workbench.routing import choosing
+from workbench.text import one_line
+
+Messages = Sequence[Mapping[str, Any] | models.Message]
+_MESSAGES_READ = 40
+
+
+def conversation_of(messages: Messages) -> Conversation:
+    conversation, question = Conversation(), ""
+    for role, text in map(_role_and_text, list(messages)[-_MESSAGES_READ:]):
+        if role == "user":
+            question = text.strip()
+        elif role == "assistant" and question:
+            _replay(conversation, question, text)
+            question = ""
+    return conversation
+
+
+def _role_and_text(message: Mapping[str, Any] | models.Message) -> tuple[str, str]:
+    if isinstance(message, models.Message):
+        return message.role, message.text
+    if not isinstance(message, Mapping) or not isinstance(message.get("content") or "", str):
+        raise UsageError('Each message must be like {"role": "user", "content": "some text"}.')
+    return str(message.get("role")), message.get("content") or ""
+
+
+def _replay(conversation: Conversation, question: str, answer: str) -> None:
+    """Work out from its words alone what an earlier exchange was about. No service is asked."""
+    reading = choosing.by_rules(question, conversation.recent())
+    route, named, last = reading.choice.route, reading.named, reading.follows
+    bare = max(named.numbers, default=None)
+    by_route: dict[str, dict[str, Any]] = {
+        "job": {"pandaid": next(iter(named.pandaids), bare)},
+        "task": {"taskid": next(iter(named.taskids), bare)},
+        "queue": {"queue": named.queue},
+        "errors": {"hours": named.hours, "queue": named.queue},
+    }
+    found = by_route.get(route, {})
+    state = {**(last.state if last else {}), **{name: value for name, value in found.items() if value}}
+    state |= {"replayed": True, "awaiting": answer.startswith(f"Which {route} do you mean?")}
+    state["about"] = state.get("about", route) if route == "docs" else route
+    subject = last.subject if last else question
+    if route in ("job", "task", "codes", "errors"):
+        code = re.search(r"Code:\W*(\w+) (\d+)|(\w+) code (\d+)", answer)
+        cause = re.search(r"(?:Cause|Meaning):\W*(.+)", answer)
+        named_code = f"{code[1] or code[3]} error {code[2] or code[4]}: " if code else ""
+        subject = f"PanDA {named_code}{cause[1] if cause else one_line(answer, 200)}"
+    conversation.add(question=question, answer=answer, route=route, subject=subject, state=state)
