@@ -69,7 +69,7 @@ def test_a_long_run_is_bounded_and_says_what_it_shortened():
 
     page = parsed(history)
 
-    assert len(str(page)) < 2_500_000
+    assert len(str(page)) < 1_500_000
     assert len(view.page(Path.cwd(), history, live=True)) < 500_000
     assert len(page.select(".wb-cell")) == 200
     assert "notebook has the whole cell and its 1 figure" in page.select(".wb-cell")[0].text

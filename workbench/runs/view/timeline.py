@@ -12,7 +12,7 @@ from workbench.runs.history import Cell, History
 from workbench.runs.view.tags import count, join, notice, pill, prose, tag
 from workbench.text import one_line, printable, shorten
 
-ROOM = 2_000_000  # characters for the cells that are drawn in full
+ROOM = 1_200_000  # characters for the cells that are drawn in full
 _FAILURES = {"error": "failed", "timeout": "timed out", "interrupted": "stopped", "died": "kernel died"}
 _LONGEST_TEXT = 6_000
 _LONGEST_TABLE = 40_000
@@ -21,13 +21,14 @@ _BRIEF = 300
 
 def entries(history: History, room: int = ROOM) -> list[Markup]:
     """The entries, oldest first. The latest cells are drawn in full while `room` lasts, and the rest folded."""
-    drawn = []
+    drawn, left = [], room
     for entry in reversed(list(_happenings(history))):
         if isinstance(entry, Cell):
             parts = (entry.number, entry.code, tuple(entry.outputs), entry.outcome)
-            whole = _whole(*parts) if room > 0 else None
-            room -= len(whole or "")
-            entry = whole if whole and room >= 0 else _folded(entry)
+            whole = _whole(*parts) if left > 0 else None
+            if whole and len(whole) <= room:  # one huge cell is folded alone
+                left -= len(whole)
+            entry = whole if whole and len(whole) <= room and left >= 0 else _folded(entry)
         drawn.append(entry)
     return drawn[::-1]
 
