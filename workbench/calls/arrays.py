@@ -98,7 +98,7 @@ LOADERS: dict[str, Callable[[Any], Any]] = {
     "Timedelta": pd.Timedelta,
     "Period": lambda parts: pd.Period(ordinal=parts[0], freq=parts[1]),
     "Interval": lambda parts: pd.Interval(*parts),
-    "MaskedArray": lambda parts: np.ma.MaskedArray(*parts[:2], fill_value=parts[2]),
+    "MaskedArray": lambda parts: np.ma.MaskedArray(parts[0], parts[1], fill_value=parts[2]),
     "ndarray": _load_array,
     "scalar": lambda array: array[()],
 }
