@@ -14,6 +14,7 @@ import pytest
 import workbench
 from tests.support.runs import DONE, cells, in_jupyter, run_cells, shown, text_of
 from tests.support.scripted import Raw, turn
+from workbench.models import prompts
 
 IMPORTS = "import os, shutil, sqlite3, subprocess, tempfile, time\nfrom pathlib import Path"
 
@@ -203,3 +204,13 @@ def test_a_report_prompt_that_is_too_long_is_shortened(model, refusals):
     )
     assert workbench.run_panda("Talk.", force_report=True, kernel="here", quiet=True).report
     assert len(model.prompts[-1]) < 0.6 * len(model.prompts[-2])
+
+
+def test_workbenchs_own_prompts_are_not_inputs(model):
+    prompts._environment.cache_clear()
+    model.respond = lambda request: '{"items": ["a"]}' if '"items"' in str(request["messages"]) else None
+
+    run = run_cells(model, "llm_list('Name a letter.', n=1)")
+
+    assert shown(run) == ["['a']"]
+    assert not list(run.folder.glob("inputs/**/*.md"))

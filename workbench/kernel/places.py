@@ -6,6 +6,9 @@ import site
 import sys
 from pathlib import Path
 
+from workbench.files import bundled
+
+_WORKBENCH = (str(Path(__file__).parents[1]), str(bundled("prompts")))
 _DEVICES = ("/proc", "/sys", "/dev")
 _SYSTEM = ("/etc", "/usr", "/lib", "/lib64", "/bin", "/sbin", "/System", "/Library")
 _CACHES = (".cache", ".config/matplotlib", ".matplotlib", ".ipython", "Library/Caches")
@@ -17,7 +20,7 @@ def _package_roots() -> tuple[str, ...]:
     prefixes = {sys.prefix, sys.base_prefix} - {"/", "/usr", "/usr/local"}
     libraries = {os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages()}
     parts = {os.path.join(prefix, part) for prefix in prefixes for part in ("bin", "lib", "share", "etc")}
-    return (*parts, *libraries, str(Path(__file__).parents[1]))
+    return (*parts, *libraries, *_WORKBENCH)
 
 
 def within(path: str, *roots: str | Path) -> bool:

@@ -51,7 +51,7 @@ class Answer(Record):
         return [Heading(f"Explanation by {self.model}"), Paragraph(self.text), *remarks(self.notes, False)]
 
 
-@tool(group="pandawms", effect="none", main=False)
+@tool(group="pandawms", main=False)
 def explain(
     result: Record,
     question: str | None = None,
