@@ -15,6 +15,7 @@ import dotenv
 import platformdirs
 
 from workbench.errors import ConfigurationError
+from workbench.text import decoded
 
 SECRET_NAME = re.compile(r"(^|_)(api_?key|key|token|secret|password|passwd)$", re.IGNORECASE)
 _PATHS = ("WORKBENCH_HOME", "WORKBENCH_SETTINGS", "WORKBENCH_DOCS_DIR")
@@ -98,8 +99,6 @@ def _read(path: str | Path) -> str | None:
     if not os.access(path, os.R_OK):  # the usual case, and far quicker than an exception
         return None
     try:
-        data = Path(path).read_bytes()
-    except OSError:
+        return decoded(Path(path).read_bytes()).replace("\r\n", "\n")
+    except (OSError, ValueError):
         return None
-    utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")  # what `>` writes in Windows PowerShell
-    return data.decode("utf-16" if utf16 else "utf-8-sig", "replace").replace("\r\n", "\n")

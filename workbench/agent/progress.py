@@ -56,7 +56,8 @@ def _on_console(journal: Journal) -> Iterator[None]:
         for role, text in traces.console(journal.history, event):
             console.print(Text(printable(text), style=_STYLES[role]))
         if isinstance(event, events.Drafted):
-            console.print(Text("The report is drafted.", style="dim"))
+            repaired = len(journal.history.drafts) > 1
+            console.print(Text(f"The report is {'revised' if repaired else 'drafted'}.", style="dim"))
 
     show(journal.history.task)
     journal.listeners.append(show)

@@ -13,7 +13,14 @@ from workbench.errors import UsageError, WorkbenchError
 
 
 def build() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    # Plain help: the boxed kind shows every flag as if it took a value, and wraps errors where logs cut them.
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"max_content_width": 130},
+    )
 
     @app.callback(invoke_without_command=True)
     def workbench(
