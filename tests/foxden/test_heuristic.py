@@ -232,3 +232,27 @@ def test_a_beamline_that_looks_like_a_temperature_is_a_beamline(cells):
     assert ask("everything not at 5C").plan.calls[0].arguments == {"exclude": [{"beamline": "5c"}]}
     for question in ("at 5 C", "a temperature of 5c"):
         assert ask(question).plan.calls[0].arguments == {"temperature": 5}
+
+
+def test_a_beamline_with_a_namesake_says_so(node):
+    assert "beamlines id3a and 3a apart" in ask("Ti-6Al-4V at ID3A").text
+    assert not any("apart" in ask(question).text for question in ("data from 3a and id3a", "data from ID4B"))
+
+
+def test_a_field_that_is_asked_about_is_shown(node):
+    found = ask("thaumatin")
+    assert "/stand-in/raw" not in found.text and "eiger" not in found.text
+    assert "/stand-in/raw/2025-1/btr420" in ask("where is the raw data for those?", found).text
+    assert "eiger2_9M" in ask("show those and their detectors", found).text
+
+
+@pytest.mark.parametrize(
+    ("question", "told"),
+    [
+        ("find the matching calibration", "not paired"),
+        ("how big is CeO2?", "sizes"),
+        ("plot CeO2", "No plot"),
+    ],
+)
+def test_what_no_plan_can_do_is_said(node, question, told):
+    assert told in ask(question).notes[0]

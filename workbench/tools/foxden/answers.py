@@ -1,6 +1,7 @@
 """The answer to a question: for people as text or HTML, and for programs as the FabricNode agent's record."""
 
 import functools
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -17,6 +18,7 @@ from workbench.tools.foxden.plans import Plan
 
 STATE_VERSION = 1
 _MOST_COUNTS = 30
+_WHERE = re.compile(r"\b(?:raw|locations?|paths?|where (?:is|are))\b")
 
 
 @storable("foxden.Answer")
@@ -129,7 +131,15 @@ class Answer:
             str(name).removeprefix("-") for c in calls for name in (*c.arguments, c.arguments.get("sort_by"))
         ]
         asked += [self.plan.count_by] if self.plan else []
-        return [display.brief(table, set(asked) - {"graph"}) for table in self.tables if len(table)]
+        said = self.question.lower().replace("_", " ")
+        asked += [
+            name
+            for name in self.table.columns
+            if name != "did" and re.search(rf"\b{re.escape(name.replace('_', ' '))}s?\b", said)
+        ]
+        asked += ["data_location_raw"] if _WHERE.search(said) else []
+        also = [name for name in asked if name != "graph"]
+        return [display.brief(table, also) for table in self.tables if len(table)]
 
     def _suggested(self) -> str:
         found = self.suggestion.headline if self.suggestion else ""

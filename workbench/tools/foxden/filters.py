@@ -55,8 +55,10 @@ class Selection:
         self._catalogue = catalogue
         self._lacking: dict[str, frozenset[int]] = {}
         self._kept: set[int] = set()
+        self._beamlines: set[str] = set()
         self.notes: list[str] = []
         match = self._filters(filters)
+        self._report_namesakes()
         self.rows = sorted(match.rows)
         self.not_compared = len(match.unknown)
         self._report(match.unknown, "could not be compared and were left out")
@@ -66,6 +68,14 @@ class Selection:
         if rows:
             fields = " or ".join(name for name, lacking in self._lacking.items() if lacking & rows)
             self.notes.append(f"{len(rows):,} dataset(s) {fate}: they have no usable {fields}.")
+
+    def _report_namesakes(self) -> None:
+        for name in sorted(self._beamlines):
+            other = name.removeprefix("id") if name.startswith("id") else f"id{name}"
+            if other in self._catalogue.columns["beamline"].rows and other not in self._beamlines:
+                self.notes.append(
+                    f"The node keeps beamlines {name} and {other} apart. Name both to cover both."
+                )
 
     def _all(self, matches: Iterable[Match]) -> Match:
         result = Match(self._catalogue.everything)
@@ -113,6 +123,7 @@ class Selection:
         if text in catalogue.row_of:
             return Match(frozenset([catalogue.row_of[text]]))
         if text.lower() in catalogue.columns["beamline"].rows:
+            self._beamlines.add(text.lower())
             return Match(frozenset(catalogue.columns["beamline"].rows[text.lower()]))
         cycles = [catalogue.columns["cycle"]] if re.search(r"\b20\d\d\b", text) else []
         return Match(frozenset(catalogue.matching(text, catalogue.prose + cycles)))
@@ -153,7 +164,9 @@ class Selection:
         if column.name in ("did", "graph"):
             return {catalogue.row_of[text]} if text in catalogue.row_of else set()
         if column.name == "beamline":
-            if not (name := catalogue.beamline(text)):
+            if name := catalogue.beamline(text):
+                self._beamlines.add(name)
+            else:
                 self.notes.append(f"No dataset is from beamline {text}. There are: {', '.join(column.rows)}.")
             return set(column.rows.get(name, ()))
         if column.kind == "text" and column.name != "cycle":

@@ -19,9 +19,7 @@ Earlier = Answer | Mapping[str, Any]
 
 REMEMBERED = 3
 _LONGEST_QUESTION = 2000
-_NOT_ALLOWED = (
-    "Nothing was downloaded or processed: that is not allowed here; run the plan's line of Python yourself."
-)
+_NOT_ALLOWED = "Nothing was downloaded or processed: that is not allowed here."
 
 
 @tool(group="foxden", effect="none", main=False)

@@ -112,6 +112,19 @@ VAGUE = _set("""
     tonight
     """)
 
+# Requests in plain words that no plan can meet, and what the user is told.
+UNMET = [
+    (
+        pattern(r"\b(?:matching|corresponding|associated|related) calibra\w+"),
+        "Calibrations are not paired with scans. Narrow them by beamline, cycle or BTR.",
+    ),
+    (
+        pattern(r"\bhow (?:big|large)|\bfile sizes?"),
+        "The node serves metadata only, so the files' sizes are not known.",
+    ),
+    (pattern(r"\b(?:plot|chart)"), "No plot is drawn. In Python, the plan gives a DataFrame to plot."),
+]
+
 # "Inconel alloy" and "LaB6 standard" say what kind of thing it is, whether or not the records do.
 KINDS = _set(
     """

@@ -41,6 +41,7 @@ def read(question: str, catalogue: Catalogue, earlier: Sequence[Plan] = ()) -> R
     intent = _intent(scanned, text)
     tokens, unknown = unknowns.settle(scanned, text, catalogue, acting=intent != "query")
     notes = [token.note for token in tokens if token.note]
+    notes += [note for wording, note in english.UNMET if wording.search(text)]
     plan = _plan(
         intent, tokens, text, catalogue, next((plan for plan in reversed(earlier) if plan.calls), None)
     )
