@@ -115,3 +115,21 @@ def test_the_demo_command_serves_until_it_is_stopped(monkeypatch, stop):
         finally:
             demo.send_signal(stop)
     assert demo.returncode == 0
+
+
+def test_a_code_is_found_in_whichever_source_has_it(panda):
+    assert panda("codes", "--code", 65, "--json")["source"] == "transform"
+    assert not panda("codes", "--code", 65, "--source", "pilot", "--json")["known"]
+    assert "jobdispatcher and taskbuffer. Choose with --source" in panda("codes", "--code", 100)
+
+
+def test_a_misspelt_queue_is_not_called_free_of_errors(panda):
+    assert panda("errors", "--queue", "sim-boreal", "--json")["rows"][0]["code"] == 1137
+    assert "Did you mean SIM-BOREAL" in panda("errors", "--queue", "SIM-BOREL", status=1)
+
+
+def test_json_from_windows_keeps_its_letters_and_binary_is_refused(panda):
+    Path("a.json").write_bytes('{"site": "Zürich"}'.encode("cp1252"))
+    assert "Zürich" in panda("json", "a.json", "--question", "which site?")
+    Path("a.json").write_bytes(bytes(range(20)) * 9)
+    assert "not text" in panda("json", "a.json", status=2)

@@ -56,9 +56,9 @@ def _present(
     result: Any,
     asking: _Asking,
     route: str,
-    state: dict[str, Any],
     *,
     as_json: bool,
+    state: dict[str, Any] | None = None,
     markdown: bool = False,
     plot: Path | None = None,
     explain: bool = False,
@@ -66,6 +66,7 @@ def _present(
     """Print a result with any explanation. If the model or the plot fails, the result is still printed."""
     from workbench import models
     from workbench.tools import pandawms
+    from workbench.tools.pandawms.following import in_view
 
     earlier = asking.earlier()
     answer: Answer | None = None
@@ -83,7 +84,8 @@ def _present(
         if answer:
             common.say(f"\n{answer.to_markdown() if markdown else answer}")
     title, said = text.partition("\n")[0], f"{answer.text}\n\n{text}" if answer else text
-    asking.remember(f"Tell me about this: {title}", said, route, getattr(result, "subject", title), state)
+    subject = getattr(result, "subject", title)
+    asking.remember(f"Tell me about this: {title}", said, route, subject, state or in_view(result))
     if plot:
         _save(result.plot(), plot)
     if failure and (asking.question or (asking.model and isinstance(failure, UsageError))):
@@ -114,8 +116,7 @@ def job(
     from workbench.tools import pandawms
 
     found, asking = pandawms.diagnose_job(pandaid, log_file), _Asking(question, model, session_id)
-    state = {"pandaid": found.pandaid}
-    _present(found, asking, "job", state, as_json=as_json, markdown=markdown, plot=plot, explain=explain)
+    _present(found, asking, "job", as_json=as_json, markdown=markdown, plot=plot, explain=explain)
 
 
 def log(
@@ -135,7 +136,7 @@ def log(
     from workbench.tools import pandawms
 
     found, asking = pandawms.diagnose_log(path, code), _Asking(question, model, session_id)
-    _present(found, asking, "job", {}, as_json=as_json, markdown=markdown, plot=plot, explain=explain)
+    _present(found, asking, "job", as_json=as_json, markdown=markdown, plot=plot, explain=explain)
 
 
 def task(
@@ -154,7 +155,7 @@ def task(
     from workbench.tools import pandawms
 
     found, asking = pandawms.triage(taskid, logs), _Asking(question, model, session_id)
-    _present(found, asking, "task", {"taskid": found.taskid}, as_json=as_json, markdown=markdown, plot=plot)
+    _present(found, asking, "task", as_json=as_json, markdown=markdown, plot=plot)
 
 
 def queue(
@@ -167,12 +168,8 @@ def queue(
     """Show a queue's status and limits, or a table of all queues."""
     from workbench.tools import pandawms
 
-    asking = _Asking(question, model, session_id)
-    if name is None:
-        _present(pandawms.queues(), asking, "queue", {}, as_json=as_json)
-    else:
-        found = pandawms.queue(name)
-        _present(found, asking, "queue", {"queue": found.name}, as_json=as_json)
+    found = pandawms.queues() if name is None else pandawms.queue(name)
+    _present(found, _Asking(question, model, session_id), "queue", as_json=as_json)
 
 
 def errors(
@@ -188,7 +185,8 @@ def errors(
     from workbench.tools.pandawms import reports
 
     found = reports.summarise(hours, name, cache_dir and cache_dir.expanduser())
-    _present(found, _Asking(question, model, session_id), "errors", {}, as_json=as_json)
+    state = {"hours": hours, "queue": name}
+    _present(found, _Asking(question, model, session_id), "errors", as_json=as_json, state=state)
 
 
 def codes(
@@ -204,11 +202,13 @@ def codes(
     """List the error codes, with what each means and whose problem it is."""
     from workbench.tools import pandawms
 
-    asking = _Asking(question, model, session_id)
+    asking, table = _Asking(question, model, session_id), pandawms.codes(source or "all")
     if code is not None:
-        _present(pandawms.code(code, source or "pilot"), asking, "codes", {}, as_json=as_json)
+        first, *others = [source] if source else list(table["source"][table["code"] == code]) or ["pilot"]
+        _present(pandawms.code(code, first), asking, "codes", as_json=as_json)
+        if others:
+            common.tell(f"Code {code} means something else for {' and '.join(others)}. Choose with --source.")
         return
-    table = pandawms.codes(source or "all")
     if as_json and not (question or model):
         common.say_json(table.to_dict("records"))
         return
@@ -216,7 +216,7 @@ def codes(
     listing = pandawms.Listing(
         "PanDA error codes", table, True, "the codes known to pilot 3.11.5", shown=shown
     )
-    _present(listing, asking, "codes", {}, as_json=as_json)
+    _present(listing, asking, "codes", as_json=as_json)
 
 
 def json_file(

@@ -12,9 +12,8 @@ from workbench.calls.codec import storable
 from workbench.calls.masking import MASK
 from workbench.errors import UsageError
 from workbench.models.prompts import render
-from workbench.text import fenced, shorten
+from workbench.text import decoded, fenced, shorten
 from workbench.tools.pandawms.display import Block, Heading, Paragraph, Quote, Record, remarks
-from workbench.tools.pandawms.logfiles import decode
 from workbench.tools.pandawms.records import Listing
 from workbench.tools.pandawms.redaction import redact
 from workbench.tools.pandawms.selection import Selection, select
@@ -163,8 +162,9 @@ def _read_json(path: Path) -> Any:
         raise UsageError(f"{path} is not a file. Give the path of a JSON file.")
     if path.stat().st_size > MAX_JSON_BYTES:
         raise UsageError(f"{path} is larger than {MAX_JSON_BYTES >> 30} GB. Cut out the part that matters.")
-    text = decode(path.read_bytes())
+    text = ""
     try:
+        text = decoded(path.read_bytes())
         try:
             return json.loads(text)
         except json.JSONDecodeError as error:

@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import NotFound, ServiceError, UsageError
-from workbench.text import one_line, printable
+from workbench.text import decoded, one_line, printable
 from workbench.tools.pandawms import verdict
 from workbench.tools.pandawms.client import Monitor
 from workbench.tools.pandawms.diagnosis import Diagnosis
 from workbench.tools.pandawms.excerpts import LONGEST_LINE
 from workbench.tools.pandawms.filebrowser import LISTING_LIMIT, JobLogs
-from workbench.tools.pandawms.logfiles import LogFile, decode, role_of, search_order
+from workbench.tools.pandawms.logfiles import LogFile, role_of, search_order
 from workbench.tools.pandawms.records import Job, Listing
 from workbench.tools.pandawms.redaction import redact
 from workbench.tools.pandawms.references import count, identifier
@@ -114,7 +114,7 @@ def _saved_record(path: Path) -> dict[str, Any] | None:
     if path.suffix.lower() != ".json" or role_of(path.name) or not path.is_file():
         return None
     try:
-        data = json.loads(decode(path.read_bytes())) if path.stat().st_size < 2**25 else None
+        data = json.loads(decoded(path.read_bytes())) if path.stat().st_size < 2**25 else None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON ({error}). Save the job's record again.") from None
     record = {"job": data} if isinstance(data, dict) and "jobstatus" in data else data

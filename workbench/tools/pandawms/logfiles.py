@@ -59,11 +59,6 @@ def is_html(head: bytes) -> bool:
     return bool(re.match(rb"(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype html|html|head|body|title)\b", start))
 
 
-def decode(data: bytes) -> str:
-    """A small text file's content, however an editor or shell saved it."""
-    return data.decode("utf-16" if is_utf16(data[:4096]) else "utf-8-sig", "replace")
-
-
 def log_file(name: str, path: Path) -> LogFile:
     with path.open("rb") as file:
         head = file.read(2**16).decode("utf-8-sig", "replace")

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.errors import UsageError
-from workbench.tools.pandawms import cache, catalog
+from workbench.errors import NotFound, ServiceError, UsageError
+from workbench.tools.pandawms import cache, catalog, sites
 from workbench.tools.pandawms.client import SLOW, Monitor, dictionaries, unexpected
 from workbench.tools.pandawms.display import minute
 from workbench.tools.pandawms.records import Listing
@@ -55,11 +55,29 @@ def summarise(hours: int, queue: str | None, folder: Path | None) -> Listing:
     monitor, span = Monitor(), count(hours, "hours", 1, 24 * 90)
     if queue is not None and not re.fullmatch(r"[\w.-]{1,100}", queue):
         raise UsageError(f"{queue!r} is not the name of a queue. Give one such as BNL.")
+    if queue:
+        return _at_queue(monitor, span, queue)
     folder = folder or Path(monitor.cache.get("reports", "folder") or monitor.cache.folder)
-    stored = None if queue else cache.load(report_path(folder, monitor, span))
+    stored = cache.load(report_path(folder, monitor, span))
     if stored and 0 <= stored[1] <= _GRACE * PERIODS.get(span, 0):
         return as_listing(stored[0], [f"This is the maintained report, {stored[1] / 60:.0f} minutes old."])
-    return as_listing(fetch_report(monitor, span, queue, stored[0] if stored else None), [])
+    return as_listing(fetch_report(monitor, span, None, stored[0] if stored else None), [])
+
+
+def _at_queue(monitor: Monitor, hours: int, queue: str) -> Listing:
+    """The monitor finds no errors for a name that it does not know, so "none" is believed only of a real queue."""
+    report = fetch_report(monitor, hours, queue, None)
+    if report["entries"]:
+        return as_listing(report, [])
+    try:
+        name = sites.queue(queue).name
+    except NotFound:
+        raise
+    except ServiceError as error:
+        return as_listing(
+            report, [f"A misspelt queue has no errors either, and the name was not checked. {error}"]
+        )
+    return as_listing(report if name == queue else fetch_report(monitor, hours, name, None), [])
 
 
 def report_path(folder: Path, monitor: Monitor, hours: int) -> Path:
@@ -115,8 +133,6 @@ def as_listing(report: dict[str, Any], notes: list[str]) -> Listing:
     table = pd.DataFrame(rows, columns=_COLUMNS).astype({"previous": "Int64", "example_pandaid": "Int64"})
     table = table.rename(columns={"top_queue": "top_node"}) if report["queue"] else table
     notes = [*notes, _ONLY_COUNTS] if rows else list(notes)
-    if report["queue"] and not rows:
-        notes.append("A misspelt queue has no errors either: check the name with `workbench panda queue`.")
     notes += [f"Trends are against the report of {previous['fetched']}."] if previous else []
     notes += (
         [] if report["complete"] else ["The monitor cut the summary off. Ask for fewer hours or one queue."]

@@ -10,9 +10,9 @@ import pydantic
 
 from workbench import settings
 from workbench.errors import ConfigurationError
+from workbench.text import decoded
 from workbench.tools.pandawms import catalog
 from workbench.tools.pandawms.catalog import Code
-from workbench.tools.pandawms.logfiles import decode
 
 VERSION = 1
 Role = Literal["pilot", "payload", "setup", "report", "remote", "transfer", "record"]
@@ -97,7 +97,11 @@ def load() -> RuleBook:
 
 
 def _read(path: Path) -> RuleBook:
-    return _parse(decode(path.read_bytes()), path)
+    try:
+        text = decoded(path.read_bytes())
+    except ValueError as error:
+        raise ConfigurationError(f"{path} holds no rules: {error}. Save it as plain text.") from None
+    return _parse(text, path)
 
 
 @functools.lru_cache(maxsize=8)
