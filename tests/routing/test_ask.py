@@ -254,3 +254,16 @@ def test_a_download_that_fails_keeps_what_was_found():
 def test_a_definition_is_not_buried_in_other_pages():
     text = ask("What is PanDA?").text
     assert text.count("\n**") == 1 and len(text.splitlines()) < 25
+
+
+def test_an_order_is_told_that_nothing_was_done():
+    assert "nothing was killed" in ask(f"Please kill task {TASK_ID}").text
+    assert "nothing was killed" not in ask(f"What killed job {LOOPING}?").text
+
+
+def test_a_guess_names_a_way_to_the_documents_that_works():
+    question = f"{TASK_ID} shows a strange heartbeat since brokerage"
+    assert 'begin with "According to the documents"' in ask(question).notices[-1]
+    answer = ask(f"According to the documents, {question}")
+    assert answer.route == "docs" and "heartbeat" in answer.text
+    assert ask("list all queues").notices == []

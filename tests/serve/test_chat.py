@@ -290,3 +290,20 @@ def test_the_pipe_uses_its_settings_and_the_chats_id(serve, monkeypatch):
     assert "does not offer the model 'gemini'" in send("Hi")
     pipe.valves.URL = closed_url()
     assert "is running" in send("Hi")
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Download the thaumatin datasets",
+        "Process the thaumatin datasets",
+        "Estimate pi by Monte Carlo.",
+        "diagnose ./pilotlog.txt",
+        "47000123 shows a strange heartbeat since brokerage",
+        "tell me more about that",
+        "Why did my job fail?",
+    ],
+)
+def test_a_caller_is_not_sent_to_flags_or_arguments(serve, question):
+    text = say(serve(), question)
+    assert not any(word in text for word in ("`--", "allow=", "route=", "Python", "session id", "path of"))

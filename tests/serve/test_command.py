@@ -10,8 +10,8 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.scripted import turn
-from workbench import settings
+from tests.support.scripted import Raw, turn
+from workbench import models, settings
 from workbench.cli.main import main
 from workbench.serve import app, limits, logs
 from workbench.tools import docs, pandawms
@@ -78,6 +78,17 @@ def test_the_log_rotates(monkeypatch):
             logging.getLogger("workbench.serve").info("entry %d", number)
     assert len(list(Path("logs").iterdir())) == 1 + limits.OLD_LOGS
     assert "entry 99" in Path("logs/serve.log").read_text()
+
+
+def test_the_log_has_retries_but_no_prompts(model, monkeypatch, capsys):
+    monkeypatch.setattr("workbench.calls.retry.FIRST_PAUSE", 0.001)
+    monkeypatch.setenv("WORKBENCH_LOG_LEVEL", "trace")
+    model.script(Raw(503), "Fine.")
+    with logs.written_to(Path("serve.log")):
+        models.complete("a private question")
+    written, shown = Path("serve.log").read_text(), capsys.readouterr().err
+    assert written.count("Trying again") == shown.count("Trying again") == 1
+    assert "a private question" in shown and "a private question" not in written
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,11 @@
 request; `trace` adds what was sent and received.
 """
 
+import contextlib
 import logging
 import sys
 import time
+from collections.abc import Iterator
 
 from workbench import settings
 from workbench.calls import recorder
@@ -17,7 +19,7 @@ from workbench.text import printable, shorten
 LEVELS = {"off": logging.CRITICAL + 1, "info": logging.INFO, "debug": logging.DEBUG, "trace": 5}
 HEARTBEAT_SECONDS = 10.0
 _LONGEST_ENTRY = 20_000
-_LOGGER = logging.getLogger("workbench.calls")  # holds the chosen level
+_LOGGER = logging.getLogger("workbench.calls")  # holds the chosen level, and the handlers that get copies
 
 
 def set_level(name: str | None) -> None:
@@ -52,6 +54,16 @@ def trace(text: str) -> None:
     _write("trace", text)
 
 
+@contextlib.contextmanager
+def copied_to(handler: logging.Handler) -> Iterator[None]:
+    """Give `handler` the entries that are shown, for a while. It gets none of `trace`, which holds prompts."""
+    _LOGGER.addHandler(handler)
+    try:
+        yield
+    finally:
+        _LOGGER.removeHandler(handler)
+
+
 class Heartbeat:
     """Says "still waiting" every ten seconds, for as long as `beat` keeps being called."""
 
@@ -77,3 +89,6 @@ def _write(name: str, text: str) -> None:
         # Further lines are indented, so that text from outside cannot pass for an entry.
         entry = shorten(printable(mask(text)), _LONGEST_ENTRY).replace("\n", "\n    ")
         print(f"{time.strftime('%H:%M:%S')} [{name}] {entry}\n", end="", file=sys.stderr, flush=True)
+        if name != "trace":
+            for handler in _LOGGER.handlers:  # not through the logger: the root's would repeat it on stderr
+                handler.handle(logging.LogRecord(_LOGGER.name, LEVELS[name], "", 0, entry, None, None))

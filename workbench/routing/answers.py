@@ -24,10 +24,20 @@ class Request:
     model: str | None
     allowed: frozenset[str]
     wait: bool | None
+    remote: bool  # whether it came through the server, whose callers can give no flag, argument or path
 
     def remembered(self, name: str) -> Any:
         """What the latest exchange that knew `name` said it was."""
         return next((past.state[name] for past in reversed(self.earlier) if past.state.get(name)), None)
+
+    def refusal(self, route: str, what: str, permission: str) -> "Answer":
+        said = f"That would {what}, which was not allowed, so nothing was done."
+        return Answer(route, [f"{said} {self.how_to_allow(permission)}"])
+
+    def how_to_allow(self, permission: str) -> str:
+        if self.remote:
+            return f"Only whoever runs this server can allow it: ask them to turn on “{permission}”."
+        return f'To allow it, use `allow=["{permission}"]` in Python, or `--allow {permission}` on the command line.'
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -109,13 +119,6 @@ class Answer:
     def _numbered(self) -> list[tuple[int, Passage]]:
         # A record quotes its own evidence, so only prose needs a list.
         return list(enumerate(self.sources, 1)) if self.result is None else []
-
-
-def refusal(route: str, what: str, permission: str) -> Answer:
-    how = f'`allow=["{permission}"]` in Python, or `--allow {permission}` on the command line'
-    return Answer(
-        route, [f"That would {what}, which was not allowed, so nothing was done. To allow it, use {how}."]
-    )
 
 
 def _joined(parts: list[str]) -> str:

@@ -24,6 +24,8 @@ class Reading:
 def by_rules(question: str, earlier: Sequence[Exchange] = ()) -> Reading:
     question = shorten(question, 4000)
     named = mentions.find(question)
+    if rules.TO_THE_DOCUMENTS.match(question):
+        return Reading(Choice("docs", "it asks for the documents"), named)
     if name := extras.matching(question):
         return Reading(Choice(name, "it matches that tool's pattern"), named)
     last = earlier[-1] if earlier else None

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from workbench.errors import UsageError
-from workbench.routing.answers import Answer, Request, refusal
+from workbench.routing.answers import Answer, Request
 from workbench.text import one_line, shorten
 from workbench.tools import registry
 from workbench.tools.pandawms import Listing
@@ -52,7 +52,7 @@ def matching(question: str) -> str | None:
 
 def answer(tool: registry.Tool, request: Request) -> Answer:
     if tool.effect == "writes" and tool.name not in request.allowed:
-        return refusal(tool.name, "run a tool that writes", tool.name)
+        return request.refusal(tool.name, "run a tool that writes", tool.name)
     result = tool.function(request.question)
     subject = one_line(request.question, 300)
     if isinstance(result, pd.DataFrame):

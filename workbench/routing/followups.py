@@ -22,13 +22,16 @@ _CONTINUES = re.compile(
 )
 _EMPTY_IT = re.compile(
     r"\bis it (?:possible|ok|safe|true)|\bit (?:mean|take)s? (?:when|if|to|for)|\bthis (?:morning|week"
-    r"|shift|month)"
+    r"|shift|month)",
+    re.IGNORECASE,
 )
 _POINTER = re.compile(
     r"\b(?:its?|they|them|their|those|these|this|(?:first|second|last|which|other) ones?|same|above"
     r"|(?<!is )(?<!are )there|(?:does|did|is|was|about|for|of|fix|do|explain|avoid|prevent|causes?d?"
     r"|understand|would|on|with|in) that|that(?=\W*$| (?:error|job|task|queue|site|code|mean|happen))"
     r"|the (?:error|failure|problem|logs?))\b"
+    # These have no subject unless an earlier answer gave one.
+    r"|\b(?:to blame|at fault|retry(?:ing)? help|(?:i|we) retry|should (?:i|we) do|the raw data)\W*$"
 )
 _NAMES_ITS_OWN = re.compile(
     r"\b(?:(?:big)?panda|jedi|harvester|foxden|pilot|rucio|cric|prun|pathena|idds|workbench)\b|\w and |\w, "
@@ -36,7 +39,7 @@ _NAMES_ITS_OWN = re.compile(
 _OF_THE_RECORD = re.compile(
     r"\b(?:sites?|queues?|nodes?|host|memory|when|where|who|how (?:long|many|much|far)|attempts?|logs?"
     r"|status|state|inputs?|outputs?|files?|cores?|release|user|owner|limits?|max\w*|wall ?time|online"
-    r"|offline|fail\w*|finish\w*|running|retry|tier|cloud|disk|clusters?|evidence|fault)\b"
+    r"|offline|fail\w*|finish\w*|running|retry|tier|cloud|disk|clusters?|evidence|fault|blame)\b"
 )
 _OF_THE_DOCUMENTS = re.compile(
     r"\bhow (?:do|can|should|to|does)\b|\bwhat (?:is|are) an?\b|\bmean|\bwhy (?:do|does|would)\b"
@@ -50,8 +53,8 @@ def topics(question: str) -> list[str]:
 
 
 def refers_back(question: str) -> bool:
-    text = _EMPTY_IT.sub(" ", " ".join(question.lower().split()))
-    own = topics(text)
+    written = _EMPTY_IT.sub(" ", " ".join(question.split()))
+    text, own = written.lower(), topics(written)  # only its capitals tell DID from "did"
     if not own or _CONTINUES.match(text):
         return True
     pointer = _POINTER.search(text)
@@ -87,7 +90,7 @@ def continued(question: str, named: Mentions, last: Exchange, alone: Choice) -> 
     text = question.lower()
     about = last.state.get("about", last.route)
     same = Choice(about, "it follows up on the last answer")
-    general = bool(_OF_THE_DOCUMENTS.search(text)) or not topics(text)
+    general = bool(_OF_THE_DOCUMENTS.search(text)) or not topics(question)
     if named.codes or named.acronyms or (alone.route in ("research", "job", "task") and alone.settled):
         return alone
     pointed = re.search(r"\b(?:its|that|this|the) (job|task|queue|site)\b", text)

@@ -8,17 +8,28 @@ from typing import Any
 from workbench import models
 from workbench.errors import ModelError
 from workbench.routing import rules
-from workbench.routing.answers import Answer, Request, refusal
+from workbench.routing.answers import Answer, Request
 from workbench.routing.queue_names import Certainty
 from workbench.tools import pandawms
 from workbench.tools.docs import Passage
 from workbench.tools.pandawms.display import Block, Record
+from workbench.tools.pandawms.following import in_view
 
 _EXAMPLES = {
-    "job": "Give its PanDA id, the address of its page on the monitor, or the path of its log.",
+    "job": "Give its PanDA id, or the address of its page on the monitor.",
     "task": "Give its task id (jeditaskid, not the request id), or the address of its page on the monitor.",
     "queue": 'Give its name, or ask to "list all queues".',
 }
+_NO_FILES = (
+    "This server reads no file that a question names, so nothing was done. "
+    "Give the job's PanDA id, or run `workbench panda log` on the machine that has the log."
+)
+_THAT_QUEUE = re.compile(
+    r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )\bthere\b|\b(?:that|this|its) (?:queue|site)\b"
+)
+_AN_ORDER = re.compile(
+    r"(?:please |(?:can|could) you )*(?:kill|abort|cancel|retry|resubmit|reassign|pause|resume|blacklist)\b"
+)
 
 
 class Whole(Record):
@@ -34,24 +45,21 @@ class Whole(Record):
 def job(request: Request) -> Answer:
     named = request.named
     if named.file and not named.pandaids and rules.points_at_a_log(request.question, named):
+        if request.remote:
+            return Answer("job", [_NO_FILES])
         if "files" not in request.allowed:
-            return refusal("job", "read a local file", "files")
+            return request.refusal("job", "read a local file", "files")
         found = pandawms.diagnose_log(named.file, next(iter(named.codes), None))
     elif pandaid := _identifier(request, named.pandaids, "pandaid"):
         found = pandawms.diagnose_job(pandaid)
     else:
         return _which("job")
-    state = {
-        "pandaid": found.pandaid,
-        "taskid": found.job.get("jeditaskid"),
-        "queue": found.job.get("computingsite"),
-    }
     sources = [
         Passage(item.file, found.title, item.text, item.line, item.line + item.text.count("\n"), origin="log")
         for item in found.evidence
     ]
     answer = Answer(
-        "job", [found], sources, None, _others(named.pandaids), subject=found.subject, state=state
+        "job", [found], sources, None, _others(named.pandaids), subject=found.subject, state=in_view(found)
     )
     return _explained(answer, found, request)
 
@@ -61,9 +69,7 @@ def task(request: Request) -> Answer:
         return _which("task")
     found = pandawms.triage(taskid)
     notices = _others(request.named.taskids)
-    answer = Answer(
-        "task", [found], [], found.clusters, notices, subject=found.subject, state={"taskid": taskid}
-    )
+    answer = Answer("task", [found], [], found.clusters, notices, subject=found.subject, state=in_view(found))
     return _explained(answer, found, request)
 
 
@@ -78,9 +84,7 @@ def queue(request: Request) -> Answer:
     if name:
         found = pandawms.queue(name)
         subject = f"PanDA queue status {found.status}. {found.reason}"
-        return _explained(
-            Answer("queue", [found], subject=subject, state={"queue": found.name}), found, request
-        )
+        return _explained(Answer("queue", [found], subject=subject, state=in_view(found)), found, request)
     listing = _with_status(pandawms.queues(), text)
     return _explained(
         Answer("queue", [Whole(listing)], table=listing.table, subject="PanDA queues"), listing, request
@@ -88,12 +92,12 @@ def queue(request: Request) -> Answer:
 
 
 def errors(request: Request) -> Answer:
-    named, before = (
-        request.named,
-        request.follows.state if request.follows and request.follows.route == "errors" else {},
-    )
+    named, last = request.named, request.follows
+    before = last.state if last and last.route == "errors" else {}
     hours = math.ceil(named.hours or before.get("hours") or 6)
     name = (named.queue if named.queue_certainty >= Certainty.SHAPED else "") or before.get("queue")
+    if not name and _THAT_QUEUE.search(request.question.lower()):
+        name = request.remembered("queue")
     listing = pandawms.errors(hours, pandawms.queue(name).name if name else None)
     if named.codes:
         kept = listing.table[listing.table["code"].isin(named.codes)].reset_index(drop=True)
@@ -157,6 +161,8 @@ def _explained(answer: Answer, found: Record, request: Request) -> Answer:
     notices = answer.notices
     if request.named.host:
         notices = [*notices, "Only the id or name was taken from the link: the configured monitor was asked."]
+    if _AN_ORDER.match(request.question.lower()):
+        notices = [*notices, "Workbench only reads PanDA: nothing was killed, retried or changed."]
     mentioned = f"{request.named.queue} {request.named.file}".lower()
     if any(word not in mentioned for word in rules.specifics(request.question)):
         earlier = [(past.question, past.answer) for past in request.earlier]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.routing import codes, followups, grid, rules
-from workbench.routing.answers import Answer, Request, refusal
+from workbench.routing.answers import Answer, Request
 from workbench.text import one_line
 from workbench.tools.docs import answering
 
@@ -15,11 +15,10 @@ def _docs(request: Request) -> Answer:
         return dataclasses.replace(codes.answer(request), route="docs")
     last = request.follows
     if not last and followups.lacks_a_subject(request.question):
-        return Answer(
-            "docs", ["What is this about? Name the subject, or continue a conversation by its session id."]
-        )
+        otherwise = "" if request.remote else ", or continue a conversation by its session id"
+        return Answer("docs", [f"What is this about? Name the subject{otherwise}."])
     subject = (last.subject or one_line(last.question, 300)) if last else ""
-    searches = [request.question]
+    searches = [rules.TO_THE_DOCUMENTS.sub(" ", request.question).strip() or request.question]
     if last:
         own = followups.topics(request.question)
         searches = [f"{' '.join(own)} {subject}", *(searches if len(own) > 1 else [])]
@@ -54,7 +53,7 @@ def _foxden(request: Request) -> Answer:
     if intent != "query" and request.allowed & {intent, "process"}:
         found = questions.act(found, yes="publish" in request.allowed)
     elif intent != "query":
-        notices = [f'To let a question do that, use `allow=["{intent}"]` or `--allow {intent}`.']
+        notices = [request.how_to_allow(intent)]
     return Answer(
         "foxden",
         [found],
@@ -69,7 +68,7 @@ def _foxden(request: Request) -> Answer:
 
 def _research(request: Request) -> Answer:
     if "research" not in request.allowed:
-        return refusal("research", "have the research agent write and run code", "research")
+        return request.refusal("research", "have the research agent write and run code", "research")
     from workbench.agent.api import run_panda
 
     earlier = "\n\n".join(

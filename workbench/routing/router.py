@@ -39,10 +39,22 @@ def ask(
         messages: the earlier messages, each with a `role` and `content`, in place of a session id.
         wait: whether to finish indexing changed documents first; see `docs.search`.
     """
-    question = checked_question(question)
-    conversation = _conversation(session_id, messages)
-    added = extras.routes()
     allowed = frozenset([allow] if isinstance(allow, str) else allow)
+    return respond(question, _conversation(session_id, messages), model, route, allowed, wait=wait)
+
+
+def respond(
+    question: str,
+    conversation: Conversation,
+    model: str | None,
+    route: str | None,
+    allowed: frozenset[str],
+    *,
+    wait: bool | None = None,
+    remote: bool = False,
+) -> Answer:
+    """As `ask`. A `remote` caller is told only of remedies that are open to the server's users."""
+    question, added = checked_question(question), extras.routes()
     for name in allowed:
         _check_among(name, [*extras.PERMISSIONS, *added], "something to allow")
     if route is not None:
@@ -55,7 +67,7 @@ def ask(
     choice = Choice(route, "you chose it") if route else reading.choice
     if not choice.settled and models.available(model):
         choice = choosing.by_model(question, earlier, choice, model)
-    request = Request(question, reading.named, earlier, reading.follows, model, allowed, wait)
+    request = Request(question, reading.named, earlier, reading.follows, model, allowed, wait, remote)
     try:
         answer = (
             extras.answer(added[choice.route], request)
@@ -65,7 +77,10 @@ def ask(
     except (ServiceError, ModelError, ConfigurationError) as error:
         answer = Answer(choice.route, [_Failure(str(error))], failed=True, subject=one_line(question, 300))
     if not choice.settled and choice.route != "docs":
-        doubt = f'The route {choice.route} was a guess. To ask the documents, use `route="docs"` or `--route docs`.'
+        doubt = (
+            f"The route {choice.route} was a guess. "
+            'To ask the documents, begin with "According to the documents".'
+        )
         answer = dataclasses.replace(answer, notices=[*answer.notices, doubt])
     conversation.add(
         question=question, answer=answer.text, route=answer.route, subject=answer.subject, state=answer.state

@@ -12,6 +12,7 @@ from workbench.routing.queue_names import Certainty
 from workbench.tools.docs import words
 
 NEEDS = {"job": "pandaid", "task": "taskid", "queue": "queue"}  # as a conversation's state names them
+TO_THE_DOCUMENTS = re.compile(r"(?i)\W*according to the doc(?:s|uments|umentation)\b\W*")
 
 _DOCS_LEAD = 1.5
 _CLEAR_MARGIN = 2

@@ -12,6 +12,11 @@ from workbench.text import one_line
 
 Messages = Sequence[Mapping[str, Any] | models.Message]
 _MESSAGES_READ = 40
+# The lines of a diagnosis or a triage that name a task or queue, as text or as Markdown.
+_SHOWN = {
+    "taskid": re.compile(r"(?m)^(?:- \*\*)?Task id:[* ]+([0-9]{1,18})$"),
+    "queue": re.compile(r"(?m)^(?:- \*\*)?Queue(?::[* ]+| (?=\S+: \d))([\w.\\-]+)"),
+}
 
 
 def conversation_of(messages: Messages) -> Conversation:
@@ -45,6 +50,13 @@ def _replay(conversation: Conversation, question: str, answer: str) -> None:
         "errors": {"hours": named.hours, "queue": named.queue},
     }
     found = by_route.get(route, {})
+    if route in ("job", "task"):
+        shown = {
+            name: line[1].replace("\\", "")
+            for name, place in _SHOWN.items()
+            if (line := place.search(answer))
+        }
+        found = {name: int(text) if name == "taskid" else text for name, text in shown.items()} | found
     state = {**(last.state if last else {}), **{name: value for name, value in found.items() if value}}
     state |= {"replayed": True, "awaiting": answer.startswith(f"Which {route} do you mean?")}
     state["about"] = state.get("about", route) if route == "docs" else route

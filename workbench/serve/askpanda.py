@@ -24,7 +24,7 @@ class _Question(pydantic.BaseModel):
 def routes(desk: Desk) -> APIRouter:
     router = APIRouter()
 
-    @router.get("/health")
+    @router.api_route("/health", methods=["GET", "HEAD"])
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 

@@ -1,18 +1,19 @@
 """Puts a caller's question to `ask()`, within what the server allows. Every front of the server asks here."""
 
-import dataclasses
+import contextlib
 import hashlib
 import json
 import logging
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from workbench import routing
 from workbench.conversations import Conversation
 from workbench.errors import UsageError
 from workbench.models import Message
 from workbench.routing import Answer
+from workbench.routing.router import respond
+from workbench.routing.transcripts import conversation_of
 from workbench.serve import limits
 from workbench.serve.failures import Failure
 from workbench.serve.menu import Menu
@@ -22,14 +23,6 @@ from workbench.text import one_line
 PERMISSIONS = ("research", "download", "process", "publish")  # never `files`
 _LOG = logging.getLogger(__name__)
 _COMPARED = 4  # exchanges: as many as `ask()` reads
-_NO_RESEARCH = (
-    "That would have the research agent write and run code, which is turned off here, so nothing was done. "
-    "Whoever starts this server can turn it on with `--allow research`."
-)
-_NO_FILES = (
-    "This server reads no file that a question names, so nothing was done. "
-    "Give the job's PanDA id, or run `workbench panda log` on the machine that has the log."
-)
 
 
 def session_of(kind: str, user: str, chat: str) -> str:
@@ -59,13 +52,16 @@ class Desk:
     ) -> Answer:
         """Answer with a `model` that the menu chose. It blocks, so call it through `workers`."""
         stored = _ReadOnly(session)
-        context: dict[str, Any] = {"session_id": stored} if _agree(stored, earlier) else {"messages": earlier}
+        before = stored if _agree(stored, earlier) else None
+
+        def answered(route: str | None, allowed: frozenset[str]) -> Answer:
+            return respond(question, before or conversation_of(earlier), model, route, allowed, remote=True)
+
         # Research is allowed only in a second step, once it is known that the question needs a kernel.
-        answer = routing.ask(question, model=model, route=route, allow=self.allowed - {"research"}, **context)
-        if answer.route == "research":
-            answer = self._research(answer, question, model, context)
-        elif answer.route == "job" and answer.result is None and "--allow files" in answer.text:
-            answer = dataclasses.replace(answer, parts=[_NO_FILES])
+        answer = answered(route, self.allowed - {"research"})
+        if answer.route == "research" and "research" in self.allowed:
+            with self._room_for_a_run():
+                answer = answered("research", self.allowed)
         if answer.failed:
             _LOG.warning("The %s route gave no answer: %s", answer.route, one_line(answer.text, 300))
         if session:
@@ -78,15 +74,14 @@ class Desk:
             )
         return answer
 
-    def _research(self, refusal: Answer, question: str, model: str | None, context: dict[str, Any]) -> Answer:
-        if "research" not in self.allowed:
-            return dataclasses.replace(refusal, parts=[_NO_RESEARCH])
+    @contextlib.contextmanager
+    def _room_for_a_run(self) -> Iterator[None]:
         if not self._runs.acquire(blocking=False):
             raise Failure(
                 429, "busy", f"{limits.RUNS} research runs are at work. Ask again when one has ended."
             )
         try:
-            return routing.ask(question, model=model, route="research", allow="research", **context)
+            yield
         finally:
             self._runs.release()
 

@@ -1,4 +1,4 @@
-"""The server's rotating log. It tells who called what and how it ended, and holds no question or key."""
+"""The server's rotating log. It tells who called what, what was retried and how it ended."""
 
 import contextlib
 import logging
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from workbench.calls import log
 from workbench.calls.masking import mask
 from workbench.errors import UsageError
 from workbench.serve import limits
@@ -36,7 +37,7 @@ def written_to(path: Path) -> Iterator[None]:
     terminal = logging.StreamHandler()
     terminal.setLevel(logging.WARNING)
     logging.getLogger(__package__).setLevel(logging.INFO)
-    with contextlib.closing(file), contextlib.ExitStack() as stack:
+    with contextlib.closing(file), log.copied_to(file), contextlib.ExitStack() as stack:
         for handler in (file, terminal):
             handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s"))
             logging.root.addHandler(handler)
