@@ -59,7 +59,8 @@ def test_errors_state_their_window_and_name_the_node_within_a_queue(monitor):
         [1399, 1, "n1 (1 of 1; 100% of other errors)"],
     ]
     assert "the 3 h before" in str(found) and "not rates" in str(found)
-    assert "misspelt" in str(pandawms.errors(3, queue="NOWHERE"))
+    with pytest.raises(NotFound, match="no queue 'NOWHERE'"):
+        pandawms.errors(3, queue="NOWHERE")
 
 
 @pytest.mark.parametrize(("limits", "total", "complete"), [((2, 20), 5, True), ((2, 4), 4, False)])

@@ -181,7 +181,7 @@ def test_a_fault_is_logged_and_not_shown(serve, monkeypatch, caplog):
     def broken(*args, **kwargs):
         raise KeyError("inner detail")
 
-    monkeypatch.setattr(routing, "ask", broken)
+    monkeypatch.setattr("workbench.serve.desk.respond", broken)
     client = serve()
     reply = post(client, "What is PanDA?")
     assert (reply.status_code, "inner detail" in reply.text, "inner detail" in caplog.text) == (
@@ -197,7 +197,7 @@ def test_no_question_reads_a_file_or_runs_code(serve, model):
     Path("pilotlog.txt").write_text("ERROR | private line")
     client = serve()
     assert "reads no file" in say(client, f"Diagnose the log {Path('pilotlog.txt').absolute()}")
-    assert "turned off here" in say(client, "Estimate pi by Monte Carlo.")
+    assert "turn on “research”" in say(client, "Estimate pi by Monte Carlo.")
     assert model.requests == []
 
 
