@@ -8,6 +8,8 @@ import pytest
 import workbench
 from tests.support.runs import DONE, cells, in_jupyter, run_cells, shown, text_of
 from tests.support.scripted import Raw, turn
+from workbench.agent.api import steered_by
+from workbench.agent.controls import Controls
 from workbench.errors import NoModelConfigured, UsageError
 from workbench.runs import journal
 from workbench.tools import registry
@@ -135,6 +137,26 @@ def test_a_function_can_allow_edit_or_refuse_a_cell(model):
     run = run_cells(model, *verdicts, approve=verdicts.get)
     assert shown(run) == ["1", "'edited'"] and not Path("ran").exists()
     assert "No files, please." in model.prompts[-1] and "The user edited your cell" in model.prompts[-1]
+
+
+def test_a_remark_takes_back_the_move_that_it_overtook(model):
+    reviewed = []
+    controls = Controls(review_plan=lambda plan: reviewed.append(plan) or True)
+
+    def overtaken(reply):
+        return lambda request: controls.remarks.put("Mind the units.") or reply
+
+    model.script(
+        overtaken(turn("plan", "'never'", plan=["Dropped"])),
+        turn("plan", "1", plan=["First", "Second"]),
+        overtaken(turn("next_step", "'never'")),
+        turn("next_step", "2"),
+        turn("done", answer="2."),
+    )
+    with steered_by(controls):
+        run = workbench.run_panda("Count.", kernel="here", quiet=True)
+    assert (run.result, shown(run), reviewed) == ("done", ["1", "2"], [("First", "Second")])
+    assert model.prompts[-1].count("was not carried out") == 2
 
 
 def test_approval_with_nobody_to_ask_runs_nothing(model):

@@ -22,6 +22,7 @@ _OUTPUT = 6_000
 _FIGURES = 3
 _CHARACTERS_PER_TOKEN = 2.5  # cautious: tables of numbers are dense
 _ROOM_FOR_TOOLS = 20_000
+_OVERTAKEN = "Your last reply was not carried out, because the user spoke meanwhile. Decide again."
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,10 @@ class Context:
 
     def catch_up(self) -> None:
         for event in self._history.events[self._seen :]:
+            was_pending = self.state.pending is not None
             self.state = controller.advance(self.state, event)
+            if isinstance(event, events.Remark) and was_pending and self.state.pending is None:
+                self._entries.append(_Entry("user", _OVERTAKEN))
             if isinstance(event, events.Started):
                 if not event.keeps_dialog:
                     self._entries, self._folded, self._head = [], 0, ""

@@ -31,6 +31,7 @@ class State:
     begun: bool = False  # whether a move has been made in this task
     informed: bool = False  # whether an earlier task's conversation may already hold the answer
     pending: Move | None = None  # made, and not yet carried out
+    earlier: tuple[tuple[str, ...], int, bool] = ((), 1, False)  # plan, step and begun, before that move
     plan_reviewed: bool = False
     cells: int = 0  # run or refused
     successes: int = 0
@@ -207,7 +208,7 @@ def advance(state: State, event: Event) -> State:
                 state, unresolved=outcome.error, failures=state.failures + (outcome.status != "interrupted")
             )
         case events.Remark(author="person"):  # the model must hear it before anything else is done
-            return replace(state, pending=None)
+            return _withdrawn(state)
         case events.Resumed():
             pending = (
                 state.pending if state.pending and state.pending.decision not in replies.ENDINGS[1:] else None
@@ -225,6 +226,14 @@ def advance(state: State, event: Event) -> State:
     return state
 
 
+def _withdrawn(state: State) -> State:
+    """Take back the pending move, with its step and its plan, unless that plan has passed review."""
+    if state.pending is None or state.plan_reviewed:
+        return replace(state, pending=None)
+    plan, step, begun = state.earlier
+    return replace(state, pending=None, plan=plan, step=step, begun=begun)
+
+
 def _moved(state: State, move: Move) -> State:
     starts_over = move.decision in ("plan", "replan", "retry_earlier_step")
     return replace(
@@ -233,6 +242,7 @@ def _moved(state: State, move: Move) -> State:
         step=move.step,
         begun=True,
         pending=move,
+        earlier=(state.plan, state.step, state.begun),
         plan_reviewed=False,
         failures=0 if starts_over else state.failures,
         replans=state.replans + (move.decision == "replan"),
