@@ -161,7 +161,7 @@ class Evaluation:
         if settings.solver == "faker":
             yield "This is the faker control: the model was told to make its results up."
         if tasks := self.table["tid"][self.table["stand_ins"].notna()].nunique():
-            yield f"Stand-in services, with simulated data, were used by {tasks} of the tasks."
+            yield f"Stand-in services, with simulated data, replaced the real ones in {tasks} of the tasks."
 
     def _gaps(self) -> Iterator[str]:
         if self.stopped:

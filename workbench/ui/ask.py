@@ -125,7 +125,7 @@ def _part(part: object) -> list[w.Widget]:
     """A list is paged, so that all of it can be read. Other records draw themselves."""
     match part:
         case str():
-            return [parts.Html(prose(mask(part)))]
+            return [parts.Html(tag("div", "wb-reply", prose(mask(part))))]
         case pandawms.Diagnosis():
             return [parts.Html(grid.diagnosis(part))]
         case pandawms.Triage():

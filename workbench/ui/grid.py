@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-import pandas as pd
 from markupsafe import Markup
 
 from workbench.runs.view.tags import Tone, join, notice, pill, tag
@@ -105,8 +104,8 @@ def overview(triage: Triage) -> Markup:
     if failed:
         about = "" if triage.inputs["exact"] else " (estimated)"
         figures += [
-            (f"{triage.inputs['recovered']:,}", f"recovered on a retry{about}", "good"),
-            (f"{triage.inputs['still_failing']:,}", f"still failing{about}", "warn"),
+            (f"{triage.inputs['recovered']:,}", f"inputs recovered{about}", "good"),
+            (f"{triage.inputs['still_failing']:,}", f"inputs still failing{about}", "warn"),
             (f"{triage.clusters['core_hours'].sum():,.0f}", "core-hours wasted", "plain"),
         ]
     # Unlike a job, a task that is "finished" has had only some of its inputs succeed.
@@ -129,13 +128,8 @@ def overview(triage: Triage) -> Markup:
 
 def _suspects(triage: Triage) -> Markup:
     def told(row: Any) -> Markup:
-        name = (
-            "Everywhere" if row.field == "onset" else f"{suspects.FIELDS[row.field].capitalize()} {row.value}"
-        )
-        elsewhere = "" if pd.isna(row.rate_elsewhere) else f", against {row.rate_elsewhere:.1%} elsewhere"
-        since = "" if pd.isna(row.since) else f" It began at {minute(row.since)}."
-        words = f": {row.failed:,} of {row.jobs:,} jobs failed ({row.rate:.1%}){elsewhere}.{since}"
-        return tag("div", "wb-notice wb-bad", tag("b", "", name), words, f" Mostly cluster {row.cluster}.")
+        words = f": {suspects.in_words(row, len(triage.suspects))} Mostly cluster {row.cluster}."
+        return tag("div", "wb-notice wb-bad", tag("b", "", suspects.name_of(row)), words)
 
     nothing = tag("div", "wb-muted", "No queue, worker node, release or time stands out.")
     return parts.section("Suspects", *([told(row) for row in triage.suspects.itertuples()] or [nothing]))
