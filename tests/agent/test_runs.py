@@ -241,6 +241,11 @@ def test_a_users_function_joins_with_one_decorator(model, kernel):
     assert workbench.verify(run.folder).ok and Path("readings").read_text() == "lab"
 
 
+def test_help_gives_the_manual_of_a_tool_that_is_wrapped_again(model):
+    by_name, by_function = shown(run_cells(model, "help('foxden.datasets')", "help(foxden.datasets)"))
+    assert by_function == by_name and by_name.startswith("foxden.datasets(")
+
+
 def test_help_lists_every_tool_whole(model):
     run_cells(model, "help()")
     assert all(f"\n{tool.name}: " in model.prompts[-1] for tool in registry.tools())

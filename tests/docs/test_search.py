@@ -1,4 +1,5 @@
 import json
+import logging
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
@@ -97,6 +98,20 @@ def test_a_failed_download_is_told_and_not_tried_for_every_question(folder, no_b
     docs.index()
     assert len(attempts) == 2
     assert [check.status for check in health.checks()] == ["ok", "missing"]
+
+
+def test_a_download_shows_nothing_in_a_cell(monkeypatch, capsys, caplog):
+    def noisy(*_, **__):
+        logging.getLogger("huggingface_hub.file_download").warning("Retrying")
+        huggingface_hub.utils.tqdm(total=1, desc="model.onnx").close()
+
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", noisy)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", noisy)
+    monkeypatch.setenv(embedding.SETTING, "nobody/no-model")
+    embedding.download()
+    assert (capsys.readouterr().err, caplog.text) == ("", "")
+    noisy()
+    assert "Retrying" in caplog.text
 
 
 def test_a_folder_that_is_no_model_is_told(no_built_in, monkeypatch):

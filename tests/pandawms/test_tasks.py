@@ -96,7 +96,7 @@ def test_a_queue_with_most_of_a_cluster_is_shown_with_its_share_of_all_jobs(moni
         {"computingsite": "A" if n < 95 else "B", "piloterrorcode": 1305 * (n % 5 == 0)} for n in range(100)
     ]
     serve_task(monitor, rows)
-    assert list(pandawms.triage(5).clusters["where"]) == ["A (95% of these, 95% of all jobs)"]
+    assert list(pandawms.triage(5).clusters["where"]) == ["A (95% of these; it ran 95% of all jobs)"]
 
 
 def test_a_capped_list_does_not_incriminate_the_queue_whose_successes_were_cut_off(monitor):

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import inspect
 import pydoc
 import types
 from collections.abc import Callable, Iterable
@@ -54,7 +55,8 @@ def _absent(name: str) -> Callable[..., Any]:
 
 
 def _help(tools: list[Tool], subject: Any = "") -> None:
-    named = next((tool.name for tool in tools if tool.function is subject), None)
+    own = inspect.unwrap(subject) if inspect.isfunction(subject) else subject
+    named = next((tool.name for tool in tools if inspect.unwrap(tool.function) is own), None)
     if isinstance(subject, types.ModuleType) and subject.__name__.startswith("workbench.tools."):
         named = subject.__name__.rpartition(".")[2]
     topic = named or (

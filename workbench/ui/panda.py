@@ -125,7 +125,9 @@ class PanDA(Panel):
         def draw() -> list[w.Widget]:
             clusters = triage.clusters
             table = Table(lambda row: self._visit([*self._trail, self._cluster(triage, row)]), page_size=8)
-            shown = clusters[["cluster", "count", "still_failing", "source", "code", "meaning", "owner", "where"]]
+            shown = clusters[
+                ["cluster", "count", "still_failing", "source", "code", "meaning", "owner", "where"]
+            ]
             label = parts.Html(parts.section("Failures, clustered") if len(clusters) else "")
             return [parts.Html(overview), label, table.show(shown, {"cluster": "Cluster {}".format})]
 

@@ -1,11 +1,13 @@
 """The local embedding model: an ONNX sentence encoder, from a folder or from Hugging Face by name."""
 
+import contextlib
 import functools
 import hashlib
+import logging
 import re
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -68,12 +70,28 @@ def download() -> None:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:
-        # One quick try first: a download would retry a blocked host for a minute or more.
-        get_hf_file_metadata(hf_hub_url(chosen(), _FILES[0]), timeout=10)
-        for file in _FILES:
-            hf_hub_download(chosen(), file)
+        with _hub_silenced():
+            # One quick try first: a download would retry a blocked host for a minute or more.
+            get_hf_file_metadata(hf_hub_url(chosen(), _FILES[0]), timeout=10)
+            for file in _FILES:
+                hf_hub_download(chosen(), file)
     except Exception as error:  # the hub's client passes on the errors of several libraries
         write_atomically(_failure(), one_line(f"{type(error).__name__}: {error}", 120))
+
+
+@contextlib.contextmanager
+def _hub_silenced() -> Iterator[None]:
+    """Its bars and warnings would land in whichever cell is running, which then could not be replayed."""
+    from huggingface_hub import utils
+
+    its_log = logging.getLogger("huggingface_hub")
+    with contextlib.ExitStack() as stack:
+        stack.callback(its_log.setLevel, its_log.level)
+        its_log.setLevel(logging.CRITICAL)
+        if not utils.are_progress_bars_disabled():
+            utils.disable_progress_bars()
+            stack.callback(utils.enable_progress_bars)
+        yield
 
 
 def forget_failure() -> None:

@@ -63,7 +63,7 @@ def datasets(
     """Every matching beamline dataset, one row each. Any field filters: `beam_energy=">70"`, `pi=["A", "B"]`.
 
     All filters must hold. Text matches by whole words, whatever the case, accents or separators, and by
-    formula or common name. `fields()` lists the fields. Energies are in keV, temperatures in °C and
+    formula or common name. `foxden.fields()` lists the fields. Energies are in keV, temperatures in °C and
     pressures in MPa.
 
     Args:

@@ -96,7 +96,7 @@ def _where(places: Counter[str], shares: pd.Series) -> str:
     queue, most = known.most_common(1)[0]
     if most < 0.9 * known.total():
         return f"{len(known)} queues"
-    return f"{queue} ({most / known.total():.0%} of these, {shares[queue]:.0%} of all jobs)"
+    return f"{queue} ({most / known.total():.0%} of these; it ran {shares[queue]:.0%} of all jobs)"
 
 
 def _reading(message: str, errors: list[Reported], book: rules.RuleBook) -> dict[str, Any]:

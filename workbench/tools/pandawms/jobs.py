@@ -41,6 +41,7 @@ def diagnose_job(pandaid: int | str, log_file: str | None = None) -> Diagnosis:
     It weighs the eight error sources in the job's record, and searches the logs that can bear on them.
     The result has `.cause`, `.code`, `.owner` (user, site, storage, pilot or server), `.retry`, `.advice`,
     `.evidence` (each with `.file`, `.line` and `.text`, best first) and, for memory failures, `.plot()`.
+    `.job` has the record's main fields, such as `computingsite` (the queue) and `wn` (the worker node).
 
     Args:
         pandaid: the job's id, or the address of its page.

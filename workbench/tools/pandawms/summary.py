@@ -138,7 +138,7 @@ class Triage(Record):
         facts = {
             **self.task.facts(),
             "Jobs": counts or "none",
-            "Failed work": self._inputs_in_words(),
+            "Inputs that failed": self._inputs_in_words(),
             "Wasted": f"{self.clusters['core_hours'].sum():,.0f} core-hours" if len(self.clusters) else "",
             "Covers": self.window + ("" if self.complete else " (INCOMPLETE)"),
         }
