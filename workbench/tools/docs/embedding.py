@@ -82,15 +82,19 @@ def download() -> None:
 @contextlib.contextmanager
 def _hub_silenced() -> Iterator[None]:
     """Its bars and warnings would land in whichever cell is running, which then could not be replayed."""
-    from huggingface_hub import utils
+    from huggingface_hub.utils.tqdm import (
+        are_progress_bars_disabled,
+        disable_progress_bars,
+        enable_progress_bars,
+    )
 
     its_log = logging.getLogger("huggingface_hub")
     with contextlib.ExitStack() as stack:
         stack.callback(its_log.setLevel, its_log.level)
         its_log.setLevel(logging.CRITICAL)
-        if not utils.are_progress_bars_disabled():
-            utils.disable_progress_bars()
-            stack.callback(utils.enable_progress_bars)
+        if not are_progress_bars_disabled():
+            disable_progress_bars()
+            stack.callback(enable_progress_bars)
         yield
 
 
