@@ -1,4 +1,5 @@
 import pkgutil
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,13 @@ def test_importing_is_silent_and_light():
     assert not loaded_by("import workbench") & {*HEAVY, "pandas"}
     assert not loaded_by("from workbench.cli.main import build\nbuild()") & {*HEAVY, "pandas"}
     assert not loaded_by("from workbench.tools import registry\nregistry.tools()") & HEAVY
+
+
+def test_reopening_a_run_does_not_load_nbformat():
+    run = shutil.copytree(Path(__file__).parent / "formats/run/v1", "run")
+    reopen = "from workbench.runs import journal, upkeep\nimport pathlib\n"
+    reopen += f"with journal.Journal(pathlib.Path({run!r})) as log: upkeep.mirror(log)"
+    assert "nbformat" not in loaded_by(reopen)
 
 
 @pytest.mark.parametrize("package", ["workbench", "workbench.tools"])

@@ -31,10 +31,14 @@ Json = dict[str, Any]
 
 
 def build(history: History) -> "NotebookNode":
-    import nbformat
+    import nbformat  # it takes over a second, so nothing else here uses it
 
+    return nbformat.from_dict({"cells": _all_cells(history), **_FRAME})  # type: ignore[no-any-return]
+
+
+def _all_cells(history: History) -> list[Json]:
     cells = [cell for index in range(len(history.events)) for cell in _cells_of(history, index, None)]
-    return nbformat.from_dict({"cells": [*cells, *_unfinished(history)], **_FRAME})  # type: ignore[no-any-return]
+    return [*cells, *_unfinished(history)]
 
 
 def cell_id(cell: Cell) -> str:
@@ -56,7 +60,7 @@ def is_edited(path: Path, history: History) -> bool:
     saved = [cell for cell in saved_cells(path) if cell["source"].strip() and cell.get("id") != "setup"]
     if not saved:
         return False
-    derived = {cell.id: cell.source for cell in build(history).cells}
+    derived = {cell["id"]: cell["source"] for cell in _all_cells(history)}
     return any(
         cell.get("id") not in derived
         or (cell["cell_type"] == "code" and cell["source"] != derived[cell["id"]])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from workbench.runs import notebook
 from workbench.runs.history import History
 from workbench.runs.view import timeline
 from workbench.runs.view.tags import Tone, count, file_link, join, notice, pill, tag
@@ -146,8 +147,6 @@ def _summary(history: History) -> Markup:
 
 
 def links(folder: Path) -> Markup:
-    from workbench.runs import notebook  # it loads nbformat, which an empty panel can do without
-
     files = {"Open the notebook": folder / notebook.FILE_NAME, "Open the report": folder / "report.html"}
     return tag(
         "div", "wb-links", *(file_link(words, path) + " " for words, path in files.items() if path.exists())

@@ -22,7 +22,7 @@ from workbench.tools.docs import database
 from workbench.tools.docs.embedding import Vectors
 
 _TABLES = ("CREATE TABLE vectors (key TEXT PRIMARY KEY, vector BLOB)",)
-_BATCH = 100  # small, because a search waits for the batch that is being written
+_BATCH = 25  # small, because a search waits for the batch that is being written
 _GRAPH = {"space": "cosine", "ef_search": 200, "sync_threshold": 200}
 
 
