@@ -1,9 +1,10 @@
 """What a batch adds to its tasks, how it scales, and whether it survives the loss of a Dask worker.
 
 A scripted model on loopback gives each task one cell, an answer and a report, and nothing is judged.
-Overhead is the median wall time from one task's end to the next one's, verifying included, less the median
-for papermill on an empty notebook in the same process. The 20 and 200 tasks run a notebook that only prints,
-each batch in a fresh process, since what could grow is the coordinator's work and not the agent's.
+Overhead is the median wall time from one task's end to the next one's, verifying included, less the best of
+twelve for papermill on an empty notebook: the best, since its kernel often takes seconds to shut down.
+The 20 and 200 tasks run a notebook that only prints, each batch in a fresh process, since what could
+grow is the coordinator's work and not the agent's.
 """
 
 import json
@@ -52,15 +53,17 @@ def _run(count: int, name: str, **options: object) -> float:
 
 def _overhead(model: ScriptedModel) -> Figure:
     empty, bare = notebook("empty.ipynb"), []
-    for _ in range(6):
+    for _ in range(12):
         began = time.monotonic()
         manager = "workbench.kernel.pinned.PinnedAsyncKernelManager"
         papermill.execute_notebook(empty, "empty-out.ipynb", progress_bar=False, kernel_manager_class=manager)
         bare.append(time.monotonic() - began)
     model.respond, marks = answering(), []
     _run(6, "overhead", progress=lambda _: marks.append(time.monotonic()))
-    added = statistics.median(b - a for a, b in pairwise(marks)) - statistics.median(bare)
-    return Figure("Overhead per task, verifying included", f"{added:.1f} s", "under 4 s", added < 4)
+    whole = statistics.median(b - a for a, b in pairwise(marks))
+    added = whole - min(bare)
+    measured = f"{added:.1f} s ({whole:.1f} s against {min(bare):.1f} s)"
+    return Figure("Overhead per task, verifying included", measured, "under 4 s", added < 4)
 
 
 def _parallel(model: ScriptedModel) -> Figure:

@@ -10,6 +10,7 @@ import json
 import shutil
 import sqlite3
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -22,7 +23,8 @@ from workbench.tools.docs import database
 from workbench.tools.docs.embedding import Vectors
 
 _TABLES = ("CREATE TABLE vectors (key TEXT PRIMARY KEY, vector BLOB)",)
-_BATCH = 25  # small, because a search waits for the batch that is being written
+_BATCH = 100  # small, because a search waits for the batch that is being written
+_PAUSE = 0.03  # seconds between batches, in which a search that was held up can finish
 _GRAPH = {"space": "cosine", "ef_search": 200, "sync_threshold": 200}
 
 
@@ -107,6 +109,8 @@ class VectorStore:
             self._collection.delete(ids=keys)
         for number, keys in enumerate(batches(added, size)):
             report(number * size, len(added))
+            if number:
+                time.sleep(_PAUSE)
             with self._database() as connection:
                 query = "SELECT key, vector FROM vectors WHERE key IN (SELECT value FROM json_each(?))"
                 rows = dict(connection.execute(query, [json.dumps(keys)]))
