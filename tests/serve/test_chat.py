@@ -9,6 +9,7 @@ import openai
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.support.runs import wait_until
 from tests.support.scripted import text_of, turn
 from tests.support.server import closed_url
 from workbench import conversations, routing, settings
@@ -220,16 +221,16 @@ def test_research_runs_in_a_child_kernel_when_allowed(serve, model, monkeypatch)
     assert post(serve(allow=["research"]), "Estimate pi by Monte Carlo.").status_code == 429
 
 
-def test_a_slow_model_holds_up_nobody_until_the_limit(serve, model, slow, until, monkeypatch):
+def test_a_slow_model_holds_up_nobody_until_the_limit(serve, model, slow, monkeypatch):
     monkeypatch.setattr(limits, "CALLS", 3)
     client = serve()
     with ThreadPoolExecutor() as pool:
         waiting = [pool.submit(post, client, "What is an unhurried pilot?", headers=chat("a", "b"))]
-        until(lambda: len(model.requests) == 1)
+        wait_until(lambda: len(model.requests) == 1)
         assert say(client, "What is PanDA?").startswith("It runs")
         model.requests.clear()
         waiting += [pool.submit(post, client, "What is an unhurried pilot?") for _ in range(2)]
-        until(lambda: len(model.requests) == 2)
+        wait_until(lambda: len(model.requests) == 2)
         busy = post(client, "What is PanDA?", stream=True)
         assert (busy.status_code, busy.headers["Retry-After"]) == (429, "2")
         assert client.get("/health").status_code == 200
@@ -238,7 +239,7 @@ def test_a_slow_model_holds_up_nobody_until_the_limit(serve, model, slow, until,
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_hanging_up_frees_the_worker(serve, model, slow, until, monkeypatch, stream):
+def test_hanging_up_frees_the_worker(serve, model, slow, monkeypatch, stream):
     monkeypatch.setattr(limits, "CALLS", 1)
     monkeypatch.setattr(completions, "_KEEP_ALIVE_SECONDS", 0.01)
     client = serve()
@@ -249,7 +250,7 @@ def test_hanging_up_frees_the_worker(serve, model, slow, until, monkeypatch, str
     else:
         with pytest.raises(httpx.ReadTimeout):
             client.post("/v1/chat/completions", json=body, timeout=0.5)
-    until(lambda: post(client, "What does pilot error 1150 mean?").status_code == 200, 20)
+    wait_until(lambda: post(client, "What does pilot error 1150 mean?").status_code == 200, 20)
 
 
 @pytest.mark.parametrize(

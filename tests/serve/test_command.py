@@ -10,6 +10,7 @@ import httpx
 import psutil
 import pytest
 
+from tests.support.runs import wait_until
 from tests.support.scripted import Raw, turn
 from workbench import models, settings
 from workbench.cli.main import main
@@ -17,7 +18,7 @@ from workbench.serve import app, limits, logs
 from workbench.tools import docs, pandawms
 
 
-def test_the_server_keeps_things_fresh_logs_and_ends_in_order(monkeypatch, until):
+def test_the_server_keeps_things_fresh_logs_and_ends_in_order(monkeypatch):
     monkeypatch.setenv("WORKBENCH_SERVE_TOKEN", "a-token-for-tests")
     Path("resources").mkdir()
     Path("resources/old.md").write_text("# Beacon\n\nThe beacon port is 7431.")
@@ -26,10 +27,10 @@ def test_the_server_keeps_things_fresh_logs_and_ends_in_order(monkeypatch, until
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
-            until(lambda: "24 h error report is fresh" in log.read_text())
+            wait_until(lambda: "24 h error report is fresh" in log.read_text())
             assert "maintained report" in pandawms.errors(6).notes[0]
             Path("resources/new.md").write_text("# Lantern\n\nThe lantern port is 9120.")
-            until(lambda: "new.md" in set(docs.status().files.file))  # though nobody has asked
+            wait_until(lambda: "new.md" in set(docs.status().files.file))  # though nobody has asked
             headers = {"Authorization": "Bearer a-token-for-tests"}
             reply = httpx.post(
                 f"{url}/rag_ask", json={"question": "Which is the lantern port?"}, headers=headers
@@ -45,7 +46,7 @@ def test_the_server_keeps_things_fresh_logs_and_ends_in_order(monkeypatch, until
     assert "lantern" not in log.read_text()
 
 
-def test_ending_during_a_run_tells_the_caller_and_leaves_no_kernel(model, until):
+def test_ending_during_a_run_tells_the_caller_and_leaves_no_kernel(model):
     model.script(turn("act", "import time\nopen('began', 'w').close()\ntime.sleep(60)"))
     command = [sys.executable, "-m", "workbench", "serve", "--port=0", "--no-reports", "--allow=research"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor() as pool:
@@ -53,14 +54,14 @@ def test_ending_during_a_run_tells_the_caller_and_leaves_no_kernel(model, until)
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
             asked = {"question": "Estimate pi by Monte Carlo."}
             reply = pool.submit(httpx.post, f"{url}/agent_ask", json=asked, timeout=60)
-            until(Path("began").exists)
+            wait_until(Path("began").exists)
             kernels = psutil.Process(server.pid).children()
         finally:
             server.send_signal(signal.SIGINT)
         assert (reply.result().status_code, "shutting down" in reply.result().text) == (503, True)
         assert server.wait(30) == 0
         assert kernels
-        until(lambda: all(map(has_ended, kernels)), 20)
+        wait_until(lambda: all(map(has_ended, kernels)), 20)
         assert "Traceback" not in server.stderr.read()
 
 

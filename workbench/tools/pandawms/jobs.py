@@ -27,7 +27,7 @@ from workbench.tools.registry import tool
 _MOST_DOWNLOADS = 12
 
 
-@tool(group="pandawms", main=False)
+@tool(group="pandawms")
 def job(pandaid: int | str) -> Job:
     """A PanDA job's record, undiagnosed. `.record["job"]` has every field and `.record["files"]` its files."""
     monitor, number = Monitor(), identifier(pandaid, "job")

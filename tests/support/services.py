@@ -1,0 +1,26 @@
+"""Fixtures that put every test of a package on the stand-in PanDA monitor and FOXDEN node."""
+
+import pytest
+
+from workbench.demo.monitor import StandInMonitor
+from workbench.demo.node import StandInNode
+
+
+@pytest.fixture(scope="package")
+def services():
+    with StandInMonitor() as monitor, StandInNode() as node:
+        yield monitor, node
+
+
+@pytest.fixture(autouse=True)
+def monitor(isolated, services, monkeypatch):
+    for service in services:
+        service.requests.clear()
+        for name, value in service.settings.items():
+            monkeypatch.setenv(name, value)
+    return services[0]
+
+
+@pytest.fixture
+def node(services):
+    return services[1]
