@@ -171,6 +171,19 @@ def test_an_edited_notebook_or_report_does_not_verify(model):
     assert [(found.cell, found.problem.split()[0]) for found in differences] == [(1, name) for name in edited]
 
 
+def test_any_edit_to_a_report_is_noticed_but_not_its_line_endings(model):
+    draft = "# Share\n\n## Abstract\nIt is 42.9 [cell 1], which is high."
+    model.script(turn("act", "print(round(300 / 7, 1))"), DONE, draft)
+    run = workbench.run_panda("Divide.", force_report=True, kernel="here", quiet=True)
+    text, page = run.folder / "report.txt", run.folder / "report.html"
+    text.write_bytes(text.read_bytes().replace(b"\n", b"\r\n"))
+    page.write_text(page.read_text().replace("is high", "is low"))
+    assert repr(workbench.verify(run.folder)).splitlines() == [
+        "Not verified: 1 of 1 cells replay as recorded, offline.",
+        "report.html has been edited since the run wrote it.",
+    ]
+
+
 def test_papermill_runs_a_notebook_with_a_debugged_cell(model):
     run = run_cells(model, "half = 21\n1 / 0", "half * 2")
     manager = "workbench.kernel.pinned.PinnedAsyncKernelManager"

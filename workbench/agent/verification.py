@@ -46,7 +46,7 @@ class Verification:
         }
 
     def __repr__(self) -> str:
-        unlike = len({difference.cell for difference in self.differences})
+        unlike = len({difference.cell for difference in self.differences} - {0})
         verdict = "Verified" if self.ok else "Not verified"
         head = f"{verdict}: {self.cells - unlike} of {self.cells} cells replay as recorded, offline."
         return printable(

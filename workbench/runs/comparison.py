@@ -39,14 +39,15 @@ _LONG_DECIMAL = re.compile(r"(?<![\d.])(\d{1,20}\.\d{10,20}(?:e[-+]?\d+)?)")
 class Difference:
     """One way in which a replayed cell is not the recorded one."""
 
-    cell: int
+    cell: int  # 0 if the difference lies in no one cell
     problem: str
     recorded: str | None = None
     replayed: str | None = None
 
     def __str__(self) -> str:
         both = "" if self.recorded is None else f"\n  recorded: {self.recorded}\n  replayed: {self.replayed}"
-        return printable(f"Cell {self.cell}: {self.problem}{both}")
+        place = f"Cell {self.cell}: " if self.cell else ""
+        return printable(f"{place}{self.problem}{both}")
 
 
 def timed_cells(cells: Iterable[Cell]) -> set[int]:

@@ -10,7 +10,7 @@ from typing import Any
 from workbench.calls import recordings
 from workbench.calls.recordings import Recording, Seal
 from workbench.kernel.outputs import Output
-from workbench.runs import comparison, notebook, numbers, requests
+from workbench.runs import comparison, notebook, numbers, requests, seals
 from workbench.runs.comparison import Difference
 from workbench.runs.history import History
 
@@ -69,8 +69,11 @@ def _in_reports(folder: Path, history: History) -> Iterator[Difference]:
     cells = {number.text: number.cell or 0 for number in computed}
     for path in reports:
         text = html.unescape(path.read_text(encoding="utf-8", errors="replace"))
-        for figure, count in Counter(number.text for number in computed).items():
-            if text.count(figure) < count:
-                yield Difference(
-                    cells[figure], f"{path.name} has been edited: it no longer has this cell's {figure}."
-                )
+        counts = Counter(number.text for number in computed)
+        lost = [figure for figure, count in counts.items() if text.count(figure) < count]
+        for figure in lost:
+            yield Difference(
+                cells[figure], f"{path.name} has been edited: it no longer has this cell's {figure}."
+            )
+        if not lost and seals.is_broken(path):
+            yield Difference(0, f"{path.name} has been edited since the run wrote it.")

@@ -10,8 +10,7 @@ from typing import Any
 import jinja2
 
 from workbench._version import __version__
-from workbench.files import write_atomically
-from workbench.runs import events
+from workbench.runs import events, seals
 from workbench.runs.history import History
 from workbench.runs.numbers import drafts
 from workbench.runs.report import appendix, papers
@@ -24,10 +23,10 @@ from workbench.text import one_line, printable, shorten
 def render(folder: Path, history: History) -> None:
     """Write `report.txt` and `report.html`. If the model drafted nothing, the run's summary is their body."""
     content = _content(folder, history, linked=True)
-    write_atomically(folder / "report.txt", _fill("report.txt", content))
+    seals.write_sealed(folder / "report.txt", _fill("report.txt", content))
     figures = {png: exhibit.number for png, exhibit in content["body"].figures.items()}
     page = _fill("page.html", {**content, "appendix": appendix.export(history, figures)})
-    write_atomically(folder / "report.html", page)
+    seals.write_sealed(folder / "report.html", page)
 
 
 def fragment(folder: Path, history: History) -> str:
