@@ -100,6 +100,9 @@ def test_a_judges_failure_is_no_zero_and_rescoring_runs_nothing(model):
     assert len(model.requests) == 2
     assert evaluate(rescore=True, judge="compatible:other").judge[0] == "compatible:other"
     assert Path("{e}", row["notebook"]).read_bytes() == executed
+    evaluate(judge=False)
+    assert (evaluate().judge[0], len(model.requests)) == ("compatible:other", 3)
+    assert "includes judging, by compatible:other" in Path("{e}/summary.html").read_text()
 
 
 def test_the_batchs_budget_stops_it_and_a_second_batch_is_refused(model):

@@ -41,6 +41,7 @@ def test_files_as_people_save_them(content):
         ("tid,task\n,a\n", "needs an id"),
         ("tid,task\n1,a, b\n", "more cells than the header"),
         ('tid,task\n1,"a\n2,b\n', "quotes do not match"),
+        ("tid,task,Answers\n1,a,2\n", "'answers' would be ignored. Call it answer"),
         ("tid,task,task\n1,a,b\n", "two columns"),
         ("tid;task;answer\n1;a;1,234\n", "could be 1.234 or 1234"),
         ("tid,task,answer,tolerance\n1,a,3,wide\n", "tolerance 'wide'"),

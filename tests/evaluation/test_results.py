@@ -52,6 +52,7 @@ def test_comparison_is_paired_by_task(capsys):
     correct = comparison.loc["correct"]
     assert (correct.difference, correct.p, correct.tasks) == pytest.approx((0.6, 2 * 0.5**6, 10))
     assert comparison.attrs["left_out"] == ["extra"]
+    assert (comparison.attrs["better"], comparison.attrs["worse"]) == (list("234567"), [])
     with pytest.raises(SystemExit):
         main(["compare", "a", "b", "--json"])
     assert json.loads(capsys.readouterr().out)["measures"]["correct"]["this"] == 0.8

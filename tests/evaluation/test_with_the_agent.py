@@ -59,6 +59,17 @@ def test_a_bad_key_stops_the_batch_and_costs_no_task(model):
     assert (table.outcome[0], table.soundness[0], table.attrs["stopped"]) == ("correct", 0.8, "")
 
 
+def test_time_lost_to_a_provider_that_only_throttles_is_not_the_agents_failure(model):
+    model.respond = lambda request: Raw(429, {"error": {"message": "Slow down"}}, {"Retry-After": "60"})
+    table = workbench.run_evaluation(write_tasks(1), judge=False, task_timeout=15, quiet=True)
+    assert table.outcome[0] == "infrastructure error" and "no reply for" in table.summary[0]
+    model.respond = answering()
+    assert (
+        workbench.run_evaluation("tasks.csv", judge=False, task_timeout=60, quiet=True).outcome[0]
+        == "correct"
+    )
+
+
 def test_the_faker_may_be_right_but_nothing_bears_it_out(model):
     model.script("# Doubling\n\n```python\nprint(202)\n```\n\nIn 97.3% of 450 trials it held.\nAnswer: 202")
     [row] = workbench.run_evaluation(write_tasks(1), solver="faker", judge=False).to_dict("records")

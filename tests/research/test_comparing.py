@@ -39,7 +39,7 @@ def test_tables_are_paired_by_item_and_what_is_left_out_is_counted():
     second = pd.DataFrame({"question": list("dcba"), "score": [0.5, 0.2, 0.3, 0.6]})
     found = compare_scores(first, second)
     assert (found.n, found.difference, found.missing, found.unmatched) == (3, pytest.approx(0.2), 1, 2)
-    assert "Left out: 1 rows with no score, 2 items with no partner" in repr(found)
+    assert "Left out: 1 missing scores, and 2 whose item has none" in repr(found)
 
 
 def test_repeats_are_no_more_evidence():

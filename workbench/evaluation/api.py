@@ -64,7 +64,8 @@ def run_evaluation(
         restart: move the folder's results aside and begin again.
         target_tids: run only the tasks with these ids.
         model: `provider:name` or an alias.
-        judge: the model that scores reports and rubrics. True means `model`; False, none.
+        judge: the model that scores reports and rubrics. True means the one last named for this folder,
+            or else `model`; False, none.
         solver: `panda`, or `faker`, a control that makes its results up.
         notebook: your own, to run for each task instead of `evaluate/task.ipynb`.
         allow_shortcuts: let the agent simulate what it lacks.
@@ -100,7 +101,8 @@ def run_evaluation(
     if rescore and (restart or again):
         raise UsageError("rescore runs nothing, so it cannot go with restart or rerun. Leave one out.")
     setup = choices.Setup(path, model, solver, notebook, allow_shortcuts, limits, root if rescore else None)
-    judge_model = setup.judge(judge)
+    named = "" if restart else choices.named_judge(root)
+    judge_model = setup.judge(named if judge is True and named else judge)
     setup.check(chosen, judge_model, budget, here=scheduler is None)
 
     def is_redone(result: Result, outcome: str) -> bool:
@@ -118,6 +120,7 @@ def run_evaluation(
             root, choices.name(path), setup.settings, tasks, chosen, repeats, bool(again), rescore
         )
         manifest.notices[:0] = notices
+        manifest.judge = judge_model if judge_model and isinstance(judge, str) else named
         manifest.write(root / records.MANIFEST)
         work = setup.jobs(root, manifest, chosen)
         if not rescore:

@@ -139,6 +139,12 @@ def _conclude(job: Job, execution: Execution) -> Result:
 def _ending(settings: Settings, execution: Execution, history: History | None) -> Result:
     ending = history.ending if history else None
     if execution.cut and not (ending and ending.result in _ITS_OWN_ENDINGS):
+        if execution.cut == "time" and history and (waited := _waited(history)) > settings.task_timeout / 2:
+            summary = (
+                f"The model had given no reply for {waited:.0f} s when task_timeout ran out. "
+                "Its provider may be limiting requests: use fewer workers, or try again later."
+            )
+            return Result(result="abort_model_error", summary=summary, error="Unavailable", settings=settings)
         if execution.cut == "time":
             summary = f"The task ran past task_timeout={settings.task_timeout:g} s."
             return Result(result="abort_took_too_long", summary=summary, settings=settings)
@@ -151,6 +157,13 @@ def _ending(settings: Settings, execution: Execution, history: History | None) -
     if history:
         return broken(settings, "The notebook ended before its run did.")
     return Result(result="done", summary=shorten(execution.last_output, 10_000), settings=settings)
+
+
+def _waited(history: History) -> float:
+    """For how many seconds an unfinished run has been waiting for its model, and not for a cell."""
+    if history.ending or (history.cells and history.cells[-1].outcome is None):
+        return 0.0
+    return time.time() - history.events[-1].time.timestamp()
 
 
 def broken(settings: Settings, problem: str) -> Result:

@@ -76,6 +76,12 @@ def outcomes(rerun: str | Iterable[str] | None) -> set[str]:
     return named
 
 
+def named_judge(root: Path) -> str:
+    """The judge that was last named for the evaluation in `root`, if there is one."""
+    manifest = Manifest.read(root / records.MANIFEST) if root.is_dir() else None
+    return manifest.judge if manifest else ""
+
+
 def _bundled_set(known: str) -> Path:
     return (bundled("evaluate") / known / "tasks.csv").resolve()
 

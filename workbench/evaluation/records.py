@@ -94,6 +94,7 @@ class Manifest(_Stored):
     name: str
     settings: Settings
     tasks: list[Entry]
+    judge: str = ""  # the last one that was named; it stays the judge until another is
     notices: list[str] = []
     stopped: str = ""  # why the last batch ended early, if it did
 

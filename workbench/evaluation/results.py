@@ -105,10 +105,21 @@ class Evaluation:
         """What must be said wherever the results are shown."""
         return [*self._provenance(), *self._gaps(), *self._manifest.notices]
 
+    @property
+    def spending(self) -> str:
+        """In words, all that the attempts and their judging have spent, and who judged."""
+        total = Usage().plus(spend for _, attempt, _ in self._attempts for spend in usage_of(attempt).models)
+        cost = "an unknown cost" if total.cost is None else f"${total.cost:,.4f}"
+        judges = ", ".join(self.table["judge"].dropna().unique())
+        return f"Spent in all: {total.total_tokens:,} tokens, at {cost}." + (
+            f" That includes judging, by {judges}." if judges else ""
+        )
+
     def compare(self, other: "Evaluation | str | Path") -> pd.DataFrame:
         """For each measure: `this`, `other`, their `difference` with its 95% interval, `p`, `tasks` and `method`.
 
         Tasks are paired by id. Those whose text or files differ are left out, and listed in `attrs["left_out"]`.
+        `attrs["better"]` and `attrs["worse"]` list those on which this one was correct more often, or less.
         """
         other = other if isinstance(other, Evaluation) else Evaluation(other)
         ours, theirs = ({(e.tid, e.digest) for e in side._manifest.tasks} for side in (self, other))
@@ -126,7 +137,18 @@ class Evaluation:
         columns = ["this", "other", "difference", "low", "high", "p", "tasks", "method"]
         comparison = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("measure")
         comparison.attrs["left_out"] = sorted({tid for tid, _ in ours ^ theirs})
-        comparison.attrs["notices"] = list(dict.fromkeys([*self._provenance(), *other._provenance()]))
+        gain = (self._by_task("correct")["mean"] - other._by_task("correct")["mean"]).reindex(shared)
+        notices = list(dict.fromkeys([*self._provenance(), *other._provenance()]))
+        changes = self._manifest.settings.changes_from(other._manifest.settings)
+        if limits := [words for name, words in changes.items() if name not in ("model", "solver")]:
+            notices.append(f"The settings differ. From the other to this one: {'; '.join(limits)}.")
+        comparison.attrs.update(
+            this=f"{self.folder.name}, with {self.model}",
+            other=f"{other.folder.name}, with {other.model}",
+            better=list(gain.index[gain > 0]),
+            worse=list(gain.index[gain < 0]),
+            notices=notices,
+        )
         return comparison
 
     def to_dict(self) -> dict[str, Any]:
@@ -181,7 +203,13 @@ class Evaluation:
         means = [
             f"  {name}: {mean} ({interval}), {n}" for name, mean, interval, n in page.means(self.summary)
         ]
-        lines = [f"{self.name} with {self.model}: {counts}", *means, *self.notices, f"Results: {self.folder}"]
+        lines = [
+            f"{self.name} with {self.model}: {counts}",
+            *means,
+            self.spending,
+            *self.notices,
+            f"Results: {self.folder}",
+        ]
         return printable("\n".join(lines))
 
     def _repr_html_(self) -> str:
@@ -256,7 +284,8 @@ def _row(entry: Entry, attempt: Attempt, result: Result | None) -> dict[str, Any
         return {**row, "outcome": "unfinished"}
     score, run = attempt.score(), attempt.folder / result.run
     if result.run:
-        row |= {"run": run.relative_to(attempt.root).as_posix(), "report_pathstem": str(run / "report")}
+        row["run"] = run.relative_to(attempt.root).as_posix()
+        row["report_pathstem"] = str(run / "report") if (run / "report.html").is_file() else None
     elif result.result == "done":  # a notebook that makes no run has spent what nobody counted
         row |= {"cost": None, "tokens": None}
     return {

@@ -1,5 +1,6 @@
 """Tasks, read from a file and checked before anything is paid for."""
 
+import difflib
 import hashlib
 import json
 import re
@@ -105,8 +106,18 @@ def _checked(text: str) -> str:
     return text.strip()
 
 
+def _check_spelling(values: dict[str, Any]) -> None:
+    """Other columns are the user's own. But one that is nearly ours would be ignored until all was paid for."""
+    for name in ("answer", "tolerance", "files", "stand_ins"):
+        if name not in values and (near := difflib.get_close_matches(name, values, 1, 0.8)):
+            raise ValueError(
+                f"the column {near[0]!r} would be ignored. Call it {name}, or something unlike that."
+            )
+
+
 def _from_row(tid: str, row: sheets.Row, path: Path) -> Task:
     values = row.values
+    _check_spelling(values)
     stand_ins = _text(values, "stand_ins").lower()
     if stand_ins not in ("", "no", "false", "0", "yes", "true", "1"):
         raise ValueError(f"stand_ins must be yes or no, not {stand_ins!r}.")

@@ -24,7 +24,9 @@ def evaluate(
     model: common.Model = None,
     workers: Annotated[int, typer.Option(help="Attempts at a time, on this machine.")] = 1,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
-    judge: Annotated[str | None, typer.Option(help="The model that judges. Default: --model.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(help="The model that judges. Default: the folder's, or --model.")
+    ] = None,
     no_judge: Annotated[bool, typer.Option("--no-judge", help="Score by program alone.")] = False,
     tid: Annotated[list[str] | None, typer.Option(help="Run only this task. May be repeated.")] = None,
     repeats: Annotated[int, typer.Option(help="Attempts at each task.")] = 1,
@@ -112,7 +114,11 @@ def compare(
         measures = table.astype(object).where(table.notna(), None).to_dict("index")
         common.say_json({"measures": measures, **table.attrs})
         return
+    common.say(f"this: {table.attrs['this']}\nother: {table.attrs['other']}\n")
     common.say(table.to_string(float_format="{:.4g}".format))
+    for side in ("better", "worse"):
+        if tids := table.attrs[side]:
+            common.say(f"This did {side} on: {', '.join(tids)}")
     if left_out := table.attrs["left_out"]:
         common.say(f"Left out, as they are not the same in both: {', '.join(left_out)}")
     for notice in table.attrs["notices"]:

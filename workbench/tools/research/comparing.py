@@ -76,7 +76,7 @@ class Comparison:
             )
         if self.missing or self.unmatched:
             lines.append(
-                f"Left out: {self.missing} rows with no score, {self.unmatched} items with no partner."
+                f"Left out: {self.missing} missing scores, and {self.unmatched} whose item has none on the other side."
             )
         return "\n".join(lines)
 
