@@ -15,7 +15,7 @@ from tests.docs.fakes import FakeEmbedder
 from workbench import settings
 from workbench.errors import ConfigurationError, FormatError, UsageError
 from workbench.tools import docs
-from workbench.tools.docs import cutting, embedding, vectors
+from workbench.tools.docs import cutting, embedding, library, vectors
 
 ROOT = Path(__file__).parents[2]
 ANOTHER_PROCESS = """
@@ -205,3 +205,23 @@ def test_added_files_are_searched_and_cannot_leave_their_folder(no_built_in):
         with pytest.raises(UsageError):
             docs.add({"fine.md": b"x", name: b"x"})
     assert len(docs.index().files) == 3
+
+
+def test_a_question_during_the_first_reading_waits_for_its_last_page(monkeypatch):
+    pages = {
+        (library.BUILT_IN, f"{word}.md"): library.Document("1", text=word) for word in ("alpha", "omega")
+    }
+    monkeypatch.setattr(library, "built_in", lambda: pages)
+    halfway, answered = threading.Event(), threading.Event()
+
+    def linger(stage, done, _):
+        if (stage, done) == ("Reading documents", 1):
+            halfway.set()
+            answered.wait(0.5)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(docs.index, progress=linger)
+        assert halfway.wait(60)
+        found = docs.search("omega")
+        answered.set()
+    assert [passage.file for passage in found] == ["omega.md"]

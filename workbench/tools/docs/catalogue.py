@@ -64,8 +64,8 @@ class Catalogue:
             for origin, file, stamp in self._run("SELECT origin, file, stamp FROM files")
         }
 
-    def has(self, origin: str) -> bool:
-        return self._run("SELECT 1 FROM files WHERE origin = ?", (origin,)).fetchone() is not None
+    def has(self, name: Name) -> bool:
+        return self._run("SELECT 1 FROM files WHERE origin = ? AND file = ?", name).fetchone() is not None
 
     def remove(self, name: Name) -> None:
         file = "(SELECT id FROM files WHERE origin = ? AND file = ?)"

@@ -173,11 +173,11 @@ class Index:
         return origins != {library.BUILT_IN} or bool(self._embedded_revision())
 
     def _await_first_text(self) -> None:
-        """Give an index that is still empty a moment, since it could only answer that nothing matches."""
+        """Give an index whose text is being read for the first time a moment, since it would miss most matches."""
         deadline = time.monotonic() + 5 * _TEXT_PATIENCE
         while time.monotonic() < deadline and self.is_updating():
             with catalogue.opened(self.place) as known:
-                if known.has(library.BUILT_IN):  # these are read last
+                if known.has(next(reversed(library.built_in()))):  # it is read last
                     return
             time.sleep(0.05)
 
