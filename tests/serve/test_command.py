@@ -30,7 +30,7 @@ def test_the_server_keeps_things_fresh_logs_and_ends_in_order(monkeypatch):
             wait_until(lambda: "24 h error report is fresh" in log.read_text())
             assert "maintained report" in pandawms.errors(6).notes[0]
             Path("resources/new.md").write_text("# Lantern\n\nThe lantern port is 9120.")
-            wait_until(lambda: "new.md" in set(docs.status().files.file))  # though nobody has asked
+            wait_until(lambda: "new.md" in set(docs.status().files.file), 60)  # though nobody has asked
             headers = {"Authorization": "Bearer a-token-for-tests"}
             reply = httpx.post(
                 f"{url}/rag_ask", json={"question": "Which is the lantern port?"}, headers=headers

@@ -105,7 +105,7 @@ class Evaluation:
         """What must be said wherever the results are shown."""
         return [*self._provenance(), *self._gaps(), *self._manifest.notices]
 
-    @property
+    @functools.cached_property
     def spending(self) -> str:
         """In words, all that the attempts and their judging have spent, and who judged."""
         total = Usage().plus(spend for _, attempt, _ in self._attempts for spend in usage_of(attempt).models)

@@ -49,7 +49,7 @@ def passages_about(subject: str) -> list[Passage]:
 
 def _entries(number: int, source: str) -> list[pandawms.Code]:
     """What `number` means in `source`; with none named, in every source that lists it."""
-    listed = [entry for entry in catalog.table().values() if entry.code == number]
+    listed = catalog.numbered(number)
     if exact := [entry for entry in listed if entry.source == source]:
         return exact
     return (

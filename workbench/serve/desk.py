@@ -52,10 +52,11 @@ class Desk:
     ) -> Answer:
         """Answer with a `model` that the menu chose. It blocks, so call it through `workers`."""
         stored = _ReadOnly(session)
-        before = stored if _agree(stored, earlier) else None
+        agrees = _agree(stored, earlier)
 
         def answered(route: str | None, allowed: frozenset[str]) -> Answer:
-            return respond(question, before or conversation_of(earlier), model, route, allowed, remote=True)
+            before = stored if agrees else conversation_of(earlier)  # anew, since `respond` adds to it
+            return respond(question, before, model, route, allowed, remote=True)
 
         # Research is allowed only in a second step, once it is known that the question needs a kernel.
         answer = answered(route, self.allowed - {"research"})

@@ -201,14 +201,18 @@ def codes(
 ) -> None:
     """List the error codes, with what each means and whose problem it is."""
     from workbench.tools import pandawms
+    from workbench.tools.pandawms import catalog
 
-    asking, table = _Asking(question, model, session_id), pandawms.codes(source or "all")
+    asking = _Asking(question, model, session_id)
     if code is not None:
-        first, *others = [source] if source else list(table["source"][table["code"] == code]) or ["pilot"]
+        first, *others = (
+            [source] if source else [entry.source for entry in catalog.numbered(code)] or ["pilot"]
+        )
         _present(pandawms.code(code, first), asking, "codes", as_json=as_json)
         if others:
             common.tell(f"Code {code} means something else for {' and '.join(others)}. Choose with --source.")
         return
+    table = pandawms.codes(source or "all")
     if as_json and not (question or model):
         common.say_json(table.to_dict("records"))
         return

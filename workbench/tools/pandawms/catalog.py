@@ -128,6 +128,11 @@ def source_named(name: str) -> str:
     raise UsageError(f"{name!r} is not a source of error codes. Choose from: {', '.join(SOURCES)}.")
 
 
+def numbered(number: int) -> list[Code]:
+    """What `number` means in each source that lists it."""
+    return [entry for entry in table().values() if entry.code == number]
+
+
 def look_up(source: str, code: int) -> Code:
     if listed := table().get((source, code)):
         return listed
