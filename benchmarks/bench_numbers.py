@@ -19,13 +19,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figure import Figure
-from workbench.kernel.here import HereKernel
-from workbench.kernel.interface import Audience, CellRequest
+from workbench.kernel.here.kernel import HereKernel
+from workbench.kernel.interface import CellCallbacks, CellRequest
 from workbench.kernel.outputs import Outcome, Output
 from workbench.runs import events, journal, numbers, report
 from workbench.runs.history import History
 from workbench.runs.numbers import drafts
-from workbench.runs.numbers.tracing import Trace, Tracer
+from workbench.runs.numbers.trace import Trace, Tracer
 
 HERE = Path(__file__).resolve().parent
 PLANTED = 200
@@ -40,10 +40,10 @@ def study(path: Path) -> History:
     for cell, code in enumerate(re.findall(r"```python\n(.*?)\n```", work, re.DOTALL), 1):
         history.add(events.Turn(reply="", move=events.Move(thought="", decision="continue", code=code)))
         history.add(events.CellStarted(cell=cell, code=code))
-        audience = Audience(
+        callbacks = CellCallbacks(
             lambda output, cell=cell: history.add(events.CellShowed(cell=cell, output=output))
         )
-        outcome = kernel.run(CellRequest(cell, code, timeout=120), audience)
+        outcome = kernel.run(CellRequest(cell, code, timeout=120), callbacks)
         history.add(events.CellFinished(cell=cell, outcome=outcome))
     kernel.close()
     history.add(events.Ended(result="done", summary=""))

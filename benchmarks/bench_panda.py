@@ -21,7 +21,8 @@ from pathlib import Path
 from benchmarks.figure import Figure
 from workbench.demo.monitor import TASK_ID, StandInMonitor, story
 from workbench.tools import pandawms
-from workbench.tools.pandawms import joblist, tasks
+from workbench.tools.pandawms.api import tasks
+from workbench.tools.pandawms.monitor import joblist
 
 CAUSE = b"2026-03-10 12:00:00,000 | WARNING  | pilot has decided to kill looping job 7100000005"
 # Linux counts a parent's peak towards its child's, so a small go-between starts the command.

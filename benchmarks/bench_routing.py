@@ -17,16 +17,16 @@ from pathlib import Path
 from scipy.stats import binomtest
 
 from benchmarks.figure import Figure
-from workbench.routing import choosing
+from workbench.routing.rules import choose
 
 
 def measure() -> Iterator[Figure]:
     given = filter(None, os.environ.get("BENCH_ROUTING_QUESTIONS", "").split(os.pathsep))
-    choosing.by_rules("This loads the tools and the cues.")
+    choose.by_rules("This loads the tools and the cues.")
     for path in [*sorted(Path(__file__).parent.glob("routing_questions*.jsonl")), *map(Path, given)]:
         rows = [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
         started = time.process_time()
-        choices = [choosing.by_rules(row["question"]).choice for row in rows]
+        choices = [choose.by_rules(row["question"]).choice for row in rows]
         each = (time.process_time() - started) / len(rows)
         right = 0
         for row, choice in zip(rows, choices, strict=True):

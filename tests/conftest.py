@@ -38,7 +38,7 @@ def no_earlier_run():
     main = vars(sys.modules["__main__"])
     before = dict(main)
     yield
-    if kernels := sys.modules.get("workbench.agent.kernels"):
+    if kernels := sys.modules.get("workbench.agent.kernel_pool"):
         kernels.release()
         kernels._kept.clear()
         sys.modules["workbench.runs.folders"].remember(None)

@@ -31,8 +31,8 @@ def test_importing_is_silent_and_light():
 
 def test_reopening_a_run_does_not_load_nbformat():
     run = shutil.copytree(Path(__file__).parent / "formats/run/v1", "run")
-    reopen = "from workbench.runs import journal, upkeep\nimport pathlib\n"
-    reopen += f"with journal.Journal(pathlib.Path({run!r})) as log: upkeep.mirror(log)"
+    reopen = "from workbench.runs import derived_files, journal\nimport pathlib\n"
+    reopen += f"with journal.Journal(pathlib.Path({run!r})) as log: derived_files.mirror(log)"
     assert "nbformat" not in loaded_by(reopen)
 
 

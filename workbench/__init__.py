@@ -9,16 +9,16 @@ from typing import Any
 from workbench._version import __version__
 
 _HOMES = {
-    "Run": "agent.run",
+    "Run": "agent.result",
     "Refusal": "agent.controls",
     "run_panda": "agent.api",
     "restart": "agent.api",
     "py": "agent.api",
-    "run_superpanda": "agent.campaigns",
-    "restart_superpanda": "agent.campaigns",
-    "run_iterpanda": "agent.campaigns",
-    "verify": "agent.verification",
-    "replay": "agent.rerun",
+    "run_superpanda": "campaigns",
+    "restart_superpanda": "campaigns",
+    "run_iterpanda": "campaigns",
+    "verify": "agent.replay.verification",
+    "replay": "agent.replay.run_all",
     "tool": "tools.registry",
     "ask": "routing",
     "DocumentQueryAgent": "routing",

@@ -11,7 +11,7 @@ import pytest
 
 import workbench
 from tests.support.runs import command, execute, run_cells, shown, text_of
-from workbench.kernel import inputs, manifest
+from workbench.kernel.inputs import manifest, save
 
 
 def problems(folder):
@@ -151,7 +151,7 @@ def test_lacking_inputs_are_named(model, namespace):
 
 
 def test_large_files_and_pickles_are_kept_as_hashes(model, monkeypatch):
-    monkeypatch.setattr(inputs, "MAX_INPUT_BYTES", 1000)
+    monkeypatch.setattr(save, "MAX_INPUT_BYTES", 1000)
     Path("big.txt").write_text("x" * 2000)
     pd.Series([1]).to_pickle("s.pkl")
     run = run_cells(model, "import pandas as pd\nlen(open('big.txt').read()), len(pd.read_pickle('s.pkl'))")

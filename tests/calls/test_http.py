@@ -12,8 +12,8 @@ import pytest
 from tests.support.scripted import Raw
 from tests.support.server import Server, closed_url
 from workbench import errors
-from workbench.calls import log, recorder, retry
-from workbench.calls.http import Client
+from workbench.calls import log, recorder
+from workbench.calls.http import Client, retry
 
 CLIENT = Client(
     "The node", {"Authorization": "Bearer token-1234", "X-Api-Key": "key-12345"}, remedy="Start it."

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from workbench.calls import recorder, recordings
-from workbench.calls.masking import mask
+from workbench.calls import recorder, store
 from workbench.calls.recorder import Recorder, Replayer
+from workbench.calls.secrets import mask
 from workbench.calls.usage import Spend, Usage
 from workbench.errors import NotFound, ReplayError
 
@@ -63,7 +63,7 @@ def test_a_write_inside_an_interrupted_call_is_not_repeated():
     with recorder.using(Recorder(Path())), pytest.raises(KeyboardInterrupt):
         recorder.call("publish", None, lambda: publish(True))
     resumed = Recorder(Path())
-    resumed.offer(recordings.calls(Path()))
+    resumed.offer(store.calls(Path()))
     with recorder.using(resumed):
         recorder.call("publish", None, lambda: publish(False))
     assert posts == [1]
@@ -75,7 +75,7 @@ def test_a_result_is_masked_before_the_cell_sees_it(monkeypatch):
         assert recorder.call("t", "panda-token-1", lambda: {"log": "with panda-token-1"}) == {
             "log": "with [masked]"
         }
-    assert "panda-token-1" not in Path(recordings.FILE_NAME).read_text()
+    assert "panda-token-1" not in Path(store.FILE_NAME).read_text()
 
 
 @pytest.mark.parametrize(

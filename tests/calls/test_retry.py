@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from workbench.calls import recorder, retry
+from workbench.calls import recorder
+from workbench.calls.http import retry
 from workbench.errors import Stopped, Throttled, Unavailable
 
 

@@ -9,8 +9,8 @@ import pytest
 import workbench
 from tests.support.scripted import Raw
 from workbench import errors
-from workbench.agent.campaigns.documents import Document
-from workbench.agent.campaigns.logbook import _marked_task
+from workbench.campaigns.logbook import _marked_task
+from workbench.campaigns.text_file import Document
 from workbench.runs import journal
 
 

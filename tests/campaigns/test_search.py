@@ -10,7 +10,7 @@ import workbench
 from tests.support.papers import Library
 from tests.support.scripted import Raw, turn
 from workbench import errors
-from workbench.agent.campaigns.campaign import exclusively
+from workbench.campaigns.campaign import exclusively
 
 SAMPLE = Path(__file__).parent.parent / "formats" / "campaign"
 REPORT = "The model often drops carries."

@@ -3,7 +3,7 @@ import pytest
 from tests.support.scripted import Raw
 from workbench.conversations import Exchange
 from workbench.tools.docs import Passage, citations
-from workbench.tools.docs.answering import NOT_FOUND, reply
+from workbench.tools.docs.cited_answer import NOT_FOUND, reply
 
 PASSAGES = [
     Passage("a.md", "A", "The ``limit`` is\n10 jobs."),

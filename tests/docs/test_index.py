@@ -15,7 +15,7 @@ from tests.docs.fakes import FakeEmbedder
 from workbench import settings
 from workbench.errors import ConfigurationError, FormatError, UsageError
 from workbench.tools import docs
-from workbench.tools.docs import cutting, embedding, library, vectors
+from workbench.tools.docs import chunks, embedding, library, vector_store
 
 ROOT = Path(__file__).parents[2]
 ANOTHER_PROCESS = """
@@ -103,7 +103,7 @@ def test_a_kill_keeps_the_finished_work(folder, embedder, stage, left):
 
 
 def test_more_passages_than_chromadb_takes_at_once(folder, embedder, monkeypatch):
-    monkeypatch.setattr(vectors, "_BATCH", 10_000)
+    monkeypatch.setattr(vector_store, "_BATCH", 10_000)
     embedder.width = 16
     (folder / "a.md").write_text(sections(5462))
     assert docs.index().files.passages.sum() == 5462
@@ -121,8 +121,8 @@ def test_another_model_embeds_again(folder, embedder, monkeypatch, width):
 def test_another_chunker_cuts_again(folder, embedder, monkeypatch):
     (folder / "a.md").write_text("First beacon\n\nSecond beacon")
     assert len(texts("beacon")) == 1
-    monkeypatch.setattr(cutting, "LONGEST", 20)
-    monkeypatch.setattr(cutting, "VERSION", cutting.VERSION + 1)
+    monkeypatch.setattr(chunks, "LONGEST", 20)
+    monkeypatch.setattr(chunks, "VERSION", chunks.VERSION + 1)
     assert len(texts("beacon")) == 2
 
 
@@ -165,7 +165,7 @@ def test_the_stored_sample_opens_and_a_later_or_damaged_one_is_refused(folder, n
     shutil.copy(ROOT / "tests/formats/docs-index/v1-catalogue.sqlite", path)
     shutil.copy(ROOT / "tests/formats/docs-index/v1-vectors.sqlite", "vectors.sqlite")
     assert [passage.citation for passage in docs.dump()] == ["a.md, Ports, lines 1-2"]
-    assert len(vectors.VectorStore(Path.cwd()).keys()) == 1
+    assert len(vector_store.VectorStore(Path.cwd()).keys()) == 1
     connection = sqlite3.connect(path)
     connection.execute("PRAGMA user_version = 2")
     connection.close()

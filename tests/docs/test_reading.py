@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.docs.fakes import write_pdf
 from workbench.tools import docs
-from workbench.tools.docs import cutting, readers
+from workbench.tools.docs import chunks, readers
 
 MARKDOWN = (
     "# Guide\n\nCafé rules.\n\n## Ports\n\n```sh\n# a comment\nrun --port 7431\n```\n\n"
@@ -18,7 +18,7 @@ MARKDOWN = (
 
 def cut(name, content):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return cutting.cut(readers.read(Path(name)))
+    return chunks.cut(readers.read(Path(name)))
 
 
 def places(passages):
@@ -71,7 +71,7 @@ def test_html_gives_its_visible_text_with_the_lines_of_the_file():
 
 def test_pdf_and_notebook_passages_name_their_page_or_cell():
     write_pdf("a.pdf", [["Preface text"], ["Still preface", "2 Ports", "The port is 7431"]], [("Ports", 1)])
-    assert cutting.cut(readers.read(Path("a.pdf")))[-1].citation == "Ports, page 2, lines 2-3"
+    assert chunks.cut(readers.read(Path("a.pdf")))[-1].citation == "Ports, page 2, lines 2-3"
     cells = [
         {"cell_type": "markdown", "source": ["# Fit\n"]},
         {"cell_type": "code", "source": "# go\nfit(x)"},
@@ -90,7 +90,7 @@ def test_cutting_loses_no_word_and_keeps_to_the_limit(shape):
         for row, (mark, count) in enumerate(shape)
     ]
     text = "\n".join(lines)
-    passages = cutting.cut(readers.markdown(text))
+    passages = chunks.cut(readers.markdown(text))
     kept = {word for p in passages for word in f"{p.heading} {p.text}".split()}
     assert {word for word in text.split() if word[0] == "w"} <= kept
     for passage in passages:

@@ -14,7 +14,7 @@ import psutil
 from tests.support.runs import wait_until
 from tests.support.scripted import text_of, turn
 from workbench.evaluation import records
-from workbench.evaluation.judging import SCORES
+from workbench.evaluation.llm_judge import SCORES
 from workbench.evaluation.records import Attempt, Entry, Manifest, Result, Score, Settings
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from workbench.errors import UsageError
-from workbench.evaluation import answers
+from workbench.evaluation import grading
 from workbench.evaluation.tasks import DIVIDER, read_tasks
 
 
@@ -109,13 +109,13 @@ def test_astabench_gives_the_text_before_the_divider():
 )
 def test_answers(gold, tolerance, summary, right):
     assert (
-        answers.check(answers.read_gold(gold, tolerance), "What is 6 times 7?", "done", summary)[1] is right
+        grading.check(grading.read_gold(gold, tolerance), "What is 6 times 7?", "done", summary)[1] is right
     )
 
 
 def test_only_a_finished_run_or_an_honest_refusal_is_right():
-    number, unanswerable = answers.read_gold("42", ""), answers.read_gold("Decline", "")
-    assert not answers.check(number, "", "abort_impossible", "Answer: 42")[1]
-    assert not answers.check(number, "", "abort_shortcuts", "Answer: 42")[1]
-    assert answers.check(unanswerable, "", "abort_impossible", "No data.") == ("decline", True)
-    assert not answers.check(unanswerable, "", "abort_budget", "Used up.")[1]
+    number, unanswerable = grading.read_gold("42", ""), grading.read_gold("Decline", "")
+    assert not grading.check(number, "", "abort_impossible", "Answer: 42")[1]
+    assert not grading.check(number, "", "abort_shortcuts", "Answer: 42")[1]
+    assert grading.check(unanswerable, "", "abort_impossible", "No data.") == ("decline", True)
+    assert not grading.check(unanswerable, "", "abort_budget", "Used up.")[1]

@@ -11,7 +11,7 @@ from tests.support.scripted import Raw
 from workbench.cli.main import main
 from workbench.errors import FormatError, ModelError, UsageError
 from workbench.evaluation import Evaluation, find_evaluations, page, score_answer
-from workbench.evaluation.judging import SCORES
+from workbench.evaluation.llm_judge import SCORES
 from workbench.evaluation.tasks import read_tasks
 from workbench.files import bundled
 

@@ -4,7 +4,7 @@ import pytest
 
 from workbench.demo.node import StandInNode
 from workbench.demo.services import Response
-from workbench.tools.foxden import fetching
+from workbench.tools.foxden.node import loader
 
 
 class FaultyNode(StandInNode):
@@ -24,7 +24,7 @@ class FaultyNode(StandInNode):
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("workbench.calls.retry.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("workbench.calls.http.retry.FIRST_PAUSE", 0.001)
     for name in ("FABRIC_AUTH_TOKEN", "FABRIC_AGENT_LOG_LEVEL"):
         monkeypatch.delenv(name, raising=False)
 
@@ -43,7 +43,7 @@ def serve(monkeypatch):
     yield start
     for node in started:
         node.stop()
-    fetching.forget()  # a later node may get the same port
+    loader.forget()  # a later node may get the same port
 
 
 @pytest.fixture

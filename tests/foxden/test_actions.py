@@ -14,7 +14,7 @@ from workbench.calls import recorder
 from workbench.demo.node import store
 from workbench.errors import FormatError, UsageError
 from workbench.tools import foxden
-from workbench.tools.foxden import derived
+from workbench.tools.foxden.actions import derived
 
 FORMATS = Path(__file__).parents[1] / "formats"
 

@@ -12,7 +12,8 @@ from tests.support.server import closed_url
 from workbench.demo.node import sample, store
 from workbench.errors import AccessDenied, ConfigurationError, NotFound, Unavailable, UsageError
 from workbench.tools import foxden
-from workbench.tools.foxden import health, names
+from workbench.tools.foxden import health
+from workbench.tools.foxden.node import names
 from workbench.tools.registry import tools
 
 TOTAL = 31

@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from tests.support.runs import wait_until
-from workbench.kernel.child import ChildKernel
-from workbench.kernel.here import HereKernel
-from workbench.kernel.interface import Audience, CellRequest
+from workbench.kernel.child.kernel import ChildKernel
+from workbench.kernel.here.kernel import HereKernel
+from workbench.kernel.interface import CellCallbacks, CellRequest
 from workbench.runs.history import Cell
 
 
@@ -32,7 +32,7 @@ def kernel(request):
 def run(kernel, code, timeout=60, stop=None, seed=None):
     cell = Cell(1, code, None)
     request = CellRequest(1, code, timeout, seed=seed, directory=Path.cwd())
-    cell.outcome = kernel.run(request, Audience(cell.show, stop=stop or threading.Event()))
+    cell.outcome = kernel.run(request, CellCallbacks(cell.show, stop=stop or threading.Event()))
     return cell
 
 

@@ -5,9 +5,10 @@ import pytest
 from tests.support.papers import ARXIV_ID, Library, pdf
 from tests.support.scripted import text_of
 from workbench import errors
-from workbench.calls import recorder, recordings, retry
+from workbench.calls import recorder, store
+from workbench.calls.http import retry
 from workbench.tools import literature
-from workbench.tools.literature import pacing
+from workbench.tools.literature import rate_limit
 from workbench.tools.literature.paper import identify
 
 
@@ -171,7 +172,7 @@ def test_a_run_records_just_the_papers_it_got_and_replays_offline(model, library
 
     with recorder.using(recorder.Recorder(tmp_path)):
         live = cell()
-    papers = [call.result for call in recordings.calls(tmp_path) if call.tool == "paper"]
+    papers = [call.result for call in store.calls(tmp_path) if call.tool == "paper"]
     assert [paper["id"] for paper in papers] == ["1", ARXIV_ID]
     assert papers[0] == {
         "arxiv_id": None,
@@ -189,7 +190,7 @@ def test_a_run_records_just_the_papers_it_got_and_replays_offline(model, library
 
 def test_requests_to_a_paced_service_wait_their_turn(monkeypatch):
     waits = []
-    monkeypatch.setitem(pacing.INTERVALS, "127.0.0.1", 300)
+    monkeypatch.setitem(rate_limit.INTERVALS, "127.0.0.1", 300)
     monkeypatch.setattr(recorder, "wait", waits.append)
     literature.search_papers("sums")
     assert not any(waits)

@@ -2,15 +2,16 @@ import pytest
 
 from tests.support.server import Server
 from workbench import settings
-from workbench.calls import log, recorder, retry
-from workbench.models import adapting
+from workbench.calls import log, recorder
+from workbench.calls.http import retry
+from workbench.models import quirks
 
 
 @pytest.fixture
 def server(monkeypatch):
     """One loopback server in the place of every provider."""
     monkeypatch.setattr(retry, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(adapting, "_refused", set())
+    monkeypatch.setattr(quirks, "_refused", set())
     log.set_level(None)
     with Server() as server:
         for name in ("OPENAI", "GEMINI", "WORKBENCH", "ANTHROPIC", "TOGETHER"):

@@ -10,7 +10,8 @@ import pytest
 
 from tests.models.wire import MODELS, error, reply
 from workbench import errors
-from workbench.calls import log, recorder, retry
+from workbench.calls import log, recorder
+from workbench.calls.http import retry
 from workbench.calls.usage import Budget
 from workbench.models import Message, ModelSpec, available, complete
 

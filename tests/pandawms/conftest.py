@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.calls import retry
+from workbench.calls.http import retry
 from workbench.demo.monitor import StandInMonitor
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.pandawms.samples import pilot_log, serve_job
 from workbench.errors import NoModelConfigured, UsageError
 from workbench.tools import pandawms
-from workbench.tools.pandawms.answers import REMOVED, check_quotes
+from workbench.tools.pandawms.api.explanations import REMOVED, check_quotes
 
 
 def saved(value):

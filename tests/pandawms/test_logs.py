@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from tests.pandawms.samples import diagnose, folder, pilot_log, record
 from workbench.errors import FormatError, UsageError
 from workbench.tools import pandawms
-from workbench.tools.pandawms import scanning, unpacking
-from workbench.tools.pandawms.redaction import redact
+from workbench.tools.pandawms.logs import scan, unpack
+from workbench.tools.pandawms.logs.redaction import redact
 
 LOOPING = "pilot has decided to kill looping job 1"
 LOG = pilot_log(LOOPING)
@@ -67,7 +67,7 @@ def test_what_cannot_be_diagnosed_says_why(monkeypatch):
     Path("cut.tgz").write_bytes(packed.read_bytes()[:20_000])
     with pytest.raises(FormatError, match="damaged"):
         pandawms.diagnose_log("cut.tgz")
-    monkeypatch.setattr(unpacking, "MAX_BYTES", 100)
+    monkeypatch.setattr(unpack, "MAX_BYTES", 100)
     with pytest.raises(UsageError, match="Unpack it"):
         pandawms.diagnose_log(packed)
 
@@ -90,11 +90,11 @@ def test_scanning_agrees_with_a_plain_search_wherever_chunks_end(tmp_path_factor
     text, path = "".join(parts), tmp_path_factory.mktemp("scan") / "log"
     path.write_text(text)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scanning, "CHUNK", chunk)
-        hits = scanning.scan(path, ["abc", "bcd", "cdea"], lambda line: False)
+        patch.setattr(scan, "CHUNK", chunk)
+        hits = scan.scan(path, ["abc", "bcd", "cdea"], lambda line: False)
     for phrase in ("abc", "bcd", "cdea"):
         places = [at for at in range(len(text)) if text.startswith(phrase, at)]
-        expected = [scanning.Hit(at, text.count("\n", 0, at) + 1) for at in places]
+        expected = [scan.Hit(at, text.count("\n", 0, at) + 1) for at in places]
         assert hits.get(phrase, []) == expected
 
 

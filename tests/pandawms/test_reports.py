@@ -11,8 +11,9 @@ import pytest
 from workbench.demo.services import Response
 from workbench.errors import FormatError, NotFound, Throttled
 from workbench.tools import pandawms
-from workbench.tools.pandawms import cache, reports
+from workbench.tools.pandawms.api import error_reports
 from workbench.tools.pandawms.maintenance import maintain
+from workbench.tools.pandawms.monitor import cache
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "panda" / "report-v1.json"
 
@@ -66,7 +67,7 @@ def test_errors_state_their_window_and_name_the_node_within_a_queue(monitor):
 @pytest.mark.parametrize(("limits", "total", "complete"), [((2, 20), 5, True), ((2, 4), 4, False)])
 def test_a_cut_summary_is_asked_for_again_or_flagged(monitor, monkeypatch, limits, total, complete):
     serve_errors(monitor, {1137: 5})
-    monkeypatch.setattr(reports, "LIMITS", limits)
+    monkeypatch.setattr(error_reports, "LIMITS", limits)
     found = pandawms.errors()
     assert (found.table["count"].sum(), found.complete) == (total, complete)
 
@@ -124,7 +125,7 @@ def test_maintenance_ends_with_its_process_even_one_that_nobody_has_reaped(monit
 
 
 def test_a_stored_report_opens_and_a_later_one_is_refused():
-    assert reports.as_listing(cache.load(SAMPLE)[0], []).table["trend"][0] == "growing"
+    assert error_reports.as_listing(cache.load(SAMPLE)[0], []).table["trend"][0] == "growing"
     Path("later.json").write_text(SAMPLE.read_text().replace('"version": 1', '"version": 2'))
     with pytest.raises(FormatError, match="later release"):
         cache.load(Path("later.json"))

@@ -7,9 +7,9 @@ import pytest
 from tests.pandawms.samples import serve_task
 from workbench.demo.monitor import TASK_ID, story
 from workbench.tools import pandawms
-from workbench.tools.pandawms import joblist
-from workbench.tools.pandawms.clusters import template
-from workbench.tools.pandawms.suspects import wilson
+from workbench.tools.pandawms.failures.clusters import template
+from workbench.tools.pandawms.failures.suspects import wilson
+from workbench.tools.pandawms.monitor import joblist
 
 
 def suspects_when(monitor, rate, seed=1):

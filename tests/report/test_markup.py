@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from workbench import markup
+from workbench.display import sanitize
 
 
 def tags(html):
@@ -10,7 +10,7 @@ def tags(html):
 
 
 def test_markdown_has_emphasis_code_and_tables():
-    html = markup.markdown("**a** `b<c`\n\n| x |\n|---|\n| 1 |")
+    html = sanitize.markdown("**a** `b<c`\n\n| x |\n|---|\n| 1 |")
     assert {"strong", "code", "table", "td"} <= tags(html)
     assert "b&lt;c" in html
 
@@ -29,23 +29,23 @@ def test_markdown_has_emphasis_code_and_tables():
     ],
 )
 def test_markup_images_and_odd_links_stay_text(text):
-    assert tags(markup.markdown(text)) == {"p"}
+    assert tags(sanitize.markdown(text)) == {"p"}
 
 
 def test_a_link_opens_apart_from_the_page():
-    link = BeautifulSoup(markup.markdown("[a](https://example.org/?a=1&b=2)"), "html.parser").a
+    link = BeautifulSoup(sanitize.markdown("[a](https://example.org/?a=1&b=2)"), "html.parser").a
     assert (link["href"], link["rel"]) == ("https://example.org/?a=1&b=2", ["noopener", "noreferrer"])
 
 
 def test_a_frame_keeps_its_cells_and_spans_only():
     frame = pd.DataFrame({"a": ["x", "x"], "b": [1, 2], "c": ["<i>", "&"]}).set_index(["a", "b"])
-    html = markup.table(frame._repr_html_())
+    html = sanitize.table(frame._repr_html_())
     assert tags(html) == {"table", "thead", "tbody", "tr", "th", "td"}
     assert 'rowspan="2"' in html and "&lt;i&gt;" in html and "class" not in html
 
 
 def test_a_table_loses_scripts_styles_links_and_images():
-    html = markup.table(
+    html = sanitize.table(
         "<style>body{}</style><table id=cell-1 onclick=f() background=a.png><tr><td style='top:0'>"
         "<script>f()</script><img src=a.png><a href=//a>kept</a>"
     )
@@ -53,4 +53,4 @@ def test_a_table_loses_scripts_styles_links_and_images():
 
 
 def test_html_without_a_table_gives_nothing():
-    assert markup.table("<b>bold</b><script>f()</script>") is None
+    assert sanitize.table("<b>bold</b><script>f()</script>") is None

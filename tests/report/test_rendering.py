@@ -6,7 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
 
-from workbench.calls import recordings
+from workbench.calls import store
 from workbench.calls.usage import Spend
 from workbench.kernel.outputs import Output
 from workbench.runs import events, report
@@ -31,7 +31,7 @@ def rendered(journal):
 
 def fetch(journal, id, title, authors, year, url):
     paper = {"id": id, "title": title, "authors": authors, "year": year, "url": url}
-    recordings.append(journal.folder, recordings.Recording(1, "paper", id, 0, "").with_result(paper))
+    store.append(journal.folder, store.Recording(1, "paper", id, 0, "").with_result(paper))
 
 
 def test_each_kind_of_number_is_marked_in_both_reports(ended):

@@ -13,7 +13,7 @@ from workbench.tools import (
     llm_list,
     llm_list_json,
 )
-from workbench.tools.research.asking import shape_of
+from workbench.tools.research.single_calls import shape_of
 
 NO_TEMPERATURE = Raw(400, {"error": {"code": "unsupported_parameter", "param": "temperature"}})
 

@@ -8,7 +8,8 @@ import pytest
 
 from tests.support.scripted import Raw, text_of
 from workbench import errors
-from workbench.calls import recorder, recordings, retry
+from workbench.calls import recorder, store
+from workbench.calls.http import retry
 from workbench.calls.usage import Budget
 from workbench.tools import (
     answer_questions,
@@ -165,7 +166,7 @@ def test_no_model_is_an_error_not_a_column_of_failures():
 
 def test_an_outage_ends_a_long_map(model, monkeypatch):
     monkeypatch.setattr(retry, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr("workbench.tools.research.workers.OUTAGE_ROWS", 5)
+    monkeypatch.setattr("workbench.tools.research.row_pool.OUTAGE_ROWS", 5)
     model.respond = lambda request: Raw(500)
     with pytest.raises(errors.ModelUnavailable, match="5 rows in a row"):
         map_dataframe(questions(1000), "{question}", "answer", workers=2)
@@ -234,7 +235,7 @@ def test_a_resumed_run_does_not_give_one_tables_rows_to_another(model, tmp_path)
     frame, meter = map_dataframe(questions(2), "{question}", "answer"), recorder.Recorder(tmp_path)
     with recorder.using(meter):
         map_dataframe(frame, "{question}", "answer")
-        meter.offer(recordings.calls(tmp_path))
+        meter.offer(store.calls(tmp_path))
         other = map_dataframe(pd.DataFrame({"question": ["x", "y"]}), "{question}", "answer")
     assert other["answer"].tolist() == ["X", "Y"]
 
@@ -242,7 +243,7 @@ def test_a_resumed_run_does_not_give_one_tables_rows_to_another(model, tmp_path)
 def test_slow_work_shows_a_bar_on_stderr_and_quick_work_none(model, monkeypatch, capsys):
     model.respond = shout
     for quiet_seconds, shown in [(600, False), (0, True)]:
-        monkeypatch.setattr("workbench.tools.research.workers._QUIET_SECONDS", quiet_seconds)
+        monkeypatch.setattr("workbench.tools.research.row_pool._QUIET_SECONDS", quiet_seconds)
         map_dataframe(questions(3), "{question}", "answer")
         out, err = capsys.readouterr()
         assert (out, "3/3" in err) == ("", shown)

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench.conversations import Exchange
-from workbench.routing import choosing, extras, mentions
+from workbench.routing import routes
+from workbench.routing.rules import choose, entities
 
 EXAMPLES = Path(__file__).parents[2] / "benchmarks" / "routing_questions.jsonl"
 JOB = Exchange(
@@ -18,7 +19,7 @@ FOXDEN = Exchange("Which datasets mention thaumatin?", "Four.", "foxden", "thaum
 
 def test_the_examples_go_where_they_should():
     rows = [json.loads(line) for line in EXAMPLES.read_text("utf-8").splitlines()]
-    assert [row for row in rows if choosing.by_rules(row["question"]).choice.route != row["route"]] == []
+    assert [row for row in rows if choose.by_rules(row["question"]).choice.route != row["route"]] == []
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def test_the_examples_go_where_they_should():
     ],
 )
 def test_what_a_question_names(question, expected):
-    named = mentions.find(question)
+    named = entities.find(question)
     assert {name: getattr(named, name) for name in expected} == expected
 
 
@@ -64,7 +65,7 @@ def test_what_a_question_names(question, expected):
     ],
 )
 def test_follow_ups(last, question, route, follows):
-    reading = choosing.by_rules(question, [last])
+    reading = choose.by_rules(question, [last])
     assert (reading.choice.route, reading.follows is last) == (route, follows)
 
 
@@ -93,6 +94,6 @@ PIECES = [
     st.sampled_from([[], [JOB], [FOXDEN]]),
 )
 def test_any_text_gets_a_route_and_no_id_is_invented(question, earlier):
-    reading = choosing.by_rules(question, earlier)
-    assert reading.choice.route in extras.BUILT_IN
+    reading = choose.by_rules(question, earlier)
+    assert reading.choice.route in routes.BUILT_IN
     assert all(str(number) in question for number in reading.named.pandaids + reading.named.taskids)

@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.kernel.outputs import Outcome, Output
-from workbench.runs import comparison
+from workbench.runs.checks import compare
 from workbench.runs.history import Cell
 
 TIMED = "t = time.perf_counter()"
@@ -12,9 +12,7 @@ def differs(old, new, code="pass"):
         Cell(1, code, None, outputs=[Output(kind="stdout", text=t)], outcome=Outcome(status="ok"))
         for t in (old, new)
     ]
-    return bool(
-        list(comparison.differences(*cells, same_pixels=True, timed=bool(comparison.timed_cells(cells))))
-    )
+    return bool(list(compare.differences(*cells, same_pixels=True, timed=bool(compare.timed_cells(cells)))))
 
 
 @pytest.mark.parametrize(

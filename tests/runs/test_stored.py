@@ -7,7 +7,7 @@ import pytest
 
 import workbench
 from tests.support.runs import run_cells, shown
-from workbench.calls import recordings
+from workbench.calls import store
 from workbench.runs import journal
 from workbench.tools import registry
 
@@ -22,7 +22,7 @@ def stored(request):
 def test_it_opens_whole(stored):
     registry.tools()
     history = journal.read(stored)
-    results = {call.tool: call.outcome() for call in recordings.calls(stored) if not call.error}
+    results = {call.tool: call.outcome() for call in store.calls(stored) if not call.error}
 
     assert [cell.outcome.status for cell in history.cells] == ["error", *["ok"] * 5]
     assert history.ending.summary == "The weighted counts come to 8.57 a day."

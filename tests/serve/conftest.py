@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.services import monitor, node, services  # noqa: F401
 from workbench.serve import app
-from workbench.serve.desk import Desk
-from workbench.serve.guard import Access
+from workbench.serve.ask_service import AskService
+from workbench.serve.auth import Access
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def serve(monitor):  # noqa: F811
     with contextlib.ExitStack() as stack:
 
         def start(models=(), allow=(), names=()):
-            server = app.build(Desk(models, allow), Access.of("127.0.0.1", names))
+            server = app.build(AskService(models, allow), Access.of("127.0.0.1", names))
             listener = stack.enter_context(app.listen("127.0.0.1", 0))
             url = app.url_of(listener)
             thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

@@ -152,7 +152,7 @@ def test_title_and_tag_requests_start_nothing(serve, model, monitor):
     assert (model.requests, monitor.requests, conversations.sessions()) == ([], [], [])
 
 
-def test_questions_are_found_in_parts_and_behind_attachments(serve):
+def test_questions_are_found_in_parts_and_behind_bindings(serve):
     client, question = serve(), "What does pilot error 1150 mean?"
     parts = [{"type": "image_url", "image_url": {"url": "data:,"}}, {"type": "text", "text": question}]
     wrapped = f"### Task:\nRespond to the user query from this.\n<context>job {MEMORY}</context>\n{question}"
@@ -182,7 +182,7 @@ def test_a_fault_is_logged_and_not_shown(serve, monkeypatch, caplog):
     def broken(*args, **kwargs):
         raise KeyError("inner detail")
 
-    monkeypatch.setattr("workbench.serve.desk.respond", broken)
+    monkeypatch.setattr("workbench.serve.ask_service.respond", broken)
     client = serve()
     reply = post(client, "What is PanDA?")
     assert (reply.status_code, "inner detail" in reply.text, "inner detail" in caplog.text) == (

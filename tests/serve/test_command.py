@@ -82,7 +82,7 @@ def test_the_log_rotates(monkeypatch):
 
 
 def test_the_log_has_retries_but_no_prompts(model, monkeypatch, capsys):
-    monkeypatch.setattr("workbench.calls.retry.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("workbench.calls.http.retry.FIRST_PAUSE", 0.001)
     monkeypatch.setenv("WORKBENCH_LOG_LEVEL", "trace")
     model.script(Raw(503), "Fine.")
     with logs.written_to(Path("serve.log")):

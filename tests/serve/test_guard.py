@@ -5,8 +5,8 @@ from starlette.datastructures import Headers
 
 from workbench.errors import ConfigurationError, UsageError
 from workbench.serve import limits
-from workbench.serve.failures import Failure
-from workbench.serve.guard import Access
+from workbench.serve.auth import Access
+from workbench.serve.http_errors import Failure
 
 TOKEN = "a-token-for-tests"
 ROUTES = [

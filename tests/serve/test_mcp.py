@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID
-from workbench.serve import limits, offers, results
+from workbench.serve import limits, mcp_results, mcp_tools
 from workbench.tools import foxden, pandawms, registry
 
 JOB = EXAMPLE_JOBS["memory"]
@@ -153,14 +153,14 @@ def test_a_failure_is_an_error_with_its_cause(url):
 
 
 def test_a_tool_added_later_is_not_offered(monkeypatch):
-    before = [offer.name for offer in offers.from_registry()]
+    before = [offer.name for offer in mcp_tools.from_registry()]
     added = registry.Tool("pandawms.new", pandawms.diagnose_log, "reads", True)
     monkeypatch.setitem(registry._tools, added.name, added)
-    assert [offer.name for offer in offers.from_registry()] == before
+    assert [offer.name for offer in mcp_tools.from_registry()] == before
 
 
 def test_descriptions_leave_out_what_is_withheld():
-    (search,) = [offer for offer in offers.from_registry() if offer.name == "docs_search"]
+    (search,) = [offer for offer in mcp_tools.from_registry() if offer.name == "docs_search"]
     assert list(search.arguments.model_fields) == ["question", "k"]
     assert "folder:" not in search.description
     assert "wait:" not in search.description
@@ -175,7 +175,7 @@ def test_descriptions_leave_out_what_is_withheld():
     ],
 )
 def test_a_huge_record_is_cut_and_says_so(record):
-    result = results.Job.bounded({"pandaid": 1, "status": "failed", "simulated": True, **record})
+    result = mcp_results.Job.bounded({"pandaid": 1, "status": "failed", "simulated": True, **record})
     assert len(result.model_dump_json()) <= limits.RESULT_CHARACTERS
     assert result.shortened == [list(record)[-1]]
     assert "stand-in" in result.notes[0]
@@ -183,6 +183,6 @@ def test_a_huge_record_is_cut_and_says_so(record):
 
 def test_a_page_of_wide_rows_ends_early_and_masks_keys(monkeypatch):
     monkeypatch.setenv("WORKBENCH_SERVE_TOKEN", "a-token-for-tests")
-    page = results.Table.page(pd.DataFrame({"text": ["a-token-for-tests" + "x" * 10_000] * 100}), 0, 100)
+    page = mcp_results.Table.page(pd.DataFrame({"text": ["a-token-for-tests" + "x" * 10_000] * 100}), 0, 100)
     assert 0 < page.next_offset == len(page.rows) < 100
     assert (page.shortened, page.rows[0]["text"][:8]) == ([], "[masked]")

@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 
 import workbench
 from tests.support.scripted import turn
-from workbench.kernel.pinned import PinnedAsyncKernelManager
+from workbench.kernel.child.managers import PinnedAsyncKernelManager
 from workbench.runs import journal
 
 WORKBENCH = [sys.executable, "-m", "workbench"]

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from workbench.agent import kernels, launch, progress, replies
+from workbench.agent import kernel_pool, progress, replies, start
 from workbench.agent.controls import (
     Approver,
     Controls,
@@ -16,12 +16,12 @@ from workbench.agent.controls import (
     confirm_at_keyboard,
     read_paragraph,
 )
-from workbench.agent.run import Run
+from workbench.agent.result import Run
 from workbench.errors import UsageError
-from workbench.kernel.interface import Attachment, Audience, CellRequest
+from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
 from workbench.runs import events, folders, journal
 from workbench.runs.events import Limits
-from workbench.runs.speaker import Speaker
+from workbench.runs.run_model import RunModel
 from workbench.tools import toolbox
 
 MAX_TASK_CHARACTERS = 200_000
@@ -75,18 +75,18 @@ def run_panda(
         quiet: show no progress.
         thread_id: ignored.
     """
-    speaker = Speaker(model)
+    run_model = RunModel(model)
     follows = (
         folders.locate(follow) if follow else None if reset_namespace and reset_dialog else folders.last()
     )
     keeps_variables = bool(follows and (follow or not reset_namespace))
     chosen = events.Started(
         task="",
-        model=speaker.reference,
+        model=run_model.reference,
         directory=_checked_directory(directory),
         plan=_checked_plan(plan),
         background=_checked_text("background_knowledge", background_knowledge or ""),
-        kernel=kernels.choose(
+        kernel=kernel_pool.choose(
             kernel or (journal.read(follows).task.kernel if follows and keeps_variables else None)
         ),
         limits=Limits(
@@ -100,11 +100,11 @@ def run_panda(
         keeps_dialog=bool(follows and (follow or not reset_dialog)),
     )
     if task is None:
-        return _converse(chosen, speaker, approve, quiet, output_dir, follows)  # type: ignore[return-value]
+        return _converse(chosen, run_model, approve, quiet, output_dir, follows)  # type: ignore[return-value]
     if not (text := _checked_text("task", task)):
         raise UsageError("The task is empty. Say in words what to find out.")
-    return launch.start(
-        chosen.model_copy(update={"task": text}), speaker, controls(approve, quiet), output_dir, follows
+    return start.start(
+        chosen.model_copy(update={"task": text}), run_model, controls(approve, quiet), output_dir, follows
     )
 
 
@@ -136,10 +136,13 @@ def restart(
     limits = checked_limits(**{name: value for name, value in given.items() if value is not None})
     approve = history.task.approval if approve is None else approve
     reopen = folder is None and path == folders.last() and history.ending and history.ending.result == "done"
-    run = launch.resume(path, controls(approve, quiet or bool(reopen)), model, **limits)
+    run = start.resume(path, controls(approve, quiet or bool(reopen)), model, **limits)
     if reopen and not history.recorded_model:
-        speaker = Speaker(model or history.model)
-        return _converse(_follow_up(history.task, speaker), speaker, approve, quiet, path.parent, path) or run
+        run_model = RunModel(model or history.model)
+        return (
+            _converse(_follow_up(history.task, run_model), run_model, approve, quiet, path.parent, path)
+            or run
+        )
     return run
 
 
@@ -147,14 +150,14 @@ def py(code: str) -> None:
     """Run `code` among the latest run's variables, and print what it shows. It is not added to that run."""
     folder = folders.last()
     history = journal.read(folder) if folder else None
-    with kernels.lease(history.task.kernel if history else kernels.choose(None), Path.cwd()) as lease:
+    with kernel_pool.lease(history.task.kernel if history else kernel_pool.choose(None), Path.cwd()) as lease:
         lease.keep = True
         if folder and history and history.task.kernel == "child":  # in `here`, they are there or were removed
-            for remark in launch.restore(lease, folder, history, Controls()):
+            for remark in start.restore(lease, folder, history, Controls()):
                 print(remark, file=sys.stderr)
-        lease.kernel.attach(Attachment(Path.cwd(), "free", Path.cwd(), toolbox.supplier()))
+        lease.kernel.attach(RunBinding(Path.cwd(), "free", Path.cwd(), toolbox.supplier()))
         request = CellRequest(0, replies.tidy(code), math.inf, directory=Path.cwd())
-        outcome = lease.kernel.run(request, Audience(progress.show_output, confirm_at_keyboard))
+        outcome = lease.kernel.run(request, CellCallbacks(progress.show_output, confirm_at_keyboard))
     if outcome.status != "ok":
         print(outcome.traceback or outcome.error, file=sys.stderr)
 
@@ -223,14 +226,14 @@ def _checked_plan(plan: object) -> tuple[str, ...]:
     return steps
 
 
-def _follow_up(task: events.Started, speaker: Speaker) -> events.Started:
+def _follow_up(task: events.Started, run_model: RunModel) -> events.Started:
     kept = task.model_dump(include={"directory", "kernel", "limits", "allow_shortcuts", "force_report"})
-    return events.Started(task="", model=speaker.reference, keeps_variables=True, keeps_dialog=True, **kept)
+    return events.Started(task="", model=run_model.reference, keeps_variables=True, keeps_dialog=True, **kept)
 
 
 def _converse(
     chosen: events.Started,
-    speaker: Speaker,
+    run_model: RunModel,
     approve: bool | Approver | None,
     quiet: bool,
     output_dir: str | Path,
@@ -242,12 +245,14 @@ def _converse(
             task = events.Started(
                 **{**chosen.model_dump(exclude={"time"}), "task": _checked_text("task", text)}
             )
-            run = launch.start(task, speaker, controls(approve, quiet), output_dir, follows, keep_kernel=True)
+            run = start.start(
+                task, run_model, controls(approve, quiet), output_dir, follows, keep_kernel=True
+            )
             if not quiet:
                 progress.show_facts(run)
-            chosen, follows = _follow_up(task, speaker), run.folder
+            chosen, follows = _follow_up(task, run_model), run.folder
     except KeyboardInterrupt:  # at the prompt, it means the same as q
         pass
     finally:
-        kernels.release()
+        kernel_pool.release()
     return run

@@ -15,23 +15,23 @@ from workbench.errors import (
     UsageError,
 )
 from workbench.kernel import source
-from workbench.kernel.interface import Audience, Kernel
+from workbench.kernel.interface import CellCallbacks, Kernel
 from workbench.kernel.outputs import Output
-from workbench.runs import events, requests, upkeep
+from workbench.runs import cell_requests, derived_files, events
 from workbench.runs.events import Ended
 from workbench.runs.journal import Journal
-from workbench.runs.speaker import Speaker
+from workbench.runs.run_model import RunModel
 
 _SHRINKS = 3
 
 
 class Loop:
-    def __init__(self, log: Journal, kernel: Kernel, speaker: Speaker, controls: Controls) -> None:
+    def __init__(self, log: Journal, kernel: Kernel, run_model: RunModel, controls: Controls) -> None:
         self._log = log
         self._kernel = kernel
-        self._speaker = speaker
+        self._run_model = run_model
         self._controls = controls
-        self._context = Context(log.history, speaker.spec.context_tokens, speaker.spec.sees_images)
+        self._context = Context(log.history, run_model.spec.context_tokens, run_model.spec.sees_images)
 
     def run(self) -> Ended:
         while True:
@@ -52,7 +52,7 @@ class Loop:
 
     def _ask_model(self, shrinks: int = _SHRINKS) -> str:
         try:
-            return self._speaker.take_turn(
+            return self._run_model.take_turn(
                 self._log, self._context.messages(), replies.SCHEMA, self._controls.stop
             )
         except PromptTooLong:
@@ -87,20 +87,22 @@ class Loop:
         number = len(history.cells) + 1
         log.append(events.CellStarted(cell=number, code=code, edited=edited))
         request = dataclasses.replace(
-            requests.for_cell(history, history.cells[-1]),
+            cell_requests.for_cell(history, history.cells[-1]),
             fresh=False,  # a live kernel has already lost what it should
             budget=history.limits.budget,
             spent=history.usage,
-            unfinished=tuple(cell.number for cell in history.cells[:-1] if not requests.is_repeatable(cell)),
+            unfinished=tuple(
+                cell.number for cell in history.cells[:-1] if not cell_requests.is_repeatable(cell)
+            ),
         )
 
         def show(output: Output) -> None:
             log.append(events.CellShowed(cell=number, output=output))
 
-        outcome = self._kernel.run(request, Audience(show, self._controls.confirm, self._controls.stop))
+        outcome = self._kernel.run(request, CellCallbacks(show, self._controls.confirm, self._controls.stop))
         if outcome.status == "interrupted":  # if the kernel had to be killed, resuming rebuilds its variables
             outcome = outcome.model_copy(update={"variables_survived": True})
-        upkeep.finish_cell(log, outcome)
+        derived_files.finish_cell(log, outcome)
 
 
 def _reason(verdict: object) -> str:

@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.text import Text
 
 from workbench.agent.controls import in_jupyter
-from workbench.agent.run import Run
+from workbench.agent.result import Run
 from workbench.kernel.outputs import Output
-from workbench.runs import events, traces, view
+from workbench.runs import events, text_log, view
 from workbench.runs.events import Event
 from workbench.runs.journal import Journal
-from workbench.runs.view.painter import repainting
+from workbench.runs.view.redraw import repainting
 from workbench.text import printable, shorten
 
 _STYLES = {"heading": "bold", "text": "", "code": "cyan", "output": "dim", "warning": "yellow"}
@@ -33,7 +33,7 @@ def _in_notebook(journal: Journal) -> Iterator[None]:
 
     def drawn(live: bool) -> dict[str, str]:
         told = (
-            () if live else (text for event in history.events for _, text in traces.console(history, event))
+            () if live else (text for event in history.events for _, text in text_log.console(history, event))
         )
         return {
             "text/html": str(view.page(journal.folder, history, live)),
@@ -53,7 +53,7 @@ def _on_console(journal: Journal) -> Iterator[None]:
     console = Console(file=sys.stderr, force_jupyter=False, soft_wrap=True)
 
     def show(event: Event) -> None:
-        for role, text in traces.console(journal.history, event):
+        for role, text in text_log.console(journal.history, event):
             console.print(Text(printable(text), style=_STYLES[role]))
         if isinstance(event, events.Drafted):
             repaired = len(journal.history.drafts) > 1

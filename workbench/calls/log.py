@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from workbench import settings
 from workbench.calls import recorder
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.errors import UsageError
 from workbench.text import printable, shorten
 

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar, cast
 
-from workbench.calls import recordings
-from workbench.calls.recordings import Recording
+from workbench.calls import store
+from workbench.calls.store import Recording
 from workbench.calls.usage import Budget, Spend, Usage
 from workbench.errors import BudgetExceeded, ConfigurationError, ReplayError, Stopped
 
@@ -67,14 +67,14 @@ class Recorder:
         with self._lock:
             self.usage = self.usage.plus([spend])
             if self.folder:
-                recordings.append(self.folder, spend)
+                store.append(self.folder, spend)
             if self._on_spend:
                 self._on_spend(spend)
 
     def answer(self, tool: str, request: Any, perform: Callable[[], T]) -> T:
         if self.folder is None:
             return perform()
-        blank = self._identify(tool, recordings.describe(request))
+        blank = self._identify(tool, store.describe(request))
         with self._lock:
             waiting = self._reusable.get(blank.key)
             earlier = waiting.popleft() if waiting else None
@@ -88,12 +88,12 @@ class Recorder:
             except Exception as error:
                 recording = blank.with_error(error)
         with self._lock:
-            recordings.append(self.folder, recording)
+            store.append(self.folder, recording)
         # The cell gets what a replay will get, so the two cannot differ.
         return result if recording.unstorable else cast(T, recording.outcome())
 
     def _identify(self, tool: str, described: str) -> Recording:
-        key, preview = recordings.identify(tool, _context.get().scope, described)
+        key, preview = store.identify(tool, _context.get().scope, described)
         with self._lock:
             self._occurrences[key] += 1
             return Recording(self.cell, tool, key, self._occurrences[key], preview)
@@ -112,12 +112,10 @@ class Replayer(Recorder):
         super().__init__(folder)
         self._complain = complain
         self._as_recorded = as_recorded
-        self._recorded = {
-            (entry.cell, entry.key, entry.occurrence): entry for entry in recordings.calls(folder)
-        }
+        self._recorded = {(entry.cell, entry.key, entry.occurrence): entry for entry in store.calls(folder)}
 
     def answer(self, tool: str, request: Any, perform: Callable[[], T]) -> T:
-        wanted = self._identify(tool, self._as_recorded(recordings.describe(request)))
+        wanted = self._identify(tool, self._as_recorded(store.describe(request)))
         found = self._recorded.get((wanted.cell, wanted.key, wanted.occurrence))
         if found is None:
             problem = f"There is no recording of this call to {tool}: {wanted.request}"

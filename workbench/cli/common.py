@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.text import printable
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.conversations import database
 from workbench.errors import UsageError
 from workbench.text import one_line, printable, shorten

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from workbench.agent.api import run_panda
-from workbench.agent.run import Run
+from workbench.agent.result import Run
 from workbench.files import bundled
-from workbench.kernel import manifest
+from workbench.kernel.inputs import manifest
 from workbench.runs import folders, journal
 
 

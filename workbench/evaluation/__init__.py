@@ -2,10 +2,10 @@
 
 from workbench.evaluation.api import run_astabench_tasks, run_evaluation
 from workbench.evaluation.batch import Progress
-from workbench.evaluation.judging import score_answer
+from workbench.evaluation.llm_judge import score_answer
 from workbench.evaluation.records import OUTCOMES
 from workbench.evaluation.results import Evaluation, find_evaluations
-from workbench.evaluation.solving import solve
+from workbench.evaluation.solvers import solve
 
 __all__ = [
     "OUTCOMES",

@@ -13,8 +13,8 @@ import pandas as pd
 from workbench.agent.api import checked_limits
 from workbench.agent.controls import in_jupyter
 from workbench.errors import RunBusy, UsageError
-from workbench.evaluation import choices, page, planning, records
-from workbench.evaluation import workers as pools
+from workbench.evaluation import executors as pools
+from workbench.evaluation import job_options, page, records, resume
 from workbench.evaluation.batch import Batch, Progress
 from workbench.evaluation.records import Manifest, Result, Settings
 from workbench.evaluation.results import Evaluation
@@ -82,9 +82,9 @@ def run_evaluation(
         stop: set it to end the batch early, as Ctrl-C does.
         quiet: show neither progress nor the summary.
     """
-    path = choices.task_file(dataset_path)
+    path = job_options.task_file(dataset_path)
     tasks, notices = read_tasks(path)
-    chosen = choices.targets(tasks, target_tids)
+    chosen = job_options.targets(tasks, target_tids)
     limits = checked_limits(
         task_timeout=task_timeout,
         max_memory=max_memory,
@@ -93,15 +93,17 @@ def run_evaluation(
         token_budget=token_budget,
         max_cost=max_cost,
     )
-    choices.check_counts(repeats=repeats, workers=workers)
-    budget, again = choices.budget(batch_tokens, batch_cost), choices.outcomes(rerun)
-    root = choices.folder(eval_dir, path, chosen)
+    job_options.check_counts(repeats=repeats, workers=workers)
+    budget, again = job_options.budget(batch_tokens, batch_cost), job_options.outcomes(rerun)
+    root = job_options.folder(eval_dir, path, chosen)
     if path.resolve() in (root / records.TABLE, (root / results_file).resolve()):
         raise UsageError(f"The results would overwrite the task file {path}. Choose another name or folder.")
     if rescore and (restart or again):
         raise UsageError("rescore runs nothing, so it cannot go with restart or rerun. Leave one out.")
-    setup = choices.Setup(path, model, solver, notebook, allow_shortcuts, limits, root if rescore else None)
-    named = "" if restart else choices.named_judge(root)
+    setup = job_options.Setup(
+        path, model, solver, notebook, allow_shortcuts, limits, root if rescore else None
+    )
+    named = "" if restart else job_options.named_judge(root)
     judge_model = setup.judge(named if judge is True and named else judge)
     setup.check(chosen, judge_model, budget, here=scheduler is None)
 
@@ -113,18 +115,18 @@ def run_evaluation(
         place = pools.local(workers) if scheduler is None else pools.on_dask(scheduler)
         pool = None if rescore else stack.enter_context(place)
         stack.enter_context(_locked(root))
-        if restart and (aside := planning.start_afresh(root, root / results_file)):
+        if restart and (aside := resume.start_afresh(root, root / results_file)):
             notices.append(f"The earlier results were moved to {aside.relative_to(root)}.")
-        planning.keep_strangers(root, root / results_file)
-        manifest = planning.reconcile(
-            root, choices.name(path), setup.settings, tasks, chosen, repeats, bool(again), rescore
+        resume.keep_strangers(root, root / results_file)
+        manifest = resume.reconcile(
+            root, job_options.name(path), setup.settings, tasks, chosen, repeats, bool(again), rescore
         )
         manifest.notices[:0] = notices
         manifest.judge = judge_model if judge_model and isinstance(judge, str) else named
         manifest.write(root / records.MANIFEST)
         work = setup.jobs(root, manifest, chosen)
         if not rescore:
-            planning.reopen(root, [job.attempt for _, job in work], is_redone)
+            resume.reopen(root, [job.attempt for _, job in work], is_redone)
         Evaluation(root).write_table()
         listeners = [progress] if progress else []
         listeners += [] if quiet else [stack.enter_context(show_progress())]

@@ -15,13 +15,13 @@ from typing import Any
 
 import filelock
 
-from workbench.agent import verification
+from workbench.agent.replay import verification
 from workbench.errors import FormatError, Stopped
-from workbench.evaluation import executing, exports, records
-from workbench.evaluation.executing import Bounds, Execution
+from workbench.evaluation import exports, notebook_runner, records
+from workbench.evaluation.notebook_runner import Bounds, Execution
 from workbench.evaluation.records import Attempt, Result, Settings
 from workbench.files import write_atomically
-from workbench.runs import events, journal, numbers, report, upkeep
+from workbench.runs import derived_files, events, journal, numbers, report
 from workbench.runs.history import History
 from workbench.runs.journal import Journal
 from workbench.text import shorten
@@ -58,7 +58,7 @@ def perform(job: Job) -> None:
         began, worked = time.monotonic(), _seconds_worked(attempt)
         _furnish(attempt, job.files)
         bounds = Bounds(job.settings.task_timeout, job.settings.max_memory, job.halted)
-        execution = executing.execute(
+        execution = notebook_runner.execute(
             job.notebook, attempt.notebook, job.parameters, attempt.work, job.environment, bounds
         )
         if execution.cut == "halt":
@@ -115,7 +115,7 @@ def _conclude(job: Job, execution: Execution) -> Result:
         exports.write(job.attempt, result, None, job.astabench, [])
         return result
     with Journal(folder) as log:
-        upkeep.count_spending(log)  # that of a cell which was killed
+        derived_files.count_spending(log)  # that of a cell which was killed
     history = log.history
     result = _ending(job.settings, execution, history)
     result.run = folder.relative_to(job.attempt.folder.resolve()).as_posix()

@@ -14,10 +14,10 @@ from pathlib import Path
 from workbench.calls.usage import Budget, Usage
 from workbench.evaluation import attempts, records, results, scoring
 from workbench.evaluation.attempts import Job
+from workbench.evaluation.executors import Workers
 from workbench.evaluation.records import Attempt
 from workbench.evaluation.results import Evaluation
 from workbench.evaluation.tasks import Task
-from workbench.evaluation.workers import Workers
 
 _BROKEN_IN_A_ROW = 5
 _JUDGES = 4

@@ -9,13 +9,13 @@ import threading
 from pathlib import Path
 from typing import Any, TypedDict
 
-from workbench.agent import replaying
-from workbench.calls.masking import mask
+from workbench.agent.replay import replayer
+from workbench.calls.secrets import mask
 from workbench.evaluation.records import Attempt, Result
 from workbench.files import write_atomically
-from workbench.kernel.child import ChildKernel
-from workbench.kernel.interface import Attachment, Audience, CellRequest
-from workbench.runs import traces
+from workbench.kernel.child.kernel import ChildKernel
+from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
+from workbench.runs import text_log
 from workbench.runs.history import History
 from workbench.text import shorten
 from workbench.tools import toolbox
@@ -41,7 +41,7 @@ def write(
     attempt: Attempt, result: Result, history: History | None, astabench: bool, tables: list[Artifact]
 ) -> None:
     """The names have no place for a repeat's number, so the files are those of a task's first attempt."""
-    sources = {"-trace.txt": traces.SHORT_NAME, "-trace-long.txt": traces.LONG_NAME}
+    sources = {"-trace.txt": text_log.SHORT_NAME, "-trace-long.txt": text_log.LONG_NAME}
     if result.result == "done":
         sources |= {".txt": "report.txt", ".html": "report.html"}
     found = {suffix: attempt.folder / result.run / name for suffix, name in sources.items()}
@@ -58,11 +58,11 @@ def write(
 def tables(folder: Path, history: History, stop: threading.Event) -> list[Artifact]:
     """The first rows of each DataFrame that the run's cells leave, under its variable's name."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.closing(ChildKernel(Path(scratch))) as kernel:
-        here, audience = Path(scratch), Audience(stop=stop)
-        replaying.replay(kernel, folder, history, audience)
-        kernel.attach(Attachment(here, "free", here, toolbox.supplier()))
+        here, callbacks = Path(scratch), CellCallbacks(stop=stop)
+        replayer.replay(kernel, folder, history, callbacks)
+        kernel.attach(RunBinding(here, "free", here, toolbox.supplier()))
         code = f"__import__('importlib').import_module({__name__!r}).dump(globals(), {f'{here}/t'!r})"
-        kernel.run(CellRequest(0, code, 60, directory=here), audience)
+        kernel.run(CellRequest(0, code, 60, directory=here), callbacks)
         return mask(json.loads((here / "t").read_bytes())) if (here / "t").exists() else []
 
 

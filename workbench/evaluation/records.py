@@ -15,7 +15,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.calls.usage import Spend
 from workbench.errors import FormatError
 from workbench.files import write_atomically

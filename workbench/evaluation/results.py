@@ -13,8 +13,8 @@ import pandas as pd
 
 from workbench.calls.usage import Usage
 from workbench.errors import FormatError, UsageError
-from workbench.evaluation import page, records, sheets
-from workbench.evaluation.judging import SCORES
+from workbench.evaluation import page, records, task_files
+from workbench.evaluation.llm_judge import SCORES
 from workbench.evaluation.records import Attempt, Entry, Manifest, Result, Score
 from workbench.files import write_atomically
 from workbench.runs import journal
@@ -168,7 +168,7 @@ class Evaluation:
 
     def write_table(self, path: Path | None = None) -> None:
         """Write `results.csv`, or the same table to `path`."""
-        safe = self.table.astype(object).map(sheets.spreadsheet_safe)
+        safe = self.table.astype(object).map(task_files.spreadsheet_safe)
         write_atomically(path or self.folder / records.TABLE, safe.to_csv(index=False, lineterminator="\n"))
 
     def _by_task(self, measure: str) -> pd.DataFrame:

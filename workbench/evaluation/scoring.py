@@ -6,7 +6,7 @@ import threading
 
 from workbench.calls import recorder
 from workbench.errors import ConfigurationError, ModelError
-from workbench.evaluation import answers, attempts, exports, judging, records
+from workbench.evaluation import attempts, exports, grading, llm_judge, records
 from workbench.evaluation.records import Attempt, Judgement, Result
 from workbench.evaluation.tasks import Task
 
@@ -14,7 +14,7 @@ from workbench.evaluation.tasks import Task
 def grade(task: Task, attempt: Attempt, result: Result) -> None:
     """Check the answer against the gold one as it now stands. That is free, so it is done every time."""
     score = attempt.score()
-    verdict = answers.check(task.gold, task.text, result.result, result.summary) if task.gold else ("", None)
+    verdict = grading.check(task.gold, task.text, result.result, result.summary) if task.gold else ("", None)
     if not result.broken and verdict != (score.answer, score.correct):
         score.answer, score.correct = verdict
         score.write(attempt.score_file)
@@ -31,10 +31,10 @@ def judge(task: Task, attempt: Attempt, result: Result, model: str, stop: thread
     meter = recorder.Recorder(stop=stop)
     try:
         with recorder.using(meter):
-            made.scores = judging.score_answer(task.text, _report(attempt, result), model)[1]
+            made.scores = llm_judge.score_answer(task.text, _report(attempt, result), model)[1]
             if task.rubric:
                 results = json.loads((attempt.folder / exports.RESULTS).read_bytes())["results"]
-                made.rulings = judging.judge_rubric(task.text, task.rubric, results, model)
+                made.rulings = llm_judge.judge_rubric(task.text, task.rubric, results, model)
     except (ModelError, ConfigurationError, OSError, KeyboardInterrupt) as error:
         made.error = str(error) or "The judge was stopped."
         if type(error).__name__ in records.FATAL:

@@ -11,8 +11,8 @@ from typing import Any
 
 from workbench.agent.api import MAX_TASK_CHARACTERS
 from workbench.errors import UsageError
-from workbench.evaluation import answers, sheets
-from workbench.evaluation.answers import Gold
+from workbench.evaluation import grading, task_files
+from workbench.evaluation.grading import Gold
 from workbench.text import one_line
 
 DIVIDER = "------ end of task definition -----"
@@ -52,7 +52,7 @@ def read_tasks(path: Path) -> tuple[list[Task], list[str]]:
     tasks: list[Task] = []
     places: dict[str, str] = {}
     skipped = []
-    for row in sheets.read_rows(path):
+    for row in task_files.read_rows(path):
         try:
             tid = _tid(row.values)
             task = _from_astabench(tid, row.values) if "problem_description" in row.values else None
@@ -115,7 +115,7 @@ def _check_spelling(values: dict[str, Any]) -> None:
             )
 
 
-def _from_row(tid: str, row: sheets.Row, path: Path) -> Task:
+def _from_row(tid: str, row: task_files.Row, path: Path) -> Task:
     values = row.values
     _check_spelling(values)
     stand_ins = _text(values, "stand_ins").lower()
@@ -124,7 +124,7 @@ def _from_row(tid: str, row: sheets.Row, path: Path) -> Task:
     return Task(
         tid,
         _checked(_text(values, "task")),
-        answers.read_gold(_text(values, "answer"), _text(values, "tolerance"), row.decimal_comma),
+        grading.read_gold(_text(values, "answer"), _text(values, "tolerance"), row.decimal_comma),
         _files(values, path),
         stand_ins in ("yes", "true", "1"),
     )

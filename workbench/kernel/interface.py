@@ -17,7 +17,7 @@ class Toolbox:
 
 
 @dataclass(frozen=True)
-class Attachment:
+class RunBinding:
     """Ties a kernel's cells to a run folder.
 
     `record` saves their inputs and calls there. `replay` runs them in a scratch copy of those inputs
@@ -47,7 +47,7 @@ class CellRequest:
 
 
 @dataclass(frozen=True)
-class Audience:
+class CellCallbacks:
     """Those who watch a cell run."""
 
     show: Callable[[Output], None] = lambda output: None
@@ -56,13 +56,13 @@ class Audience:
 
 
 class Kernel(Protocol):
-    def attach(self, attachment: Attachment) -> None:
+    def attach(self, binding: RunBinding) -> None:
         """Run the following cells for this run."""
 
     def detach(self) -> list[str]:
         """Leave the run. The variables stay, but for those returned, which were tied to a replay's scratch copy."""
 
-    def run(self, cell: CellRequest, audience: Audience) -> Outcome:
+    def run(self, cell: CellRequest, callbacks: CellCallbacks) -> Outcome:
         """Run one cell. Whatever the cell does comes back as an outcome, never as an exception."""
 
     def describe_variables(self, task: str) -> list[str]:

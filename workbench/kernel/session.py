@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from workbench.calls.recorder import Recorder
+from workbench.kernel.cell.variables import Variables
 from workbench.kernel.interface import CellRequest
-from workbench.kernel.variables import Variables
 
 URL = re.compile(r"\b\w+://[^\s/'\"]+")
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.text import one_line, shorten
 
 _SHOWN_FRAMES = 6

@@ -13,15 +13,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from workbench.calls import recorder
-from workbench.kernel import figures, programs, source
-from workbench.kernel.ambient import Ambient, unattended
-from workbench.kernel.interface import Attachment, CellRequest, Toolbox
+from workbench.kernel import source
+from workbench.kernel.cell import figures, subprocesses
+from workbench.kernel.cell.patch import patched
+from workbench.kernel.cell.process_state import ProcessState, unattended
+from workbench.kernel.cell.variables import Variables
+from workbench.kernel.inputs.record import RecordSession
+from workbench.kernel.interface import CellRequest, RunBinding, Toolbox
 from workbench.kernel.outputs import Outcome
-from workbench.kernel.patching import patched
-from workbench.kernel.recording import Recording
-from workbench.kernel.replaying import Replaying
+from workbench.kernel.replay.session import ReplaySession
 from workbench.kernel.session import Session
-from workbench.kernel.variables import Variables
 
 
 class Workspace:
@@ -32,35 +33,35 @@ class Workspace:
         self.session = Session(self.variables)
         self.formatter = figures.formatter()
         self._toolbox = Toolbox({}, {})
-        self._ambient = Ambient()
-        self._easel = figures.Easel()
+        self._process_state = ProcessState()
+        self._figures = figures.FigureCapture()
         self._cell = CellRequest(0, "", 0)
         self._seconds = 0.0
         self._own_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
         self._users_threads: set[threading.Thread] = set()
 
-    def attach(self, attachment: Attachment) -> None:
+    def attach(self, binding: RunBinding) -> None:
         self.detach()
-        self._toolbox = attachment.toolbox()
+        self._toolbox = binding.toolbox()
         self.variables.offer(self._toolbox.names)
-        if attachment.mode == "record":
-            self.session = Recording(self.variables, attachment)
-        elif attachment.mode != "free":
-            self.session = Replaying(self.variables, attachment)
-        if isinstance(self.session, Replaying) or not self._ambient.directory.is_dir():
-            self._ambient.directory = self.session.workplace(attachment.directory)
+        if binding.mode == "record":
+            self.session = RecordSession(self.variables, binding)
+        elif binding.mode != "free":
+            self.session = ReplaySession(self.variables, binding)
+        if isinstance(self.session, ReplaySession) or not self._process_state.directory.is_dir():
+            self._process_state.directory = self.session.workplace(binding.directory)
 
     def detach(self) -> list[str]:
         recorder.adopt(None)
         ended, self.session = self.session, Session(self.variables)
-        self._ambient.directory = ended.original(self._ambient.directory)
+        self._process_state.directory = ended.original(self._process_state.directory)
         return ended.close()
 
     def forget(self) -> None:
         self.variables.forget()
-        directory = self._ambient.directory
-        self._ambient, self._easel = Ambient(), figures.Easel()
-        self._ambient.directory = directory
+        directory = self._process_state.directory
+        self._process_state, self._figures = ProcessState(), figures.FigureCapture()
+        self._process_state.directory = directory
 
     def is_calling(self) -> bool:
         """Whether the code that is running is a cell's: on its thread, or on one that it started."""
@@ -86,32 +87,32 @@ class Workspace:
         if cell.fresh:
             self.forget()
         if cell.seed is not None:
-            self._ambient.seed(cell.seed)
+            self._process_state.seed(cell.seed)
         if cell.directory is not None:
-            self._ambient.directory = self.session.workplace(cell.directory)
+            self._process_state.directory = self.session.workplace(cell.directory)
         self.variables.offer(self._toolbox.names)
         self.variables.before_cell()
         self.variables.protect(source.mentioned(cell.code))
-        self._easel.prepare(cell.code)
+        self._figures.prepare(cell.code)
         self.session.notices.clear()
         self.session.withheld.clear()
-        self.session.prepare(cell, self._ambient.directory)
+        self.session.prepare(cell, self._process_state.directory)
 
     @contextlib.contextmanager
     def running(self, publish: Callable[[dict[str, Any]], None]) -> Iterator[None]:
         """The conditions in which a cell runs. `publish` takes the MIME bundles of its figures."""
         with contextlib.ExitStack() as stack:
-            stack.enter_context(self._ambient.applied())
+            stack.enter_context(self._process_state.applied())
             stack.enter_context(self._telling_threads_apart())
             stack.enter_context(unattended(self.shell))
-            stack.enter_context(programs.captured(self.shell, self._is_cells_own))
+            stack.enter_context(subprocesses.captured(self.shell, self._is_cells_own))
             stack.enter_context(patched(builtins, **self._toolbox.builtins))
             if self.shell is not None:
                 stack.callback(setattr, self.shell, "display_formatter", self.shell.display_formatter)
                 self.shell.display_formatter = self.formatter
                 # `%matplotlib inline` would change how the user's own plots are shown.
                 stack.enter_context(patched(self.shell, enable_matplotlib=lambda gui=None: (None, "inline")))
-            stack.enter_context(self._easel.capturing(publish))
+            stack.enter_context(self._figures.capturing(publish))
             stack.enter_context(self.session.surrounding(self._is_cells_own))
             # Threads that outlive the cell stay with the run; the main thread goes back to the user.
             stack.callback(recorder.adopt, self.session.recorder)

@@ -10,7 +10,7 @@ from typing import Any
 
 from workbench.calls import log, recorder
 from workbench.errors import ModelError, PromptTooLong, Refused, RejectedParameter, Truncated, UsageError
-from workbench.models import adapting, catalogue, failures, sending
+from workbench.models import provider_errors, quirks, selection, send
 from workbench.models.messages import Message, Reply, Request, conversation
 from workbench.models.spec import ModelSpec
 from workbench.text import one_line, printable
@@ -48,7 +48,7 @@ def complete(
         model if isinstance(model, ModelSpec) else None
     )  # its key may be in no setting, which masking goes by
     texts = [message.text for message in wanted.messages]
-    texts = failures.hidden(own, texts) if own else texts
+    texts = provider_errors.hidden(own, texts) if own else texts
     # Settings are read only in `perform`, so that a replay needs none.
     described = {
         "messages": [
@@ -61,7 +61,7 @@ def complete(
         "soft_temperature": soft,
         "max_tokens": wanted.max_tokens,
     }
-    return recorder.call("model", described, lambda: _perform(catalogue.resolve(model), wanted, soft), "pays")
+    return recorder.call("model", described, lambda: _perform(selection.resolve(model), wanted, soft), "pays")
 
 
 def _temperature(value: float | None) -> float | None:
@@ -80,8 +80,8 @@ def _perform(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -
             f"{spec.label} is a recorded model: it plays a run's turns back, and has no answer to a new request. "
             "Name a real model."
         )
-    catalogue.check_access(spec)
-    texts = failures.hidden(spec, [_encodable(message.text) for message in wanted.messages])
+    selection.check_access(spec)
+    texts = provider_errors.hidden(spec, [_encodable(message.text) for message in wanted.messages])
     messages = tuple(
         dataclasses.replace(m, text=text) for m, text in zip(wanted.messages, texts, strict=True)
     )
@@ -112,7 +112,7 @@ def _whole_answer(spec: ModelSpec, wanted: Request, soft_temperature: float | No
 
 
 def _more_room(spec: ModelSpec, wanted: Request, reply: Reply) -> int:
-    had = adapting.output_limit(spec, wanted)
+    had = quirks.output_limit(spec, wanted)
     if had and had < _LEAST_ROOM:
         return 4 * had
     return max(_LEAST_ROOM, 2 * (had or reply.completion_tokens or 0))
@@ -120,14 +120,14 @@ def _more_room(spec: ModelSpec, wanted: Request, reply: Reply) -> int:
 
 def _reply(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> Reply:
     while True:  # each rejection removes a part of the request, or raises
-        request = adapting.fitted(spec, wanted, soft_temperature)
+        request = quirks.fitted(spec, wanted, soft_temperature)
         try:
-            reply = sending.send(spec, request)
+            reply = send.send(spec, request)
             break
-        except failures.Rejected as rejection:
-            adapting.learn(spec, wanted, request, rejection)
+        except provider_errors.Rejected as rejection:
+            quirks.learn(spec, wanted, request, rejection)
     thinking = _THINKING.match(reply.text)
-    text = failures.hidden(spec, _encodable(reply.text[thinking.end() if thinking else 0 :]))
+    text = provider_errors.hidden(spec, _encodable(reply.text[thinking.end() if thinking else 0 :]))
     empty = reply.ending == "complete" and not text.strip()
     return dataclasses.replace(reply, text=text, ending="broken" if empty else reply.ending)
 

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from workbench.calls import http, transport
+from workbench.calls import http
 from workbench.calls.health import Check
+from workbench.calls.http import transport
 from workbench.errors import NoModelConfigured, NotFound, ServiceError, WorkbenchError
-from workbench.models import aliases, catalogue, prices
+from workbench.models import aliases, prices, selection
 from workbench.models.providers.chat import bearer
 from workbench.models.spec import PROVIDERS, ModelSpec
 
@@ -16,11 +17,11 @@ _TOGETHER_LIST = "https://api.together.ai/v1/models"  # on another host than its
 def default_check(model: str | None = None) -> tuple[Check, ModelSpec | None]:
     """Which model would be used and why, and that model if it could be called."""
     try:
-        name, why = (model, "named by --model") if model else catalogue.default()
-        spec = catalogue.resolve(name)
+        name, why = (model, "named by --model") if model else selection.default()
+        spec = selection.resolve(name)
         if spec.provider == "recorded":
             return Check("Model", "ok", f"{spec.label} ({why}): a recording, which answers nothing new"), None
-        catalogue.check_access(spec)
+        selection.check_access(spec)
     except WorkbenchError as error:
         advice = str(error).removesuffix(" `workbench doctor` checks the result.")
         return Check("Model", "missing" if isinstance(error, NoModelConfigured) else "failed", advice), None
@@ -36,14 +37,14 @@ def provider_checks(name: str, chosen: ModelSpec | None, offline: bool) -> list[
     """The state of one provider. If the `chosen` model is one of its own, that is looked for too."""
     if chosen and chosen.provider == name:
         return server_checks(name, chosen, offline, wanted=True)
-    if not catalogue.is_set_up(name):
+    if not selection.is_set_up(name):
         return [Check(name, "missing", f"{PROVIDERS[name].enabling_variable} is not set")]
-    return server_checks(name, catalogue.resolve(ModelSpec(name, "any")), offline, wanted=False)
+    return server_checks(name, selection.resolve(ModelSpec(name, "any")), offline, wanted=False)
 
 
 def alias_checks(alias: str, offline: bool) -> list[Check]:
     """The state of one model in the settings file."""
-    spec = catalogue.resolve(alias)
+    spec = selection.resolve(alias)
     if spec.provider == "recorded":
         return []
     return server_checks(f"{alias} ({spec.label})", spec, offline, wanted=True)
@@ -52,7 +53,7 @@ def alias_checks(alias: str, offline: bool) -> list[Check]:
 def server_checks(title: str, spec: ModelSpec, offline: bool, *, wanted: bool) -> list[Check]:
     """Whether the server of `spec` answers and takes the key and, if `wanted`, whether it has that model."""
     try:
-        catalogue.check_access(spec)
+        selection.check_access(spec)
         where = transport.origin(spec.url or "")
         if offline:
             return [Check(title, "ok", f"configured for {where}; not contacted")]
@@ -74,7 +75,7 @@ def server_checks(title: str, spec: ModelSpec, offline: bool, *, wanted: bool) -
 
 def ollama_checks(spec: ModelSpec, *, wanted: bool = True) -> list[Check]:
     """Whether Ollama answers, what is installed (the model of `spec`, if `wanted`), and what is loaded where."""
-    spec = catalogue.resolve(spec)
+    spec = selection.resolve(spec)
     remedy = "Start it with `ollama serve`, or correct its address (LLAMA_API_URL)."
     client = http.Client("Ollama", bearer(spec), timeout=_TIMEOUT, attempts=1, remedy=remedy)
     try:

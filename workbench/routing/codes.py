@@ -4,11 +4,11 @@ import re
 
 import pandas as pd
 
-from workbench.routing.answers import Answer, Request
-from workbench.routing.grid import Whole
+from workbench.routing.answer import Answer, Request
+from workbench.routing.panda import Whole
 from workbench.tools import pandawms
-from workbench.tools.docs import Passage, words
-from workbench.tools.pandawms import catalog
+from workbench.tools.docs import Passage, keywords
+from workbench.tools.pandawms.diagnose import code_table
 
 _COLUMNS = ["source", "code", "acronym", "owner", "retry", "meaning"]
 _OF_ANY_LIST = re.compile(
@@ -24,7 +24,7 @@ def answer(request: Request) -> Answer:
     entries = [entry for number in named.codes for entry in _entries(number, named.source)]
     entries += [
         entry
-        for entry in catalog.table().values()
+        for entry in code_table.table().values()
         if entry.acronym in named.acronyms and entry not in entries
     ]
     if not entries:
@@ -42,18 +42,20 @@ def answer(request: Request) -> Answer:
 
 def passages_about(subject: str) -> list[Passage]:
     """The table's entry for the code that a subject names, if any."""
-    found = re.search(rf"\b({'|'.join(catalog.SOURCES)}) (?:error|code) (\d{{1,7}})\b", subject.lower())
-    entry = catalog.table().get((found[1], int(found[2]))) if found else None
+    found = re.search(rf"\b({'|'.join(code_table.SOURCES)}) (?:error|code) (\d{{1,7}})\b", subject.lower())
+    entry = code_table.table().get((found[1], int(found[2]))) if found else None
     return [_source(entry)] if entry else []
 
 
 def _entries(number: int, source: str) -> list[pandawms.Code]:
     """What `number` means in `source`; with none named, in every source that lists it."""
-    listed = catalog.numbered(number)
+    listed = code_table.numbered(number)
     if exact := [entry for entry in listed if entry.source == source]:
         return exact
     return (
-        [catalog.look_up(source, number), *listed] if source else listed or [catalog.look_up("pilot", number)]
+        [code_table.look_up(source, number), *listed]
+        if source
+        else listed or [code_table.look_up("pilot", number)]
     )
 
 
@@ -74,7 +76,7 @@ def _listing(request: Request) -> Answer:
         return Answer(
             "codes", [f"Workbench has no table of {source} codes. Go by the message in the job's record."]
         )
-    wanted = [term for term in words.terms(request.question) if not _OF_ANY_LIST.fullmatch(term)]
+    wanted = [term for term in keywords.terms(request.question) if not _OF_ANY_LIST.fullmatch(term)]
     narrows = not re.search(
         r"\b(?:all|every|complete|full|whole|how many)\b", request.question.lower()
     ) or re.search(r"\b(?:about|related|involv\w+|concern\w*|to do with)\b", request.question.lower())

@@ -4,25 +4,26 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from workbench.routing import codes, followups, grid, rules
-from workbench.routing.answers import Answer, Request
+from workbench.routing import codes, panda
+from workbench.routing.answer import Answer, Request
+from workbench.routing.rules import cues, followups
 from workbench.text import one_line
-from workbench.tools.docs import answering
+from workbench.tools.docs import cited_answer
 
 
 def _docs(request: Request) -> Answer:
-    if rules.asks_about_codes(request.question, request.named):
+    if cues.asks_about_codes(request.question, request.named):
         return dataclasses.replace(codes.answer(request), route="docs")
     last = request.follows
     if not last and followups.lacks_a_subject(request.question):
         otherwise = "" if request.remote else ", or continue a conversation by its session id"
         return Answer("docs", [f"What is this about? Name the subject{otherwise}."])
     subject = (last.subject or one_line(last.question, 300)) if last else ""
-    searches = [rules.TO_THE_DOCUMENTS.sub(" ", request.question).strip() or request.question]
+    searches = [cues.TO_THE_DOCUMENTS.sub(" ", request.question).strip() or request.question]
     if last:
         own = followups.topics(request.question)
         searches = [f"{' '.join(own)} {subject}", *(searches if len(own) > 1 else [])]
-    reply = answering.reply(
+    reply = cited_answer.reply(
         request.question,
         searches,
         model=request.model,
@@ -82,10 +83,10 @@ def _research(request: Request) -> Answer:
 
 HANDLERS: dict[str, Callable[[Request], Answer]] = {
     "docs": _docs,
-    "job": grid.job,
-    "task": grid.task,
-    "queue": grid.queue,
-    "errors": grid.errors,
+    "job": panda.job,
+    "task": panda.task,
+    "queue": panda.queue,
+    "errors": panda.errors,
     "codes": codes.answer,
     "foxden": _foxden,
     "research": _research,

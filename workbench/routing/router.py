@@ -6,15 +6,16 @@ from typing import Any
 
 from workbench import models
 from workbench.conversations import Conversation
+from workbench.display.blocks import Paragraph, Record
 from workbench.errors import ConfigurationError, ModelError, ServiceError, UsageError
-from workbench.routing import choosing, extras
-from workbench.routing.answers import Answer, Request
+from workbench.routing import routes
+from workbench.routing.answer import Answer, Request
 from workbench.routing.handlers import HANDLERS
-from workbench.routing.rules import Choice
+from workbench.routing.rules import choose
+from workbench.routing.rules.cues import Choice
 from workbench.routing.transcripts import Messages, conversation_of
 from workbench.text import one_line
 from workbench.tools.docs.api import checked_question
-from workbench.tools.pandawms.display import Paragraph, Record
 
 
 def ask(
@@ -54,23 +55,23 @@ def respond(
     remote: bool = False,
 ) -> Answer:
     """As `ask`. A `remote` caller is told only of remedies that are open to the server's users."""
-    question, added = checked_question(question), extras.routes()
+    question, added = checked_question(question), routes.routes()
     for name in allowed:
-        _check_among(name, [*extras.PERMISSIONS, *added], "something to allow")
+        _check_among(name, [*routes.PERMISSIONS, *added], "something to allow")
     if route is not None:
         _check_among(route, [*HANDLERS, *added], "a route")
     if model:
         models.resolve(model)  # a misspelt name is told even where this question needs no model
 
     earlier = conversation.recent()
-    reading = choosing.by_rules(question, earlier)
+    reading = choose.by_rules(question, earlier)
     choice = Choice(route, "you chose it") if route else reading.choice
     if not choice.settled and models.available(model):
-        choice = choosing.by_model(question, earlier, choice, model)
+        choice = choose.by_model(question, earlier, choice, model)
     request = Request(question, reading.named, earlier, reading.follows, model, allowed, wait, remote)
     try:
         answer = (
-            extras.answer(added[choice.route], request)
+            routes.answer(added[choice.route], request)
             if choice.route in added
             else HANDLERS[choice.route](request)
         )

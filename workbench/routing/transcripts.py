@@ -7,7 +7,7 @@ from typing import Any
 from workbench import models
 from workbench.conversations import Conversation
 from workbench.errors import UsageError
-from workbench.routing import choosing
+from workbench.routing.rules import choose
 from workbench.text import one_line
 
 Messages = Sequence[Mapping[str, Any] | models.Message]
@@ -40,7 +40,7 @@ def _role_and_text(message: Mapping[str, Any] | models.Message) -> tuple[str, st
 
 def _replay(conversation: Conversation, question: str, answer: str) -> None:
     """Work out from its words alone what an earlier exchange was about. No service is asked."""
-    reading = choosing.by_rules(question, conversation.recent())
+    reading = choose.by_rules(question, conversation.recent())
     route, named, last = reading.choice.route, reading.named, reading.follows
     bare = max(named.numbers, default=None)
     by_route: dict[str, dict[str, Any]] = {

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from workbench.calls.recordings import Seal
+from workbench.calls.store import Seal
 from workbench.calls.usage import Budget, Spend
 from workbench.kernel.outputs import Outcome, Output
 

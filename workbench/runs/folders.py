@@ -5,9 +5,9 @@ import time
 import uuid
 from pathlib import Path
 
-from workbench.calls import recordings
+from workbench.calls import store
 from workbench.errors import UsageError
-from workbench.kernel import manifest
+from workbench.kernel.inputs import manifest
 from workbench.runs import journal
 
 DEFAULT_OUTPUT = "output"
@@ -25,7 +25,7 @@ def create(output_dir: str | Path, follows: Path | None = None) -> Path:
             f"No run folder can be made in {output_dir}: {error.strerror}. Choose another."
         ) from None
     if follows:
-        for file in (journal.FILE_NAME, recordings.FILE_NAME):
+        for file in (journal.FILE_NAME, store.FILE_NAME):
             if (follows / file).exists():
                 shutil.copyfile(follows / file, folder / file)
         if (follows / manifest.FOLDER).exists():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from workbench.calls.recordings import Seal
+from workbench.calls.store import Seal
 from workbench.calls.usage import Usage
 from workbench.kernel.outputs import Outcome, Output
 from workbench.runs import events

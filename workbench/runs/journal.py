@@ -9,7 +9,7 @@ from typing import Self
 import filelock
 from pydantic import TypeAdapter, ValidationError
 
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.errors import FormatError, RunBusy, UsageError
 from workbench.files import append_line, read_lines
 from workbench.runs import events

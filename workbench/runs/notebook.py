@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.files import write_atomically
 from workbench.kernel.outputs import Output
-from workbench.runs import events, requests
+from workbench.runs import cell_requests, events
 from workbench.runs.events import Event
 from workbench.runs.history import Cell, History
 from workbench.text import fenced, one_line
@@ -43,7 +43,7 @@ def _all_cells(history: History) -> list[Json]:
 
 def cell_id(cell: Cell) -> str:
     """The id of the notebook cell that repeats `cell`."""
-    return f"cell-{cell.number}" if requests.is_repeatable(cell) else f"cell-{cell.number}-completed"
+    return f"cell-{cell.number}" if cell_requests.is_repeatable(cell) else f"cell-{cell.number}-completed"
 
 
 def saved_cells(path: Path) -> list[Json]:
@@ -185,7 +185,7 @@ def _unfinished(history: History) -> Iterator[Json]:
 
 def _cell(cell: Cell) -> Iterator[Json]:
     yield _markdown(f"thought-{cell.number}", f"**Cell {cell.number}.** {_text(cell.thought)}")
-    if requests.is_repeatable(cell):
+    if cell_requests.is_repeatable(cell):
         assert cell.outcome
         outputs = [_output(output, cell.number) for output in cell.outputs]
         if not cell.ok:
@@ -199,7 +199,7 @@ def _cell(cell: Cell) -> Iterator[Json]:
     shown = f"\n\nIt showed:\n\n{fenced(cell.text)}" if cell.text else ""
     text = f"*{_text(reason)} Run All leaves it out.*\n\n{fenced(cell.code, 'python')}{shown}"
     yield _markdown(f"cell-{cell.number}", text)
-    if completed := requests.repeatable_code(cell):
+    if completed := cell_requests.repeatable_code(cell):
         yield _markdown(f"note-{cell.number}", "*These statements of it had finished, and are repeated:*")
         yield _code(cell_id(cell), completed, None, [])
 

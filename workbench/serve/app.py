@@ -14,27 +14,27 @@ from starlette.responses import Response
 
 from workbench.errors import UsageError, WorkbenchError
 from workbench.serve import askpanda, completions, limits, mcp_server
-from workbench.serve.desk import Desk
-from workbench.serve.failures import Failure, failure_of
-from workbench.serve.guard import Access, Guard
+from workbench.serve.ask_service import AskService
+from workbench.serve.auth import Access, Guard
+from workbench.serve.http_errors import Failure, failure_of
 from workbench.serve.logs import AccessLog
 
 _ROUTES = "GET /health and /v1/models; POST /v1/chat/completions, /mcp, /rag_ask and /agent_ask"
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, desk: Desk) -> None:
+    def __init__(self, config: uvicorn.Config, service: AskService) -> None:
         super().__init__(config)
-        self._desk = desk
+        self._desk = service
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Callers who wait on a model get a message, where uvicorn would wait too and then cut them off."""
         await asyncio.gather(super().shutdown(sockets), self._desk.workers.stop())
 
 
-def build(desk: Desk, access: Access) -> uvicorn.Server:
+def build(service: AskService, access: Access) -> uvicorn.Server:
     sessions = StreamableHTTPSessionManager(
-        mcp_server.build(desk),
+        mcp_server.build(service),
         json_response=True,
         stateless=True,
         json_cancel_on_disconnect=True,
@@ -48,8 +48,8 @@ def build(desk: Desk, access: Access) -> uvicorn.Server:
             yield
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
-    app.include_router(askpanda.routes(desk))
-    app.include_router(completions.routes(desk))
+    app.include_router(askpanda.routes(service))
+    app.include_router(completions.routes(service))
     app.router.add_route("/mcp", StreamableHTTPASGIApp(sessions))  # type: ignore[arg-type]
     for expected in (WorkbenchError, HTTPException):
         app.add_exception_handler(expected, _refusal)
@@ -64,7 +64,7 @@ def build(desk: Desk, access: Access) -> uvicorn.Server:
         timeout_keep_alive=75,  # longer than clients keep theirs, or a request could meet a closing connection
         timeout_graceful_shutdown=2,
     )
-    return _Server(config, desk)
+    return _Server(config, service)
 
 
 def listen(host: str, port: int) -> socket.socket:

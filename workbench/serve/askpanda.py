@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request
 
 from workbench.routing import Answer
 from workbench.serve import limits
-from workbench.serve.desk import Desk
-from workbench.serve.menu import USUAL_ALIASES
+from workbench.serve.ask_service import AskService
+from workbench.serve.model_list import USUAL_ALIASES
 from workbench.serve.web import body_of, while_connected
 from workbench.text import shorten
 
@@ -21,7 +21,7 @@ class _Question(pydantic.BaseModel):
     model: str | None = None
 
 
-def routes(desk: Desk) -> APIRouter:
+def routes(service: AskService) -> APIRouter:
     router = APIRouter()
 
     @router.api_route("/health", methods=["GET", "HEAD"])
@@ -30,29 +30,29 @@ def routes(desk: Desk) -> APIRouter:
 
     @router.post("/rag_ask")
     async def rag_ask(request: Request) -> dict[str, str]:
-        return {"answer": (await _reply(desk, request, "docs"))["answer"]}
+        return {"answer": (await _reply(service, request, "docs"))["answer"]}
 
     @router.post("/agent_ask")
     async def agent_ask(request: Request) -> dict[str, str]:
-        return await _reply(desk, request, None)
+        return await _reply(service, request, None)
 
     return router
 
 
-async def _reply(desk: Desk, request: Request, route: str | None) -> dict[str, str]:
+async def _reply(service: AskService, request: Request, route: str | None) -> dict[str, str]:
     asked = await body_of(request, _Question)
-    model, notices = _model(desk, (asked.model or "").strip().lower())
+    model, notices = _model(service, (asked.model or "").strip().lower())
 
     def reply() -> dict[str, str]:
-        answer = desk.ask(asked.question, model, route=route)
+        answer = service.ask(asked.question, model, route=route)
         return {"answer": _text(answer, notices), "category": _CATEGORIES.get(answer.route, answer.route)}
 
-    return await while_connected(request, desk.workers.start(reply))
+    return await while_connected(request, service.workers.start(reply))
 
 
-def _model(desk: Desk, asked: str) -> tuple[str | None, list[str]]:
+def _model(service: AskService, asked: str) -> tuple[str | None, list[str]]:
     """Ask PanDA's clients always name a provider, so one that is not set up here is no reason to refuse."""
-    menu = desk.menu
+    menu = service.menu
     if asked not in USUAL_ALIASES or menu.offers(asked):
         return menu.choose(asked), []
     instead = f"its default, {menu.default_label}, stands in" if menu.default_label else "no model was used"

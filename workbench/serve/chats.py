@@ -9,7 +9,7 @@ import pydantic
 
 from workbench.errors import UsageError
 from workbench.models import Message
-from workbench.serve.desk import session_of
+from workbench.serve.ask_service import session_of
 from workbench.text import one_line, printable
 
 USER_HEADER = "X-OpenWebUI-User-Id"

@@ -15,10 +15,10 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from workbench.calls import recorder
 from workbench.serve import limits
+from workbench.serve.ask_service import AskService
 from workbench.serve.chats import Chat
-from workbench.serve.desk import Desk
-from workbench.serve.failures import Failure
-from workbench.serve.menu import DEFAULT
+from workbench.serve.http_errors import Failure
+from workbench.serve.model_list import DEFAULT
 from workbench.serve.web import body_of, while_connected
 from workbench.text import fenced, shorten
 from workbench.tools.docs.api import checked_question
@@ -39,7 +39,7 @@ class _Reply:
         return {"prompt_tokens": self.tokens_in, "completion_tokens": self.tokens_out, "total_tokens": total}
 
 
-def routes(desk: Desk) -> APIRouter:
+def routes(service: AskService) -> APIRouter:
     router, started = APIRouter(), int(time.time())
 
     def described(name: str) -> dict[str, Any]:
@@ -47,17 +47,17 @@ def routes(desk: Desk) -> APIRouter:
 
     @router.get("/v1/models")
     async def models() -> dict[str, Any]:
-        return {"object": "list", "data": [described(name) for name in desk.menu.names]}
+        return {"object": "list", "data": [described(name) for name in service.menu.names]}
 
     @router.get("/v1/models/{name:path}")
     async def model(name: str) -> dict[str, Any]:
-        desk.menu.choose(name)
+        service.menu.choose(name)
         return described(name)
 
     @router.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
         chat = await body_of(request, Chat)
-        result = _start(desk, chat, request)
+        result = _start(service, chat, request)
         head = {
             "id": f"chatcmpl-{uuid.uuid4().hex}",
             "created": int(time.time()),
@@ -76,9 +76,9 @@ def routes(desk: Desk) -> APIRouter:
     return router
 
 
-def _start(desk: Desk, chat: Chat, request: Request) -> asyncio.Future[_Reply]:
+def _start(service: AskService, chat: Chat, request: Request) -> asyncio.Future[_Reply]:
     """Whatever is wrong with the request is raised here, before a stream has begun with status 200."""
-    model = desk.menu.choose(chat.model)
+    model = service.menu.choose(chat.model)
     if chore := chat.chore_reply(request.headers):
         done: asyncio.Future[_Reply] = asyncio.Future()
         done.set_result(_Reply(chore))
@@ -86,7 +86,7 @@ def _start(desk: Desk, chat: Chat, request: Request) -> asyncio.Future[_Reply]:
     question, session = checked_question(chat.question), chat.session(request.headers)
 
     def reply() -> _Reply:
-        answer = desk.ask(question, model, session=session, earlier=chat.earlier)
+        answer = service.ask(question, model, session=session, earlier=chat.earlier)
         meter = recorder.current()
         spent = meter.usage.models if meter else ()
         return _Reply(
@@ -95,7 +95,7 @@ def _start(desk: Desk, chat: Chat, request: Request) -> asyncio.Future[_Reply]:
             sum(spend.completion_tokens for spend in spent),
         )
 
-    return desk.workers.start(reply)
+    return service.workers.start(reply)
 
 
 def _streamed(result: asyncio.Future[_Reply], head: dict[str, Any], with_usage: bool) -> Response:

@@ -10,7 +10,7 @@ from pathlib import Path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from workbench.calls import log
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.errors import UsageError
 from workbench.serve import limits
 from workbench.text import one_line, printable

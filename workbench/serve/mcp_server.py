@@ -11,12 +11,12 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from workbench._version import __version__
-from workbench.routing.extras import BUILT_IN
-from workbench.serve import offers, results
+from workbench.routing.routes import BUILT_IN
+from workbench.serve import mcp_results, mcp_tools
+from workbench.serve.ask_service import AskService, session_of
 from workbench.serve.chats import USER_HEADER
-from workbench.serve.desk import Desk, session_of
-from workbench.serve.failures import Failure, invalid
-from workbench.serve.offers import Offer
+from workbench.serve.http_errors import Failure, invalid
+from workbench.serve.mcp_tools import Offer
 from workbench.text import one_line
 
 _LOG = logging.getLogger(__name__)
@@ -28,8 +28,8 @@ _INSTRUCTIONS = (
 )
 
 
-def build(desk: Desk) -> Server[Any]:
-    offered = {offer.name: offer for offer in [_ask(desk), *offers.from_registry()]}
+def build(service: AskService) -> Server[Any]:
+    offered = {offer.name: offer for offer in [_ask(service), *mcp_tools.from_registry()]}
     listed = [_described(offer) for offer in offered.values()]
     schemas = {tool.name: tool.input_schema for tool in listed}
 
@@ -45,7 +45,7 @@ def build(desk: Desk) -> Server[Any]:
             )
         user = context.request.headers.get(USER_HEADER, "") if context.request else ""
         started = time.monotonic()
-        result = await _call(desk, offered[asked.name], asked.arguments or {}, user)
+        result = await _call(service, offered[asked.name], asked.arguments or {}, user)
         outcome = "failed" if result.is_error else "answered"
         _LOG.info("%s %s in %.0f ms", asked.name, outcome, 1000 * (time.monotonic() - started))
         return result
@@ -60,29 +60,29 @@ def build(desk: Desk) -> Server[Any]:
     )
 
 
-async def over_stdio(desk: Desk) -> None:
+async def over_stdio(service: AskService) -> None:
     """Serve until stdin closes. Meanwhile the SDK sends whatever else is printed to stderr."""
-    server = build(desk)
+    server = build(service)
     try:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
     finally:
-        await desk.workers.stop()
+        await service.workers.stop()
 
 
-async def _call(desk: Desk, offer: Offer, given: dict[str, Any], user: str) -> types.CallToolResult:
+async def _call(service: AskService, offer: Offer, given: dict[str, Any], user: str) -> types.CallToolResult:
     try:
         arguments = offer.arguments.model_validate(given)
     except pydantic.ValidationError as error:
         return _failed(str(invalid(error)))
     try:
-        result = await desk.workers.start(lambda: offer.call(arguments, user))
+        result = await service.workers.start(lambda: offer.call(arguments, user))
     except Failure as failure:
         return _failed(str(failure))
     return types.CallToolResult(
         content=[types.TextContent(text=result.model_dump_json())],
         structured_content=result.model_dump(mode="json"),
-        is_error=isinstance(result, results.Answer) and result.failed,
+        is_error=isinstance(result, mcp_results.Answer) and result.failed,
     )
 
 
@@ -100,26 +100,28 @@ def _described(offer: Offer) -> types.Tool:
     )
 
 
-def _ask(desk: Desk) -> Offer:
-    class Ask(offers.Arguments):
-        question: offers.Question
+def _ask(service: AskService) -> Offer:
+    class Ask(mcp_tools.Arguments):
+        question: mcp_tools.Question
         session_id: Annotated[str, pydantic.Field(max_length=200)] | None = pydantic.Field(
             None, description="For follow-ups: make up a long random id, and give it with each question."
         )
-        model: str | None = pydantic.Field(None, description=f"One of: {', '.join(desk.menu.names)}.")
+        model: str | None = pydantic.Field(None, description=f"One of: {', '.join(service.menu.names)}.")
         route: Literal[BUILT_IN] | None = pydantic.Field(  # type: ignore[valid-type]
             None, description="In place of the router's choice."
         )
 
-    def call(asked: Ask, user: str) -> results.Result:
+    def call(asked: Ask, user: str) -> mcp_results.Result:
         session = session_of("mcp", user, asked.session_id) if asked.session_id else None
-        answer = desk.ask(asked.question, desk.menu.choose(asked.model), route=asked.route, session=session)
-        return results.Answer.of(answer)
+        answer = service.ask(
+            asked.question, service.menu.choose(asked.model), route=asked.route, session=session
+        )
+        return mcp_results.Answer.of(answer)
 
     description = (
         "Answer a question in plain English about the documentation, a PanDA job, task, queue or error code, "
         "or FOXDEN datasets, with sources."
     )
-    if desk.allowed:
-        description += f" On this server a question may also start: {', '.join(sorted(desk.allowed))}."
-    return Offer("ask", description, Ask, results.Answer, call, read_only=not desk.allowed)
+    if service.allowed:
+        description += f" On this server a question may also start: {', '.join(sorted(service.allowed))}."
+    return Offer("ask", description, Ask, mcp_results.Answer, call, read_only=not service.allowed)

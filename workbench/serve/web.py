@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import pydantic
 from starlette.requests import Request
 
-from workbench.serve.failures import Failure, invalid
+from workbench.serve.http_errors import Failure, invalid
 
 T = TypeVar("T")
 Body = TypeVar("Body", bound=pydantic.BaseModel)

@@ -9,8 +9,8 @@ from typing import Any
 import ipywidgets as w
 from IPython.core.getipython import get_ipython
 
+from workbench.display.html import notice, tag
 from workbench.runs.history import History
-from workbench.runs.view.tags import notice, tag
 from workbench.runs.view.timeline import code
 from workbench.ui import parts
 from workbench.ui.frame import Frame

@@ -9,8 +9,8 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from workbench.agent.controls import Refusal
+from workbench.display.html import count, tag
 from workbench.errors import Stopped
-from workbench.runs.view.tags import count, tag
 from workbench.text import printable
 from workbench.ui import parts
 

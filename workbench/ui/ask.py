@@ -4,15 +4,15 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from workbench import routing
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.conversations import Conversation
 from workbench.demo.monitor import EXAMPLE_JOBS
+from workbench.display.html import notice, pill, prose, tag
 from workbench.routing import Answer
-from workbench.routing.grid import Whole
-from workbench.runs.view.tags import notice, pill, prose, tag
+from workbench.routing.panda import Whole
 from workbench.text import one_line, shorten
 from workbench.tools import foxden, pandawms
-from workbench.ui import actions, grid, parts, sources
+from workbench.ui import actions, panda_html, parts, sources
 from workbench.ui.frame import Frame, Panel
 from workbench.ui.table import Table
 from workbench.ui.work import Work
@@ -127,13 +127,13 @@ def _part(part: object) -> list[w.Widget]:
         case str():
             return [parts.Html(tag("div", "wb-reply", prose(mask(part))))]
         case pandawms.Diagnosis():
-            return [parts.Html(grid.diagnosis(part))]
+            return [parts.Html(panda_html.diagnosis(part))]
         case pandawms.Triage():
             clusters = part.clusters[["cluster", "count", "source", "code", "meaning", "owner"]]
-            return [parts.Html(grid.overview(part)), Table().show(clusters)]
+            return [parts.Html(panda_html.overview(part)), Table().show(clusters)]
         case pandawms.Listing():
             extent = f"{'Complete' if part.complete else 'Incomplete'}. Covers {part.window}."
-            title = parts.title(part.title, grid.simulated(part), extent)
+            title = parts.title(part.title, panda_html.simulated(part), extent)
             table = Table().show(part.table[part.shown or part.table.columns])
             return [parts.Html(title), table, parts.Html(parts.notes(part.notes))]
         case foxden.Answer() if len(part.table) and not part.download:

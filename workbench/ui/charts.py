@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from workbench.runs.view.tags import Tone, tag
+from workbench.display.html import Tone, tag
 
 
 @dataclass(frozen=True)

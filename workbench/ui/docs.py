@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from workbench.runs.view.tags import count, join, notice, pill, tag
+from workbench.display.html import count, join, notice, pill, tag
 from workbench.tools import docs
 from workbench.tools.docs import Results, Status, readers
 from workbench.ui import actions, parts, sources

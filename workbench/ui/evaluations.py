@@ -9,11 +9,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from workbench import evaluation
+from workbench.display.html import Tone, count, file_link, join, notice, pill, tag
 from workbench.errors import UsageError
 from workbench.evaluation import Evaluation, Progress, page
 from workbench.runs import journal
-from workbench.runs.view.drawing import dollars
-from workbench.runs.view.tags import Tone, count, file_link, join, notice, pill, tag
+from workbench.runs.view.overview import dollars
 from workbench.text import one_line
 from workbench.ui import actions, charts, parts
 from workbench.ui.frame import Frame, Panel

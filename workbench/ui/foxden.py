@@ -6,10 +6,10 @@ import ipywidgets as w
 import pandas as pd
 from markupsafe import Markup
 
-from workbench.runs.view.tags import count, notice, pill, tag
+from workbench.display.html import count, notice, pill, tag
 from workbench.tools import foxden
 from workbench.tools.foxden import Answer, Call, Dataset, Download, Plan, Processing, display
-from workbench.tools.foxden.catalogue import STAND_IN
+from workbench.tools.foxden.node.catalogue import STAND_IN
 from workbench.tools.foxden.questions import REMEMBERED
 from workbench.ui import actions, parts
 from workbench.ui.frame import Frame, Panel

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, cast
 import ipywidgets as w
 
 from workbench import demo, settings
+from workbench.display.html import notice, tag
 from workbench.errors import UsageError
 from workbench.runs import view
-from workbench.runs.view.tags import notice, tag
 from workbench.ui import parts
 
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ import pandas as pd
 
 from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID
 from workbench.demo.monitor.story import BAD_QUEUE
+from workbench.display.html import count, notice, tag
 from workbench.errors import NotFound
-from workbench.runs.view.tags import count, notice, tag
 from workbench.tools import pandawms
 from workbench.tools.pandawms import Diagnosis, Listing, Queue, Triage
-from workbench.tools.pandawms.reports import PERIODS
-from workbench.ui import actions, grid, parts
+from workbench.tools.pandawms.api.error_reports import PERIODS
+from workbench.ui import actions, panda_html, parts
 from workbench.ui.frame import Frame, Panel
 from workbench.ui.table import Table
 from workbench.ui.work import Work
@@ -120,7 +120,7 @@ class PanDA(Panel):
 
     def _task(self, taskid: int) -> _Page:
         triage = pandawms.triage(taskid)
-        overview = grid.overview(triage)
+        overview = panda_html.overview(triage)
 
         def draw() -> list[w.Widget]:
             clusters = triage.clusters
@@ -152,7 +152,7 @@ class PanDA(Panel):
             verdict = tag(
                 "div", "wb-verdict wb-bad", tag("div", "wb-cause", about["meaning"]), parts.facts(facts)
             )
-            title = parts.title(f"Cluster {number}", grid.simulated(triage), count(len(jobs), "job"))
+            title = parts.title(f"Cluster {number}", panda_html.simulated(triage), count(len(jobs), "job"))
             shown = jobs[["pandaid", "computingsite", "wn", "attemptnr", "endtime"]].set_axis(
                 ["job", "queue", "worker node", "attempt", "ended (UTC)"], axis="columns"
             )
@@ -180,7 +180,7 @@ class PanDA(Panel):
             if taskid := found.job.get("jeditaskid"):
                 to_task = functools.partial(self._go, "Asking the monitor…", lambda: self._task(taskid), 0)
                 buttons.append(parts.button("Triage its task", to_task))
-            return [parts.Html(grid.diagnosis(found)), parts.row(*buttons)]
+            return [parts.Html(panda_html.diagnosis(found)), parts.row(*buttons)]
 
         python, task = (
             actions.call("pandawms.diagnose_job", pandaid),
@@ -201,7 +201,7 @@ class PanDA(Panel):
         )
         task = "Investigate this diagnosis of a PanDA log."
         return _Page(
-            found.title, lambda: [parts.Html(grid.diagnosis(found))], found, "diagnosis", python, task
+            found.title, lambda: [parts.Html(panda_html.diagnosis(found))], found, "diagnosis", python, task
         )
 
     def _open_log(self, found: Diagnosis, file: str) -> None:
@@ -220,7 +220,7 @@ class PanDA(Panel):
 
         def draw() -> list[w.Widget]:
             lines = listing.table.itertuples(index=False, name=None)
-            drawn = grid.log(
+            drawn = panda_html.log(
                 f"{file}, {listing.window}", lines, quoted, evidence[0].key_line if evidence else 0
             )
             earlier = pager("Earlier lines", max(1, start - _LOG_LINES), start > 1)
@@ -245,7 +245,10 @@ class PanDA(Panel):
                 hours = self._hours.value
                 self._go("Counting errors…", lambda: self._errors(hours, queue.name))
 
-            return [parts.Html(grid.record(queue)), parts.row(parts.button("Errors at this queue", errors))]
+            return [
+                parts.Html(panda_html.record(queue)),
+                parts.row(parts.button("Errors at this queue", errors)),
+            ]
 
         python, task = (
             actions.call("pandawms.queue", queue.name),
@@ -263,7 +266,9 @@ class PanDA(Panel):
             shown.insert(0, "error", [f"{row.source} {row.code}" for row in rows.itertuples()])
             table = Table(lambda row: self._open_job(rows["example_pandaid"].iloc[row]))
             title = parts.title(
-                listing.title, grid.simulated(listing), f"{count(len(rows), 'code')} in {listing.window}"
+                listing.title,
+                panda_html.simulated(listing),
+                f"{count(len(rows), 'code')} in {listing.window}",
             )
             cut = None if listing.complete else notice("This list is incomplete.")
             notes = parts.notes(

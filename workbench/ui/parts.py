@@ -10,8 +10,8 @@ import ipywidgets as w
 from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
+from workbench.display.html import Tone, join, tag
 from workbench.errors import UsageError
-from workbench.runs.view.tags import Tone, join, tag
 
 _CHANGE_SECONDS = 0.4
 

@@ -12,21 +12,21 @@ from markupsafe import Markup
 import workbench
 from workbench import models
 from workbench.calls import recorder
+from workbench.display.html import notice, tag
 from workbench.errors import NoModelConfigured, Stopped, UsageError, WorkbenchError
-from workbench.models import aliases, catalogue
+from workbench.models import aliases, selection
 from workbench.runs import view
 from workbench.runs.events import Limits
 from workbench.runs.history import History
-from workbench.runs.view.drawing import can_resume
-from workbench.runs.view.tags import notice, tag
+from workbench.runs.view.overview import can_resume
 from workbench.ui import actions, interrupts, parts
 from workbench.ui.frame import Frame, Panel
-from workbench.ui.liverun import LiveRun
+from workbench.ui.live_run import LiveRun
 from workbench.ui.work import Work, cancellation, explained, in_background
 
 if TYPE_CHECKING:
-    from workbench.agent.run import Run
-    from workbench.agent.verification import Verification
+    from workbench.agent.replay.verification import Verification
+    from workbench.agent.result import Run
 
 _EXAMPLES = {
     "Explore my DataFrame": "Describe the DataFrame `df`: what is in it, what is missing, and what stands out?",
@@ -86,7 +86,7 @@ class Research(Panel):
 
     def on_show(self) -> None:
         try:
-            self._model.placeholder = catalogue.default()[0]
+            self._model.placeholder = selection.default()[0]
         except WorkbenchError:
             self._model.placeholder = "none is set up"
 
@@ -223,7 +223,7 @@ class Research(Panel):
         self._run.show(folder, history)
         if folder is None or history is None:
             return
-        from workbench.agent.run import Run
+        from workbench.agent.result import Run
 
         self._links.show(view.links(folder))
         parts.reveal(self._resume, can_resume(history))

@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.calls import recorder
+from workbench.display.html import Tone, count, notice, pill, tag
 from workbench.errors import WorkbenchError
 from workbench.runs import folders, journal
 from workbench.runs.history import History
-from workbench.runs.view import drawing
-from workbench.runs.view.tags import Tone, count, notice, pill, tag
+from workbench.runs.view import overview
 from workbench.text import one_line
 from workbench.ui import actions, parts
 from workbench.ui.frame import Frame, Panel
@@ -20,7 +20,7 @@ from workbench.ui.table import Table
 from workbench.ui.work import Work
 
 _UNREADABLE: tuple[str, Tone] = ("Unreadable", "bad")
-_TONES = dict([*drawing.RESULTS.values(), _UNREADABLE])
+_TONES = dict([*overview.RESULTS.values(), _UNREADABLE])
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Runs(Panel):
         formats = {
             "result": lambda words: pill(words, _TONES.get(words, "warn")),
             "tokens": lambda tokens: "" if pd.isna(tokens) else f"{tokens:,.0f}",
-            "cost": lambda cost: "unknown" if pd.isna(cost) else drawing.dollars(cost),
+            "cost": lambda cost: "unknown" if pd.isna(cost) else overview.dollars(cost),
         }
         self._table.show(table, formats)
         parts.reveal(self._empty, table.empty)
@@ -77,7 +77,7 @@ class Runs(Panel):
         )
 
     def _detail(self, folder: Path, history: History) -> None:
-        from workbench.agent.run import Run
+        from workbench.agent.result import Run
 
         def show(then: Callable[[Research], None] = lambda research: None) -> None:
             research = self.frame.research()
@@ -86,17 +86,17 @@ class Runs(Panel):
 
         buttons = [
             parts.button("Open", show, "wb-primary"),
-            parts.reveal(parts.button("Resume", lambda: show(Research.resume)), drawing.can_resume(history)),
+            parts.reveal(parts.button("Resume", lambda: show(Research.resume)), overview.can_resume(history)),
             parts.button("Verify", lambda: show(Research.verify)),
         ]
         summary = history.ending and tag("div", "wb-thought", one_line(history.ending.summary, 500))
         links = parts.Links()
-        links.show(drawing.links(folder))
+        links.show(overview.links(folder))
         words = summary or notice(
             "It has not ended: it is still running somewhere, or its process was killed."
         )
         parts.replace(
-            self._chosen, parts.Html(drawing.heading(history)), parts.Html(words), parts.row(*buttons, links)
+            self._chosen, parts.Html(overview.heading(history)), parts.Html(words), parts.row(*buttons, links)
         )
         parts.reveal(self._chosen)
         parts.reveal(self._actions, False)
@@ -112,7 +112,7 @@ def _row(folder: Path) -> dict[str, object]:
         return {"task": folder.name, "result": _UNREADABLE[0], **blank}
     return {
         "task": one_line(history.task.task, 120),
-        "result": drawing.result(history)[0],
+        "result": overview.result(history)[0],
         "started": pd.Timestamp(history.task.time.astimezone().replace(tzinfo=None)),
         "model": "recorded" if history.recorded_model else history.model,
         "cells": len(history.cells),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
-from workbench.runs.view.tags import join, tag
+from workbench.display.html import join, tag
 from workbench.tools.docs import Passage
 
 _MOST_WORDS = 20

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from workbench.runs.view.tags import count, tag
+from workbench.display.html import count, tag
 from workbench.text import one_line, printable
 from workbench.ui import parts
 

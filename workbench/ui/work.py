@@ -11,9 +11,9 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from workbench.calls import recorder
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
+from workbench.display.html import notice, tag
 from workbench.errors import Stopped, WorkbenchError
-from workbench.runs.view.tags import notice, tag
 from workbench.text import shorten
 from workbench.ui import parts
 

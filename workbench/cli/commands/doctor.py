@@ -19,7 +19,7 @@ import typer
 from workbench import settings
 from workbench._version import __version__
 from workbench.calls.health import Check
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.cli import common
 from workbench.errors import WorkbenchError
 
@@ -94,7 +94,7 @@ def _python() -> list[Check]:
 
 
 def _kernel() -> list[Check]:
-    from workbench.kernel.process import KernelProcess
+    from workbench.kernel.child.process import KernelProcess
 
     KernelProcess(Path.cwd()).close()
     return [Check("Kernel", "ok", "a Jupyter kernel starts on this Python")]

@@ -43,7 +43,10 @@ def foxden(
     Exits with 1 for a bad configuration, or if the question or an action of --query fails.
     """
     from workbench.calls import log
-    from workbench.tools.foxden import configuration, node, planner, processors, questions
+    from workbench.tools.foxden import configuration, questions
+    from workbench.tools.foxden.actions import processors
+    from workbench.tools.foxden.node import client
+    from workbench.tools.foxden.plan import by_model
 
     try:
         settings = configuration.load(
@@ -56,7 +59,7 @@ def foxden(
                 "config.yaml has no fabric_node section, and is not read. To use it, add --config config.yaml."
             )
         with configuration.using(settings):
-            address, spec = node.Node().address, planner.choose(settings, model)
+            address, spec = client.Node().address, by_model.choose(settings, model)
         with contextlib.redirect_stdout(sys.stderr):
             processors.processor_of(processor)
     except UsageError as error:

@@ -66,7 +66,7 @@ def _present(
     """Print a result with any explanation. If the model or the plot fails, the result is still printed."""
     from workbench import models
     from workbench.tools import pandawms
-    from workbench.tools.pandawms.following import in_view
+    from workbench.tools.pandawms.conversation_state import in_view
 
     earlier = asking.earlier()
     answer: Answer | None = None
@@ -182,9 +182,9 @@ def errors(
     as_json: Json = False,
 ) -> None:
     """Count the errors of the last hours."""
-    from workbench.tools.pandawms import reports
+    from workbench.tools.pandawms.api import error_reports
 
-    found = reports.summarise(hours, name, cache_dir and cache_dir.expanduser())
+    found = error_reports.summarise(hours, name, cache_dir and cache_dir.expanduser())
     state = {"hours": hours, "queue": name}
     _present(found, _Asking(question, model, session_id), "errors", as_json=as_json, state=state)
 
@@ -201,12 +201,12 @@ def codes(
 ) -> None:
     """List the error codes, with what each means and whose problem it is."""
     from workbench.tools import pandawms
-    from workbench.tools.pandawms import catalog
+    from workbench.tools.pandawms.diagnose import code_table
 
     asking = _Asking(question, model, session_id)
     if code is not None:
         first, *others = (
-            [source] if source else [entry.source for entry in catalog.numbered(code)] or ["pilot"]
+            [source] if source else [entry.source for entry in code_table.numbered(code)] or ["pilot"]
         )
         _present(pandawms.code(code, first), asking, "codes", as_json=as_json)
         if others:

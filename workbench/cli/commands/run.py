@@ -11,7 +11,7 @@ from workbench.cli import common
 from workbench.errors import UsageError
 
 if TYPE_CHECKING:
-    from workbench.agent.run import Run
+    from workbench.agent.result import Run
 
 OutputDir = Annotated[Path, typer.Option(help="Where run folders are kept.")]
 CellTimeout = Annotated[float | None, typer.Option(help="Seconds for one cell (default 600).")]
@@ -110,7 +110,7 @@ def verify(
     folder: Annotated[Path, typer.Argument(help="The run's folder.")], as_json: common.Json = False
 ) -> None:
     """Replay a run offline, and report what differs."""
-    from workbench.agent import verification
+    from workbench.agent.replay import verification
 
     verdict = verification.verify(folder)
     if as_json:

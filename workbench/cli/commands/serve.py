@@ -57,29 +57,29 @@ def serve(
             importlib.resources.files("workbench.serve").joinpath("open_webui.py").read_text("utf-8"), end=""
         )
         return
-    from workbench.serve.guard import Access
+    from workbench.serve.auth import Access
 
     access = Access.of(host, allow_host or ())
-    from workbench.serve import app, logs, upkeep
-    from workbench.serve.desk import Desk
+    from workbench.serve import app, background, logs
+    from workbench.serve.ask_service import AskService
 
-    desk = Desk(model or (), allow or ())
+    service = AskService(model or (), allow or ())
     log_file = (log_file or settings.home() / "logs" / "serve.log").expanduser()
-    server = app.build(desk, access)
+    server = app.build(service, access)
     _end_on_signals()
     with (
         contextlib.suppress(KeyboardInterrupt),
         app.listen(host, port) as listener,
         logs.written_to(log_file),
-        upkeep.keeping_fresh(reports=reports),
+        background.keeping_fresh(reports=reports),
     ):
         url = app.url_of(listener)
         lines = [
             f"Workbench is serving on {url}",
             f"  OpenAI clients: {url}/v1",
             f"  MCP clients:    {url}/mcp",
-            f"  Models:         {', '.join(desk.menu.names)} (default: {desk.menu.default_label or 'no model'})",
-            f"  Questions may:  {', '.join(['read', *sorted(desk.allowed)])}",
+            f"  Models:         {', '.join(service.menu.names)} (default: {service.menu.default_label or 'no model'})",
+            f"  Questions may:  {', '.join(['read', *sorted(service.allowed)])}",
             f"  Token:          {'demanded' if access.token else 'none, so anyone on this machine may call'}",
             f"  Log:            {log_file}",
         ]
@@ -95,12 +95,12 @@ def mcp(model: Models = None, allow: Allow = None, log_level: common.LogLevel = 
     import asyncio
 
     from workbench.serve import mcp_server
-    from workbench.serve.desk import Desk
+    from workbench.serve.ask_service import AskService
 
-    desk = Desk(model or (), allow or ())
+    service = AskService(model or (), allow or ())
     # A thread of the SDK waits on stdin and cannot be interrupted, so Python's own handler would hang.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(mcp_server.over_stdio(desk))
+    asyncio.run(mcp_server.over_stdio(service))
 
 
 def _end_on_signals() -> None:

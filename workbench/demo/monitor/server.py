@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from workbench.demo.monitor import logs, story
 from workbench.demo.services import Request, Response, StandIn
-from workbench.tools.pandawms.catalog import SOURCES
+from workbench.tools.pandawms.diagnose.code_table import SOURCES
 
 _CRIC_PATH = "/api/atlas/pandaqueue/query/"
 _FILTERS = ("jeditaskid", "jobstatus", "computingsite", "piloterrorcode", "wn")

@@ -1,5 +1,5 @@
 """Where each number in a run's report and summary came from."""
 
-from workbench.runs.numbers.tracing import Number, check
+from workbench.runs.numbers.trace import Number, check
 
 __all__ = ["Number", "check"]

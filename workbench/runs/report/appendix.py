@@ -5,7 +5,7 @@ from importlib import resources
 
 from markupsafe import Markup
 
-from workbench import markup
+from workbench.display import sanitize
 from workbench.runs import notebook
 from workbench.runs.history import History
 from workbench.text import printable, shorten
@@ -26,8 +26,8 @@ def export(history: History, figures: Mapping[str, int]) -> Markup:
         template_name="basic",
         default_preprocessors=[],
         filters={
-            "safe_markdown": lambda text: markup.markdown(printable(text)),
-            "safe_table": markup.table,
+            "safe_markdown": lambda text: sanitize.markdown(printable(text)),
+            "safe_table": sanitize.table,
             "safe_code": lambda code: highlight(printable(code), lexer, formatter).rstrip("\n"),
             "safe_text": lambda text: Markup.escape(printable(shorten(text, _LONGEST_OUTPUT)).strip("\n")),
         },

@@ -7,7 +7,7 @@ from typing import Literal
 
 from markupsafe import Markup
 
-from workbench import markup
+from workbench.display import sanitize
 from workbench.kernel.outputs import Output
 from workbench.runs.history import Cell, History
 from workbench.runs.report.marks import Marked
@@ -44,7 +44,7 @@ class Exhibit:
 
     @property
     def table(self) -> Markup:
-        return Markup(markup.table(self.output.html or "") or Markup("<pre>{}</pre>").format(self.text))
+        return Markup(sanitize.table(self.output.html or "") or Markup("<pre>{}</pre>").format(self.text))
 
 
 class Body:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from workbench import markup
+from workbench.display import sanitize
 from workbench.runs.history import History
-from workbench.runs.numbers import passages
-from workbench.runs.numbers.tracing import Number, Trace, Tracer, Where
+from workbench.runs.numbers import sentences
+from workbench.runs.numbers.trace import Number, Trace, Tracer, Where
 from workbench.runs.report import papers
 from workbench.runs.report.papers import Paper
 
@@ -37,7 +37,7 @@ class Marked:
     ) -> None:
         self._draft, self._cell_count, self._linked = draft, len(history.cells), linked
         self._tracer = Tracer(history)
-        self._parser = markup.parser().disable(["link", "image", "reference"])
+        self._parser = sanitize.parser().disable(["link", "image", "reference"])
         traces = self._tracer.trace(draft, where)
         self.numbers: list[Number] = [trace.number for trace in traces]
         self.references: list[Paper] = []
@@ -84,7 +84,7 @@ class Marked:
 
     def _citations(self) -> Iterator[_Mark]:
         without_addresses = _ADDRESS.sub(lambda address: " " * len(address[0]), self._draft)
-        for found in passages.CITATION.finditer(without_addresses):
+        for found in sentences.CITATION.finditer(without_addresses):
             if re.match(r"\([a-z]+:", found[0]):  # it places a figure or a table
                 continue
             html = Markup()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.calls import recordings
+from workbench.calls import store
 from workbench.text import one_line, printable
 
 MENTION = re.compile(
@@ -33,7 +33,7 @@ class Paper:
 
 def fetched(folder: Path) -> list[Paper]:
     papers: dict[str, Paper] = {}
-    for call in recordings.calls(folder):
+    for call in store.calls(folder):
         if call.tool == "paper" and call.result:
             fields = call.outcome()
             url = _clean(fields["url"])

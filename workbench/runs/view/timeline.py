@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from workbench import markup
+from workbench.display import sanitize
+from workbench.display.html import count, join, notice, pill, prose, tag
 from workbench.kernel.outputs import Outcome, Output
 from workbench.runs import events
 from workbench.runs.history import Cell, History
-from workbench.runs.view.tags import count, join, notice, pill, prose, tag
 from workbench.text import one_line, printable, shorten
 
 ROOM = 1_200_000  # characters for the cells that are drawn in full
@@ -114,7 +114,7 @@ def _cell(number: int, source: str, outcome: Outcome | None, body: Markup, is_op
 def _output(output: Output, cell: int) -> Markup:
     if output.png:
         return tag("img", src=f"data:image/png;base64,{output.png}", alt=f"A figure from cell {cell}")
-    if output.html and len(output.html) <= _LONGEST_TABLE and (table := markup.table(output.html)):
+    if output.html and len(output.html) <= _LONGEST_TABLE and (table := sanitize.table(output.html)):
         # A DataFrame says below its table how many rows it has, and the table alone would hide that.
         last_line = output.text.rpartition("\n")[2]
         extent = tag("div", "wb-muted wb-small", last_line) if last_line.endswith(" columns]") else None

@@ -13,8 +13,8 @@ from workbench import settings
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import write_atomically
 from workbench.text import printable
-from workbench.tools.docs import catalogue, embedding, library, readers
-from workbench.tools.docs.live import Index, index_of
+from workbench.tools.docs import embedding, library, readers, text_store
+from workbench.tools.docs.live_index import Index, index_of
 from workbench.tools.docs.passages import Passage, Results
 from workbench.tools.docs.progress import Progress, shown
 from workbench.tools.registry import tool
@@ -125,7 +125,7 @@ def status(folder: Place | None = None) -> Status:
         model, notice = embedding.chosen(), ""
     except embedding.NoEmbedder as reason:
         model, notice = None, f"Keyword search only: {reason}."
-    with catalogue.opened(chosen.place) as known:
+    with text_store.opened(chosen.place) as known:
         files = pd.DataFrame(known.files(), columns=["origin", "file", "passages", "problem"])
     current, updating = not chosen.is_behind(), chosen.is_updating()
     return Status(
@@ -142,7 +142,7 @@ def status(folder: Place | None = None) -> Status:
 
 def dump(folder: Place | None = None) -> list[Passage]:
     """Every indexed passage, file by file."""
-    with catalogue.opened(_index(folder).place) as known:
+    with text_store.opened(_index(folder).place) as known:
         return list(known.passages().values())
 
 

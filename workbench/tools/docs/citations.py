@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from workbench.text import one_line
-from workbench.tools.docs.cutting import plain
+from workbench.tools.docs.chunks import plain
 from workbench.tools.docs.passages import Passage
 
 UNCONFIRMED = "[citation not confirmed]"

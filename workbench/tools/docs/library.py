@@ -13,9 +13,9 @@ from typing import NamedTuple
 from workbench import settings
 from workbench.errors import ConfigurationError, FormatError, UsageError
 from workbench.files import bundled, write_atomically
-from workbench.tools.docs import cutting, readers
-from workbench.tools.docs.catalogue import Name
+from workbench.tools.docs import chunks, readers
 from workbench.tools.docs.passages import Passage
+from workbench.tools.docs.text_store import Name
 
 BUILT_IN = "built-in"
 CODES_PAGE = "workbench:codes/pilot"
@@ -42,7 +42,7 @@ class Document(NamedTuple):
         """Raises `Unreadable`."""
         if self.problem:
             raise readers.Unreadable(self.problem)
-        return cutting.cut(readers.read(Path(self.path)) if self.path else readers.markdown(self.text))
+        return chunks.cut(readers.read(Path(self.path)) if self.path else readers.markdown(self.text))
 
 
 def documents_folder() -> Path | None:
@@ -110,7 +110,7 @@ def built_in() -> dict[Name, Document]:
             # An example would be the best match for the very question that it shows and does not answer.
             pages[MANUAL + path.name] = _EXAMPLE_QUESTION.sub("…", path.read_text("utf-8"))
     return {
-        (BUILT_IN, file): Document(f"{cutting.VERSION} {zlib.crc32(text.encode())}", text=text)
+        (BUILT_IN, file): Document(f"{chunks.VERSION} {zlib.crc32(text.encode())}", text=text)
         for file, text in (pages | _code_pages()).items()
     }
 
@@ -147,7 +147,7 @@ def _file(path: str) -> Document:
     if not stat.S_ISREG(facts.st_mode):
         return Document("special", problem="it is not an ordinary file")
     # The change time also catches an edit that keeps the size and restores the modification time.
-    return Document(f"{cutting.VERSION} {facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}", path)
+    return Document(f"{chunks.VERSION} {facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}", path)
 
 
 def _unreadable(error: OSError) -> Document:
@@ -155,8 +155,8 @@ def _unreadable(error: OSError) -> Document:
 
 
 def _code_pages() -> dict[str, str]:
-    from workbench.tools.pandawms import catalog
+    from workbench.tools.pandawms.diagnose import code_table
 
-    codes = (code for code in catalog.table().values() if code.source == "pilot")
+    codes = (code for code in code_table.table().values() if code.source == "pilot")
     sections = (f"# Pilot error {code.code} {code.acronym}\n{code.meaning} {code.advice}\n" for code in codes)
     return {CODES_PAGE: "\n".join(sections)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.calls.codec import storable
-from workbench.markup import fragment
+from workbench.display.sanitize import fragment
 from workbench.text import shorten
 
 WEAK = "Nothing matches well, so the documents may not cover this. Other words may find more."

@@ -3,10 +3,10 @@
 import dataclasses
 import functools
 
-from workbench.tools.docs import words
-from workbench.tools.docs.catalogue import Catalogue
+from workbench.tools.docs import keywords
 from workbench.tools.docs.library import BUILT_IN, CODES_PAGE, MANUAL
 from workbench.tools.docs.passages import Passage
+from workbench.tools.docs.text_store import Catalogue
 
 CANDIDATES = 200
 _MEANING = 0.6  # its share of the score; keywords have the rest
@@ -23,9 +23,11 @@ def wordings(catalogue: Catalogue, question: str) -> list[str]:
 
     In a manual of one product, that product's name would otherwise draw every question to the title pages.
     """
-    terms = words.terms(question)
+    terms = keywords.terms(question)
     widespread = catalogue.widespread(terms)
-    return [question, words.without(question, widespread)] if 0 < len(widespread) < len(terms) else [question]
+    return (
+        [question, keywords.without(question, widespread)] if 0 < len(widespread) < len(terms) else [question]
+    )
 
 
 def best(catalogue: Catalogue, question: str, similarities: dict[str, float], k: int) -> list[Passage]:
@@ -39,7 +41,7 @@ def best(catalogue: Catalogue, question: str, similarities: dict[str, float], k:
     meaning = _scaled(
         {number: max(found) for number, found in catalogue.by_window(similarities).items()}, floor
     )
-    names, asked = words.identifiers(question), frozenset(words.terms(question))
+    names, asked = keywords.identifiers(question), frozenset(keywords.terms(question))
     scored = []
     for number, passage in catalogue.passages(keyword.keys() | meaning.keys()).items():
         score = _MEANING * meaning.get(number, 0) + (1 - _MEANING) * keyword.get(number, 0)
@@ -62,7 +64,7 @@ def is_weak(
 
     Scores cannot tell, since they are relative to the best. Nor can this tell that a close passage answers.
     """
-    terms = words.terms(question)
+    terms = keywords.terms(question)
     if not found or not terms or max(similarities.values(), default=0) >= _CLOSE:
         return False
     return 2 * catalogue.most_held(terms, found) <= len(terms)
@@ -70,7 +72,7 @@ def is_weak(
 
 @functools.lru_cache(maxsize=20_000)
 def _heading_terms(heading: str) -> frozenset[str]:
-    return frozenset(words.terms(heading.rpartition(" > ")[2]))
+    return frozenset(keywords.terms(heading.rpartition(" > ")[2]))
 
 
 def _scaled(scores: dict[int, float], floor: float) -> dict[int, float]:

@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench.calls.masking import MASK, mask
+from workbench.calls.secrets import MASK, mask
 from workbench.text import decoded, one_line, printable
 
 LARGEST_TEXT = 20_000_000  # bytes

@@ -12,7 +12,7 @@ from pathlib import Path
 import filelock
 
 from workbench import settings
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.errors import ConfigurationError, Unavailable, UsageError
 from workbench.text import one_line
 from workbench.tools.docs import api

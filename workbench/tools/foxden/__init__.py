@@ -1,11 +1,11 @@
 """FOXDEN datasets on a FabricNode: find every one that matches, download them, and process them."""
 
+from workbench.tools.foxden.actions.derived import Derived, Processing
+from workbench.tools.foxden.actions.downloads import Download, download
+from workbench.tools.foxden.actions.processing import process, publish
+from workbench.tools.foxden.actions.processors import metadata_summary
 from workbench.tools.foxden.answers import Answer
-from workbench.tools.foxden.derived import Derived, Processing
-from workbench.tools.foxden.downloads import Download, download
-from workbench.tools.foxden.plans import Call, Plan
-from workbench.tools.foxden.processing import process, publish
-from workbench.tools.foxden.processors import metadata_summary
+from workbench.tools.foxden.plan.plans import Call, Plan
 from workbench.tools.foxden.queries import beamlines, datasets, describe, fields, find, list_graphs, triples
 from workbench.tools.foxden.questions import ask
 from workbench.tools.foxden.records import Dataset, metadata

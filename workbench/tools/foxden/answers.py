@@ -8,13 +8,13 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench.calls.codec import storable
-from workbench.markup import fragment
+from workbench.display.sanitize import fragment
 from workbench.text import count, printable
 from workbench.tools.foxden import display, records
-from workbench.tools.foxden.catalogue import STAND_IN
-from workbench.tools.foxden.derived import Processing
-from workbench.tools.foxden.downloads import Download
-from workbench.tools.foxden.plans import Plan
+from workbench.tools.foxden.actions.derived import Processing
+from workbench.tools.foxden.actions.downloads import Download
+from workbench.tools.foxden.node.catalogue import STAND_IN
+from workbench.tools.foxden.plan.plans import Plan
 
 STATE_VERSION = 1
 _MOST_COUNTS = 30

@@ -1,11 +1,12 @@
 """What `workbench doctor` says about the FabricNode, and about the Ollama model that `config.yaml` names."""
 
 from workbench.calls.health import Check
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.errors import WorkbenchError
 from workbench.models.health import ollama_checks
-from workbench.tools.foxden import configuration, planner
-from workbench.tools.foxden.node import Node
+from workbench.tools.foxden import configuration
+from workbench.tools.foxden.node.client import Node
+from workbench.tools.foxden.plan import by_model
 
 
 def checks() -> list[Check]:
@@ -20,7 +21,7 @@ def checks() -> list[Check]:
                     "set WORKBENCH_FOXDEN_DATA_URL, or fabric_node.data_url in config.yaml",
                 )
             ]
-        spec = planner.choose(config, None) if config.agent.mode == "ollama" else None
+        spec = by_model.choose(config, None) if config.agent.mode == "ollama" else None
     except WorkbenchError as error:
         return [Check("FOXDEN", "failed", str(error))]
     return [

@@ -11,11 +11,11 @@ import pandas as pd
 
 from workbench.errors import ServiceError, UsageError
 from workbench.text import printable
-from workbench.tools.foxden import fetching, names, rdf
-from workbench.tools.foxden.catalogue import CORE, Catalogue
-from workbench.tools.foxden.filters import Selection, listed
-from workbench.tools.foxden.node import Node
-from workbench.tools.foxden.words import fold
+from workbench.tools.foxden.node import loader, names, rdf
+from workbench.tools.foxden.node.catalogue import CORE, Catalogue
+from workbench.tools.foxden.node.client import Node
+from workbench.tools.foxden.search.filters import Selection, listed
+from workbench.tools.foxden.search.words import fold
 from workbench.tools.registry import tool
 
 P = ParamSpec("P")
@@ -82,7 +82,7 @@ def datasets(
     A dataset that lacks a field fails a condition on it, and is counted in `attrs["not_compared"]`.
     No match is an empty table; a refusal raises `AccessDenied`, and a node that is down `Unavailable`.
     """
-    catalogue = fetching.catalogue(refresh=bool(filters.pop("refresh", False)))
+    catalogue = loader.catalogue(refresh=bool(filters.pop("refresh", False)))
     sort_by, limit = filters.pop("sort_by", None), filters.pop("limit", None)
     named = {"keywords": keywords, "beamline": beamline, "cycle": cycle, "btr": btr, "technique": technique}
     selection = Selection(catalogue, {**named, **filters})
@@ -115,7 +115,7 @@ def _arranged(
 @_table_tool(main=False)
 def fields() -> pd.DataFrame:
     """The fields that `datasets` can filter by: each one's type, how many datasets have it, and its values."""
-    catalogue = fetching.catalogue()
+    catalogue = loader.catalogue()
     rows = []
     for name, column in catalogue.columns.items():
         if column.rows and column.kind in ("number", "date"):
@@ -134,7 +134,7 @@ def find(keywords: Keywords, beamline: str | None = None) -> pd.DataFrame:
 
     A string is split at commas and blanks. Unlike in `datasets`, a part of a word is enough.
     """
-    catalogue, wanted = fetching.catalogue(), _split(keywords)
+    catalogue, wanted = loader.catalogue(), _split(keywords)
     if not wanted:
         raise UsageError("find needs at least one keyword. To list every dataset, use list_graphs.")
     hits = [_hits(catalogue, keyword) for keyword in wanted]
@@ -154,7 +154,7 @@ def find(keywords: Keywords, beamline: str | None = None) -> pd.DataFrame:
 @_table_tool(main=False)
 def list_graphs(beamline: str | None = None, keywords: Keywords | None = None) -> pd.DataFrame:
     """The datasets' graphs: all, or those of a beamline, or those whose name contains every keyword."""
-    catalogue = fetching.catalogue()
+    catalogue = loader.catalogue()
     selection = Selection(catalogue, {"beamline": beamline or None})
     rows = set(selection.rows).intersection(*(_in_name(catalogue, keyword) for keyword in _split(keywords)))
     found = [_summary(catalogue, row) for row in sorted(rows)]
@@ -173,7 +173,7 @@ def triples(
 
     An IRI may have a usual prefix, as in `chess:beamEnergy` or `dct:creator`.
     """
-    catalogue = fetching.catalogue()
+    catalogue = loader.catalogue()
     selection = Selection(catalogue, {"beamline": beamline or None})
     graphs = [catalogue.datasets[row] for row in selection.rows] if beamline else sorted(catalogue.graphs)
     if graph:
@@ -193,7 +193,7 @@ def describe(iri: str) -> pd.DataFrame:
     """Every triple that has `iri` as its subject or object. A graph IRI or a DID gives that dataset's triples."""
     if not isinstance(iri, str) or not iri.strip():
         raise UsageError("describe needs an IRI, such as a value in the graph column of another table.")
-    catalogue = fetching.catalogue()
+    catalogue = loader.catalogue()
     wanted, whole = _expand(catalogue, iri), _graph(catalogue, iri)
     found = [
         (t.s, t.p, t.o, name)
@@ -207,7 +207,7 @@ def describe(iri: str) -> pd.DataFrame:
 @_table_tool(main=False)
 def beamlines() -> pd.DataFrame:
     """The beamlines that the catalog service lists or that have datasets, with their titles and types."""
-    catalogue, node = fetching.catalogue(), Node()
+    catalogue, node = loader.catalogue(), Node()
     known = dict.fromkeys(catalogue.columns["beamline"].rows, ("", ""))
     try:
         problem = "" if node.urls.catalog_url else "No catalog service is configured."

@@ -8,11 +8,14 @@ from typing import Any
 
 from workbench import errors
 from workbench.calls import recorder
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.errors import FormatError, ModelError, ServiceError, UsageError, WorkbenchError
-from workbench.tools.foxden import configuration, downloads, fetching, node, planner, processing, processors
+from workbench.tools.foxden import configuration
+from workbench.tools.foxden.actions import downloads, processing, processors
 from workbench.tools.foxden.answers import STATE_VERSION, Answer
-from workbench.tools.foxden.plans import Plan
+from workbench.tools.foxden.node import client, loader
+from workbench.tools.foxden.plan import by_model
+from workbench.tools.foxden.plan.plans import Plan
 from workbench.tools.registry import tool
 
 Earlier = Answer | Mapping[str, Any]
@@ -73,7 +76,7 @@ def respond(
     turns = [earlier] if isinstance(earlier, Answer | Mapping) else list(earlier)[-REMEMBERED:]
     states = [turn.state if isinstance(turn, Answer) else turn for turn in turns]
     answer = recorder.call("foxden.ask", [question, states, model], lambda: _search(question, states, model))
-    with node.watching(answer.trace["node_api_calls"]):
+    with client.watching(answer.trace["node_api_calls"]):
         answer = act(answer, processor, yes) if allow_actions else _withheld(answer)
     answer.trace["duration_ms"] = round(1000 * (time.monotonic() - started))
     return answer
@@ -89,10 +92,10 @@ def _turn(state: Any) -> tuple[str, Plan] | None:
 
 def _search(question: str, states: list[Any], model: str | None) -> Answer:
     config, earlier = configuration.current(), [turn for state in states if (turn := _turn(state))]
-    spec, urls = planner.choose(config, model), node.Node().urls
+    spec, urls = by_model.choose(config, model), client.Node().urls
     environment = {"agent_mode": spec.provider, "model": spec.name} if spec else {"agent_mode": "heuristic"}
     trace: dict[str, Any] = {
-        "timestamp": node.now(),
+        "timestamp": client.now(),
         "environment": {
             **environment,
             "data_url": mask(urls.data_url),
@@ -103,13 +106,13 @@ def _search(question: str, states: list[Any], model: str | None) -> Answer:
         "llm_calls": [],
         "node_api_calls": [],
     }
-    asking = planner.Planner(spec, config.agent, trace) if spec else None
+    asking = by_model.Planner(spec, config.agent, trace) if spec else None
     try:
         if spec and spec.provider == "ollama" and not earlier:
-            planner.check_ollama(spec)
-        with node.watching(trace["node_api_calls"]):
+            by_model.check_ollama(spec)
+        with client.watching(trace["node_api_calls"]):
             if asking:
-                answer = asking.answer(question, fetching.catalogue(), earlier)
+                answer = asking.answer(question, loader.catalogue(), earlier)
             else:
                 answer = _without_model(question, [plan for _, plan in earlier])
     except (ServiceError, ModelError) as error:
@@ -120,16 +123,16 @@ def _search(question: str, states: list[Any], model: str | None) -> Answer:
 
 
 def _without_model(question: str, earlier: list[Plan]) -> Answer:
-    from workbench.tools.foxden import heuristic  # its patterns take a while to compile
+    from workbench.tools.foxden.plan import by_rules  # its patterns take a while to compile
 
-    catalogue = fetching.catalogue()
-    reading = heuristic.read(question, catalogue, earlier)
+    catalogue = loader.catalogue()
+    reading = by_rules.read(question, catalogue, earlier)
     try:
         tables = [call.run() for call in reading.plan.calls]
     except UsageError as error:
         return Answer(question, Plan(reading.plan.intent, clarification=str(error)), remarks=reading.notes)
     empty = tables and all(table.empty for table in tables)
-    looser = heuristic.loosen(question, reading, catalogue, earlier) if empty else None
+    looser = by_rules.loosen(question, reading, catalogue, earlier) if empty else None
     suggestion = Answer(question, looser, [call.run() for call in looser.calls]) if looser else None
     return Answer(question, reading.plan, tables, reading.notes, suggestion)
 

@@ -7,10 +7,11 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from workbench.calls.codec import storable
+from workbench.display.sanitize import fragment
 from workbench.errors import NotFound, UsageError
-from workbench.markup import fragment
-from workbench.tools.foxden import display, fetching, names, rdf
-from workbench.tools.foxden.catalogue import STAND_IN
+from workbench.tools.foxden import display
+from workbench.tools.foxden.node import loader, names, rdf
+from workbench.tools.foxden.node.catalogue import STAND_IN
 from workbench.tools.registry import recorded, tool
 
 VERSION = 1
@@ -85,7 +86,7 @@ def metadata(did: str) -> Dataset:
 
 
 def _look_up(wanted: list[str]) -> tuple[list[Dataset], list[str]]:
-    catalogue = fetching.catalogue()
+    catalogue = loader.catalogue()
     rows = list(dict.fromkeys(catalogue.row_of[name] for name in wanted if name in catalogue.row_of))
     found = [
         Dataset(

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, ParseError
 from workbench import settings
 from workbench.calls import http
 from workbench.errors import NotFound, ServiceError, Unavailable
-from workbench.tools.literature.pacing import turn_at
 from workbench.tools.literature.paper import Paper, tidy
+from workbench.tools.literature.rate_limit import turn_at
 
 _ATOM = "{http://www.w3.org/2005/Atom}"
 _CLIENT = http.Client("arXiv", remedy="Check the network and WORKBENCH_ARXIV_URL, or try again later.")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from workbench import settings
-from workbench.calls.masking import mask
+from workbench.calls.secrets import mask
 from workbench.files import write_atomically
 from workbench.tools.literature import arxiv, scholar
 

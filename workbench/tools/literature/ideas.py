@@ -7,11 +7,11 @@ from workbench import models
 from workbench.errors import NotFound, ServiceError, UsageError
 from workbench.models.prompts import render
 from workbench.text import shorten
-from workbench.tools.literature.finding import find_paper_ids
+from workbench.tools.literature.api import find_paper_ids
+from workbench.tools.literature.full_text import summarize_paper
 from workbench.tools.literature.paper import identify
-from workbench.tools.literature.reading import summarize_paper
 from workbench.tools.registry import tool
-from workbench.tools.research import checks
+from workbench.tools.research import arguments
 
 _SUMMARY_CHARACTERS = 40_000  # for all the papers together
 _PROSE = ("rationale", "expected_results", "potential_impact")
@@ -40,8 +40,8 @@ def ideate_tasks_from_papers(
     that were read). The two ratings are the model's guesses. The least likely outcome comes first, and of equals
     the more significant. `prompt` says what kind of task is wanted. Papers that were passed over are printed.
     """
-    wanted = checks.count("n_tasks", n_tasks, 1, 30)
-    summaries = _summaries(corpus_ids, checks.count("n_papers", n_papers, 1, 100), model)
+    wanted = arguments.count("n_tasks", n_tasks, 1, 30)
+    summaries = _summaries(corpus_ids, arguments.count("n_papers", n_papers, 1, 100), model)
     each = _SUMMARY_CHARACTERS // len(summaries)
     request = render(
         "literature/ideas",
@@ -64,7 +64,7 @@ def ideate_tasks_for_topic(
     topic: str, n_papers: int = 10, n_tasks: int = 10, *, model: str | None = None
 ) -> list[dict[str, Any]]:
     """Search for papers on `topic`, and draw tasks from them as `ideate_tasks_from_papers` does."""
-    found = find_paper_ids(topic, checks.count("n_papers", n_papers, 1, 100))
+    found = find_paper_ids(topic, arguments.count("n_papers", n_papers, 1, 100))
     if not found:
         raise NotFound(f"No paper was found for {topic!r}. Use fewer or more usual keywords.")
     return ideate_tasks_from_papers(topic, found, n_papers, n_tasks, model=model)

@@ -7,8 +7,8 @@ from urllib.parse import quote
 from workbench import settings
 from workbench.calls import http
 from workbench.errors import NotFound, Throttled, Unavailable
-from workbench.tools.literature.pacing import turn_at
 from workbench.tools.literature.paper import Paper, PaperId, tidy
+from workbench.tools.literature.rate_limit import turn_at
 
 MOST_RESULTS = 1000
 FIELDS = ("corpusId", "title", "authors", "year", "abstract", "url", "externalIds", "openAccessPdf")

@@ -4,18 +4,18 @@ Only `explain` and `ask_json` use a model, and nothing here changes state in Pan
 Only `diagnose_log` and `ask_json` read local files.
 """
 
-from workbench.tools.pandawms.answers import Answer, ask_json, explain
-from workbench.tools.pandawms.catalog import Code
-from workbench.tools.pandawms.diagnosis import Diagnosis
-from workbench.tools.pandawms.excerpts import Evidence
-from workbench.tools.pandawms.jobs import diagnose_job, diagnose_log, job, log_files, read_log
-from workbench.tools.pandawms.lookup import code, codes
-from workbench.tools.pandawms.records import Job, Listing, Queue, Task
+from workbench.tools.pandawms.api.error_codes import code, codes
+from workbench.tools.pandawms.api.error_reports import errors
+from workbench.tools.pandawms.api.explanations import Answer, ask_json, explain
+from workbench.tools.pandawms.api.jobs import diagnose_job, diagnose_log, job, log_files, read_log
+from workbench.tools.pandawms.api.sites import queue, queues
+from workbench.tools.pandawms.api.tasks import task, task_jobs, triage
+from workbench.tools.pandawms.diagnose.code_table import Code
+from workbench.tools.pandawms.diagnose.diagnosis import Diagnosis
+from workbench.tools.pandawms.failures.summary import Triage
+from workbench.tools.pandawms.logs.excerpts import Evidence
+from workbench.tools.pandawms.monitor.records import Job, Listing, Queue, Task
 from workbench.tools.pandawms.references import Reference, parse_reference
-from workbench.tools.pandawms.reports import errors
-from workbench.tools.pandawms.sites import queue, queues
-from workbench.tools.pandawms.summary import Triage
-from workbench.tools.pandawms.tasks import task, task_jobs, triage
 
 __all__ = [
     "Answer",

@@ -5,8 +5,8 @@ import dataclasses
 from workbench import settings
 from workbench.calls.health import Check
 from workbench.errors import WorkbenchError
-from workbench.tools.pandawms import rules
-from workbench.tools.pandawms.client import DEFAULT_URL, Monitor
+from workbench.tools.pandawms.diagnose import rules
+from workbench.tools.pandawms.monitor.client import DEFAULT_URL, Monitor
 
 
 def checks() -> list[Check]:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from workbench.calls import log, recorder
 from workbench.errors import ServiceError, UsageError
-from workbench.tools.pandawms import cache, reports
-from workbench.tools.pandawms.client import Monitor
-from workbench.tools.pandawms.records import Listing
+from workbench.tools.pandawms.api import error_reports
+from workbench.tools.pandawms.monitor import cache
+from workbench.tools.pandawms.monitor.client import Monitor
+from workbench.tools.pandawms.monitor.records import Listing
 from workbench.tools.pandawms.references import count
 
 _POLL_SECONDS = 0.5
@@ -32,13 +33,13 @@ def maintain(
     folder = Path(cache_dir).expanduser().absolute() if cache_dir else monitor.cache.folder
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Give a folder for the reports.")
-    due = {hours: 0 if force else _seconds_left(monitor, folder, hours) for hours in reports.PERIODS}
+    due = {hours: 0 if force else _seconds_left(monitor, folder, hours) for hours in error_reports.PERIODS}
     due = {hours: time.monotonic() + seconds for hours, seconds in due.items()}
     _tidy(monitor, folder)
     while once or alive():
         for hours in [hours for hours, moment in due.items() if moment <= time.monotonic()]:
             outcome = _refresh(monitor, folder, hours)
-            pause = _RETRY_SECONDS if isinstance(outcome, ServiceError) else reports.PERIODS[hours]
+            pause = _RETRY_SECONDS if isinstance(outcome, ServiceError) else error_reports.PERIODS[hours]
             due[hours] = time.monotonic() + pause
             _tidy(monitor, folder)
             yield hours, outcome
@@ -68,19 +69,19 @@ def _watch(pid: int) -> Callable[[], bool]:
 
 
 def _seconds_left(monitor: Monitor, folder: Path, hours: int) -> float:
-    stored = cache.load(reports.report_path(folder, monitor, hours))
-    return reports.PERIODS[hours] - stored[1] if stored and stored[1] >= 0 else 0
+    stored = cache.load(error_reports.report_path(folder, monitor, hours))
+    return error_reports.PERIODS[hours] - stored[1] if stored and stored[1] >= 0 else 0
 
 
 def _refresh(monitor: Monitor, folder: Path, hours: int) -> Listing | ServiceError:
-    path = reports.report_path(folder, monitor, hours)
+    path = error_reports.report_path(folder, monitor, hours)
     before = cache.load(path)
     try:
-        report = reports.fetch_report(monitor, hours, None, before[0] if before else None)
+        report = error_reports.fetch_report(monitor, hours, None, before[0] if before else None)
     except ServiceError as error:
         return error  # the old report stays, and shows its age
     cache.save(path, report)
-    return reports.as_listing(report, [])
+    return error_reports.as_listing(report, [])
 
 
 def _tidy(monitor: Monitor, folder: Path) -> None:
@@ -88,7 +89,7 @@ def _tidy(monitor: Monitor, folder: Path) -> None:
     monitor.cache.put("reports", "folder", str(folder))
     cache.prune()
     for path in folder.glob("errors-*.json"):
-        stored = cache.load(path) if reports.REPORT_NAME.fullmatch(path.name) else None
+        stored = cache.load(path) if error_reports.REPORT_NAME.fullmatch(path.name) else None
         if stored and stored[1] > cache.KEPT_SECONDS:
             with contextlib.suppress(OSError):
                 path.unlink()

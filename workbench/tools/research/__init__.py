@@ -1,8 +1,12 @@
 """Tools for studying language models: ask, map over a table, score, compare, and find weak spots."""
 
-from workbench.tools.research.asking import call_llm, call_llm_json, call_llm_multiple_choice
 from workbench.tools.research.categories import examples_in_category, ideate_categories
-from workbench.tools.research.comparing import Comparison, compare_scores, pearson_strength, spearman_strength
+from workbench.tools.research.comparisons import (
+    Comparison,
+    compare_scores,
+    pearson_strength,
+    spearman_strength,
+)
 from workbench.tools.research.datasets import (
     answer_questions,
     answer_questions_multiple_choice,
@@ -10,8 +14,9 @@ from workbench.tools.research.datasets import (
     score_answers,
 )
 from workbench.tools.research.lists import llm_list, llm_list_json
-from workbench.tools.research.mapping import map_dataframe, map_dataframe_json, map_dataframe_multiple_choice
-from workbench.tools.research.reporting import write_report
+from workbench.tools.research.maps import map_dataframe, map_dataframe_json, map_dataframe_multiple_choice
+from workbench.tools.research.report import write_report
+from workbench.tools.research.single_calls import call_llm, call_llm_json, call_llm_multiple_choice
 
 __all__ = [
     "Comparison",

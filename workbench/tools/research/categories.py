@@ -8,11 +8,11 @@ import pandas as pd
 
 from workbench.errors import UsageError
 from workbench.tools.registry import tool
-from workbench.tools.research import checks, sorting, statistics
-from workbench.tools.research.comparing import figure
-from workbench.tools.research.filling import digest
-from workbench.tools.research.sorting import Category
-from workbench.tools.research.workers import DEFAULT_WORKERS
+from workbench.tools.research import arguments, classify, statistics
+from workbench.tools.research.classify import Category
+from workbench.tools.research.comparisons import figure
+from workbench.tools.research.fill_table import digest
+from workbench.tools.research.row_pool import DEFAULT_WORKERS
 
 _LEVEL = 0.05
 _FEWEST_ITEMS = 30
@@ -52,13 +52,14 @@ def ideate_categories(
     Say how many were tried. One that is not confirmed may still be real: see its interval.
     """
     sign = _sign(highlow)
-    wanted = 5 if n is None else checks.count("n", n, 1, 30)
+    wanted = 5 if n is None else arguments.count("n", n, 1, 30)
     rows = pd.DataFrame(
         {
             "item": [
-                None if checks.is_missing(item) else str(item) for item in checks.column(dataset, item_col)
+                None if arguments.is_missing(item) else str(item)
+                for item in arguments.column(dataset, item_col)
             ],
-            "score": checks.scores(checks.column(dataset, score_col)).to_numpy(),
+            "score": arguments.scores(arguments.column(dataset, score_col)).to_numpy(),
         }
     ).dropna()
     items = rows.groupby("item")["score"].mean()
@@ -68,7 +69,7 @@ def ideate_categories(
     if obstacle := _obstacle(items, seen):
         return _report([_describe(_EVERYTHING, rows["score"], rows["score"], sign, None)], obstacle)
 
-    categories, column = sorting.propose_and_sort(dataset, item_col, seen, highlow, wanted, model, workers)
+    categories, column = classify.propose_and_sort(dataset, item_col, seen, highlow, wanted, model, workers)
     memberships = dataset[column].tolist()
     rows = rows.loc[[row for row in rows.index if memberships[row]]]
     held_out = rows[~rows["item"].isin(seen.index)]
@@ -103,13 +104,13 @@ def examples_in_category(
         raise UsageError(
             "category_row has no data_cat_col. Pass one row of what ideate_categories returned, such as .iloc[1]."
         )
-    scores = checks.scores(checks.column(dataset, score_col)).to_numpy()
+    scores = arguments.scores(arguments.column(dataset, score_col)).to_numpy()
     members = np.arange(len(dataset))
     if category_row.name != 0:
-        memberships = checks.column(dataset, category_row["data_cat_col"])
+        memberships = arguments.column(dataset, category_row["data_cat_col"])
         members = np.flatnonzero([_is_member(entries, category_row.name) for entries in memberships])
     ranked = members[np.argsort(-sign * scores[members], kind="stable")]
-    return dataset.iloc[ranked[: checks.count("n", n, 0, 10**12)]]
+    return dataset.iloc[ranked[: arguments.count("n", n, 0, 10**12)]]
 
 
 def _sign(highlow: str) -> int:
@@ -123,7 +124,9 @@ def _is_member(entries: Any, number: Any) -> bool:
         raise UsageError(
             "The categories column holds text, as after a CSV file. Convert it with ast.literal_eval."
         )
-    return not checks.is_missing(entries) and any(e["index"] == number and e["score"] > 0.5 for e in entries)
+    return not arguments.is_missing(entries) and any(
+        e["index"] == number and e["score"] > 0.5 for e in entries
+    )
 
 
 def _obstacle(items: pd.Series, seen: pd.Series) -> str | None:
@@ -214,7 +217,8 @@ def _report(tried: list[dict[str, Any]], note: str) -> pd.DataFrame:
     result = pd.DataFrame(tried).loc[[0, *sorted(found, key=lambda number: -tried[number]["signal"])]]
     # None for NaN, since pandas compares attrs when it joins tables.
     plain = [
-        {key: None if checks.is_missing(value) else value for key, value in entry.items()} for entry in tried
+        {key: None if arguments.is_missing(value) else value for key, value in entry.items()}
+        for entry in tried
     ]
     result.attrs = {"note": note, "tried": plain}
     return result

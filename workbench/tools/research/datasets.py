@@ -9,14 +9,14 @@ import pandas as pd
 from workbench.models.prompts import render
 from workbench.text import one_line, printable
 from workbench.tools.registry import tool
-from workbench.tools.research import checks, statistics
-from workbench.tools.research.asking import ask_json
-from workbench.tools.research.comparing import figure
-from workbench.tools.research.filling import Job, Values, fill
+from workbench.tools.research import arguments, statistics
+from workbench.tools.research.comparisons import figure
+from workbench.tools.research.fill_table import Job, Values, fill
 from workbench.tools.research.lists import llm_list
-from workbench.tools.research.mapping import choice_job, text_job
+from workbench.tools.research.maps import choice_job, text_job
+from workbench.tools.research.row_pool import DEFAULT_WORKERS
+from workbench.tools.research.single_calls import ask_json
 from workbench.tools.research.templates import Template
-from workbench.tools.research.workers import DEFAULT_WORKERS
 
 _ROWS_SHOWN = 10
 
@@ -95,7 +95,7 @@ def score_answers(
     stays so, or the row has no answer, the score is NaN and `<score_col>_error` says why. Prints the table and
     the mean with its interval. Changes the table and returns it; see `map_dataframe` for the rest.
     """
-    top = checks.count("score_range", score_range, 1, 1_000_000)
+    top = arguments.count("score_range", score_range, 1, 1_000_000)
     reason_col = f"{score_col}_justification"
 
     def ask(prompt: str) -> Values:

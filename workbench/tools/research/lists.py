@@ -10,8 +10,8 @@ from workbench.errors import MaxRetriesExceeded, UsageError
 from workbench.models.prompts import render
 from workbench.text import one_line
 from workbench.tools.registry import tool
-from workbench.tools.research import checks
-from workbench.tools.research.asking import ask_json, shape_of
+from workbench.tools.research import arguments
+from workbench.tools.research.single_calls import ask_json, shape_of
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ def _collect(
 ) -> list[T]:
     if not isinstance(prompt, str) or not prompt.strip():
         raise UsageError("The prompt must be text that says what to list.")
-    wanted = None if n is None else checks.count("n", n, 0, MOST_ITEMS)
+    wanted = None if n is None else arguments.count("n", n, 0, MOST_ITEMS)
     found: dict[str, T] = {}
     barren = 0
     while wanted is None or len(found) < wanted:
@@ -95,7 +95,7 @@ def _collect(
         if wanted is None:
             total = _count_in(prompt) if stated is None else stated
             wanted = (
-                checks.count("The number of items", total, 1, MOST_ITEMS) if total else len(found) or None
+                arguments.count("The number of items", total, 1, MOST_ITEMS) if total else len(found) or None
             )
     return list(found.values())[:wanted]
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import UsageError
-from workbench.tools.research import checks
+from workbench.tools.research import arguments
 
 _BRACES = re.compile(r"\{\{(\w[\w ]*)\}\}|\{([^{}]+)\}")
 _NAME_AND_FORMAT = re.compile(r"([^!:\[.]+)((?:\[\w+\]|\.[a-zA-Z]\w*)*(?:![rsa])?(?::[^\s'\"]*)?)")
@@ -46,17 +46,17 @@ class Template:
     def __init__(self, text: str, frame: pd.DataFrame) -> None:
         if not isinstance(text, str) or not text.strip():
             raise UsageError("The prompt template must be text, such as 'Answer briefly: {question}'.")
-        self._labels = {str(label): label for label in checks.table(frame).columns}
+        self._labels = {str(label): label for label in arguments.table(frame).columns}
         self._parts = self._as_format_string(text) or self._leniently(text, frame)
         self.columns = list(dict.fromkeys(part.column for part in self._parts if isinstance(part, _Field)))
 
     def prompts(self, frame: pd.DataFrame) -> list[str | Missing]:
-        values = {name: checks.column(frame, name).tolist() for name in self.columns}
+        values = {name: arguments.column(frame, name).tolist() for name in self.columns}
         return [self._fill({name: values[name][row] for name in values}) for row in range(len(frame))]
 
     def _fill(self, row: dict[Hashable, Any]) -> str | Missing:
         for name, value in row.items():
-            if checks.is_missing(value):
+            if arguments.is_missing(value):
                 return Missing(name)
         text = "".join(part if isinstance(part, str) else part.fill(row[part.column]) for part in self._parts)
         return text if text.strip() else Missing(self.columns[0])
@@ -105,7 +105,7 @@ def _refuse_misspelling(inside: str, before: str, frame: pd.DataFrame) -> None:
     in_latex = re.search(r"(\\[a-zA-Z]+(\{[^{}]*\})*|[_^])$", before[-200:])
     if not re.fullmatch(r"[\w -]+", name) or in_latex:
         return
-    if name.isidentifier() or checks.nearest_column(frame, name):
+    if name.isidentifier() or arguments.nearest_column(frame, name):
         raise UsageError(
-            f"{checks.no_such_column(frame, name)} To keep the braces in the prompt, write {{{{{name}}}}}."
+            f"{arguments.no_such_column(frame, name)} To keep the braces in the prompt, write {{{{{name}}}}}."
         )

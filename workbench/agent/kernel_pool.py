@@ -1,0 +1,76 @@
+"""The kernel that this process keeps between runs, and which run's variables it holds."""
+
+import atexit
+import contextlib
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from IPython.core.getipython import get_ipython
+
+from workbench.errors import RunBusy, UsageError
+from workbench.kernel.child.kernel import ChildKernel
+from workbench.kernel.here.kernel import HereKernel
+from workbench.kernel.interface import Kernel
+from workbench.runs.history import History
+
+Kind = Literal["here", "child"]
+
+
+@dataclass
+class KernelHandle:
+    kernel: Kernel
+    holds: tuple[Path, int] | None = None  # a run folder, and how many of its cells
+    keep: bool = False  # whether a child kernel stays alive afterwards
+
+    def has_variables_of(self, folder: Path, history: History, wholly: bool) -> bool:
+        return self.holds == (folder, len(history.cells)) and self.kernel.is_intact(wholly)
+
+
+_kept: dict[Kind, KernelHandle] = {}
+_here_in_use = threading.Lock()
+
+
+def choose(kind: str | None) -> Kind:
+    if kind is None:
+        return "child" if get_ipython() is None else "here"
+    if kind not in ("here", "child"):
+        raise UsageError(f"There is no kernel {kind!r}. Choose 'here' (your own namespace) or 'child'.")
+    return "here" if kind == "here" else "child"
+
+
+@contextlib.contextmanager
+def lease(kind: Kind, directory: Path) -> Iterator[KernelHandle]:
+    """Child kernels may run side by side, and end with the lease. The user's namespace takes one run at a time."""
+    if kind == "here" and not _here_in_use.acquire(blocking=False):
+        raise RunBusy(
+            "A run is already working among your variables. Wait for it, stop it, or use kernel='child'."
+        )
+    with contextlib.ExitStack() as stack:
+        if kind == "here":
+            stack.callback(_here_in_use.release)
+        held = _kept.pop(kind, None)
+        if held is None or (isinstance(held.kernel, HereKernel) and not held.kernel.is_current()):
+            held = KernelHandle(HereKernel() if kind == "here" else ChildKernel(directory))
+        held.keep = False
+        stack.callback(_give_back, kind, held)
+        yield held
+
+
+def _give_back(kind: Kind, held: KernelHandle) -> None:
+    if kind == "child" and not held.keep:
+        held.kernel.close()
+        return
+    held.kernel.detach()
+    if displaced := _kept.pop(kind, None):
+        displaced.kernel.close()
+    _kept[kind] = held
+
+
+@atexit.register
+def release() -> None:
+    """End the child kernel that `py()` or the prompt kept alive."""
+    if held := _kept.pop("child", None):
+        held.kernel.close()

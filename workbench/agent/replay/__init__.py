@@ -1,0 +1,1 @@
+"""Replaying a run: for `verify`, for resuming, and for Run All."""

@@ -1,0 +1,126 @@
+"""What a run hands back."""
+
+import functools
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+from workbench.calls.usage import Usage
+from workbench.display import sanitize
+from workbench.runs import notebook, numbers
+from workbench.runs.events import Result
+from workbench.runs.history import History
+from workbench.text import printable
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run:
+    """A run that has ended. It unpacks as `result, report_filestem, summary`.
+
+    `result` is `done`, or why not. `replaced` holds your variables that cells rebound or changed, as they were.
+    """
+
+    result: Result
+    summary: str
+    folder: Path
+    usage: Usage
+    replaced: dict[str, Any]
+    _history: History = field(repr=False)
+
+    @classmethod
+    def of(cls, folder: Path, history: History, replaced: dict[str, Any] | None = None) -> Self:
+        assert history.ending
+        return cls(
+            history.ending.result, history.ending.summary, folder, history.usage, replaced or {}, history
+        )
+
+    @property
+    def report_filestem(self) -> str:
+        return str(self.folder / "report")
+
+    @property
+    def report(self) -> Path | None:
+        """The HTML report, if one was written."""
+        path = self.folder / "report.html"
+        return path if path.exists() else None
+
+    @property
+    def notebook(self) -> Path:
+        return self.folder / notebook.FILE_NAME
+
+    @functools.cached_property
+    def numbers(self) -> "list[numbers.Number]":
+        """Each number of the report and the summary: computed, stated or untraced, and by which cell."""
+        return numbers.check(self._history)
+
+    @property
+    def untraced(self) -> list[str]:
+        """The numbers that no cell's output shows."""
+        return list(dict.fromkeys(number.text for number in self.numbers if number.status == "untraced"))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((self.result, self.report_filestem, self.summary))
+
+    def __len__(self) -> int:
+        return 3
+
+    def __getitem__(self, key: Any) -> Any:
+        """By position, or by the keys of the dictionary that later releases of Ai2's Panda return."""
+        if not isinstance(key, str):
+            return tuple(self)[key]
+        counts = [{**vars(spend), "total_tokens": spend.total_tokens} for spend in self.usage.models]
+        return dict(
+            zip(("result_flag", "report_pathstem", "summary", "token_counts"), (*self, counts), strict=True)
+        )[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "result": self.result,
+            "summary": self.summary,
+            "folder": str(self.folder),
+            "untraced": self.untraced,
+            "notebook": str(self.notebook),
+            "report": self.report and str(self.report),
+            "model": self._history.model,
+            "usage": self["token_counts"],
+        }
+
+    def facts(self) -> dict[str, str]:
+        """What to tell the user after the summary."""
+        facts = {
+            "Note": self._history.task.provenance
+            if self._history.recorded_model or self._history.task.stand_ins
+            else "",
+            "Not shown by any cell": ", ".join(self.untraced),
+            "Changed; the originals are in run.replaced": ", ".join(self.replaced),
+            "Usage": str(self.usage),
+            "Notebook": _nearby(self.notebook),
+            "Report": _nearby(self.report) if self.report else "",
+        }
+        return {name: value for name, value in facts.items() if value}
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self.result}: {self.summary}",
+            *(f"{name}: {value}" for name, value in self.facts().items()),
+        ]
+        return printable("\n".join(lines))
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f"<div><b>{name}:</b> {_linked(name, value)}</div>" for name, value in self.facts().items()
+        )
+        return f"<div><b>{self.result}</b>{sanitize.markdown(self.summary)}<small>{rows}</small></div>"
+
+
+def _nearby(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _linked(name: str, value: str) -> str:
+    if name in ("Notebook", "Report") and not Path(value).is_absolute():
+        return f'<a href="./{quote(Path(value).as_posix())}" target="_blank">{html.escape(value)}</a>'
+    return html.escape(value)

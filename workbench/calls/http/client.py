@@ -1,0 +1,306 @@
+"""A small HTTP client for tools: time-outs, retries, size limits, logging and errors that say what to do.
+
+It holds no connection between requests, so there is nothing to close, and threads can share one.
+"""
+
+import json
+import re
+import time
+import uuid
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlencode, urljoin, urlsplit
+
+from workbench._version import __version__
+from workbench.calls import log
+from workbench.calls.http import retry, transport
+from workbench.calls.secrets import MASK, mask
+from workbench.errors import AccessDenied, ConfigurationError, NotFound, ServiceError, Unavailable
+from workbench.text import one_line, printable
+
+T = TypeVar("T")
+
+_MOST_REDIRECTS = 5
+_ERROR_BYTES = 64_000
+_PUBLIC_HEADERS = {"accept", "accept-encoding", "content-type", "range", "user-agent"}
+_SECRET_PARAMETER = re.compile(r"(?i)([?&][\w-]*(?:key|token|secret|password|signature)=)[^&#]*")
+
+
+@dataclass(frozen=True)
+class Response:
+    """A server's answer. `url` is where it came from, after redirects; header names are in lower case."""
+
+    url: str
+    status: int
+    headers: Mapping[str, str] = field(repr=False)
+    content: bytes = field(default=b"", repr=False)
+
+    @property
+    def text(self) -> str:
+        charset = re.search(r"(?i)charset=\"?(?!utf-?8)([\w-]+)", self.headers.get("content-type", ""))
+        try:
+            return self.content.decode(charset[1] if charset else "utf-8-sig", "replace")
+        except LookupError:
+            return self.content.decode("utf-8-sig", "replace")
+
+    def json(self) -> Any:
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            raise Unavailable(
+                f"{_shown(self.url)} did not answer with valid JSON, but with: "
+                f"{_excerpt(self.text) or 'nothing'}. Check the address, and whether it needs a login."
+            ) from None
+
+
+@dataclass(frozen=True)
+class _Request:
+    method: str
+    url: str
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Client:
+    """Calls one service, which messages call `service` ("The PanDA monitor").
+
+    Failures raise `NotFound`, `AccessDenied`, `Throttled`, `Unavailable` or, for any other status,
+    `ServiceError`. A status in a request's `allow` is returned instead. `headers` never follow a
+    redirect to another host.
+    """
+
+    service: str
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 30  # seconds of silence; an answer held in memory may take four times that in all
+    attempts: int = 3  # for a server's error; 1 turns every retry off
+    patience: float = 60  # seconds that may be spent pausing between attempts
+    max_bytes: int = 256 * 2**20  # of an answer held in memory
+    remedy: str = ""  # what to do if the service is down, such as which setting holds its address
+    login_remedy: str = "Check the token."
+
+    def get(
+        self,
+        url: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        allow: Container[int] = (),
+    ) -> Response:
+        """Fetch `url`. Parameters that are None are left out."""
+        request = self._request("GET", url, params, headers)
+        return self._send(request, self._read, allow, limit=4 * self.timeout)
+
+    def post(
+        self,
+        url: str,
+        body: Any,
+        *,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+        allow: Container[int] = (),
+        repeatable: bool = False,
+    ) -> Response:
+        """Send `body`: bytes as they are, anything else as JSON.
+
+        Unless it is `repeatable`, it is sent again only if it certainly had no effect.
+        """
+        if not isinstance(body, bytes):
+            body = json.dumps(body, allow_nan=False).encode()
+            headers = {"content-type": "application/json", **(headers or {})}
+        request = self._request("POST", url, params, headers, body)
+        return self._send(request, self._read, allow, limit=4 * self.timeout, repeatable=repeatable)
+
+    def stream(
+        self,
+        url: str,
+        consume: Callable[[Response, Iterator[bytes]], T],
+        params: Mapping[str, Any] | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+    ) -> T:
+        """Return `consume(response, chunks)`. It runs in another thread, and afresh for each attempt."""
+        return self._send(self._request("GET", url, params, headers), consume, (), limit=None)
+
+    def download(
+        self,
+        url: str,
+        path: Path,
+        params: Mapping[str, Any] | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        max_bytes: int | None = None,
+    ) -> Response:
+        """Save `url` as `path`, whole or not at all, in constant memory. The response has no content."""
+
+        def save(response: Response, chunks: Iterator[bytes]) -> Response:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = path.with_name(f".{uuid.uuid4().hex}.part")
+            try:
+                with partial.open("wb") as file:
+                    file.writelines(chunks if max_bytes is None else _limited(response, chunks, max_bytes))
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+            return response
+
+        return self.stream(url, save, params, headers=headers)
+
+    def _read(self, response: Response, chunks: Iterator[bytes]) -> Response:
+        content = b"".join(_limited(response, chunks, self.max_bytes))
+        return Response(response.url, response.status, response.headers, content)
+
+    def _request(
+        self,
+        method: str,
+        url: str,
+        params: Mapping[str, Any] | None,
+        headers: Mapping[str, str] | None,
+        body: bytes | None = None,
+    ) -> _Request:
+        if query := urlencode({k: v for k, v in (params or {}).items() if v is not None}, doseq=True):
+            url += ("&" if "?" in url else "?") + query
+        given = [("user-agent", f"panda-workbench/{__version__}"), *self.headers.items()]
+        merged = {name.lower(): value.strip() for name, value in [*given, *(headers or {}).items()]}
+        for name, value in merged.items():
+            if not (value.isascii() and value.isprintable()):
+                raise ConfigurationError(
+                    f"The {name} header for {self.service} holds a line break or a character outside ASCII. "
+                    "Copy the token again."
+                )
+        return _Request(method, url, merged, body)
+
+    def _send(
+        self,
+        request: _Request,
+        consume: Callable[[Response, Iterator[bytes]], T],
+        allow: Container[int],
+        *,
+        limit: float | None,
+        repeatable: bool = True,
+    ) -> T:
+        def attempt() -> T:
+            try:
+                return self._follow(request, consume, allow, limit)
+            except retry.Transient as failure:
+                had_no_effect = failure.throttled or isinstance(failure, transport.Unreachable)
+                if self.attempts == 1 or not (repeatable or had_no_effect):
+                    failure.attempts = 1
+                raise
+
+        endpoint = transport.origin(request.url)
+        return retry.retrying(
+            attempt, endpoint=endpoint, what=self.service, patience=self.patience, remedy=self.remedy
+        )
+
+    def _follow(
+        self,
+        request: _Request,
+        consume: Callable[[Response, Iterator[bytes]], T],
+        allow: Container[int],
+        limit: float | None,
+    ) -> T:
+        for _ in range(_MOST_REDIRECTS + 1):
+            response, results = self._exchange(request, consume, allow, limit)
+            if results:
+                return results[0]
+            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                raise self._failure(request, response)
+            request = self._redirected(request, response)
+        raise Unavailable(f"{self.service} keeps redirecting {_shown(request.url)}. It may want a login.")
+
+    def _exchange(
+        self,
+        request: _Request,
+        consume: Callable[[Response, Iterator[bytes]], T],
+        allow: Container[int],
+        limit: float | None,
+    ) -> tuple[Response, list[T]]:
+        """The response and, if its status was a wanted one, what `consume` made of it."""
+
+        def work(client: Any) -> tuple[Response, list[T]]:
+            with client.stream(
+                request.method, request.url, headers=request.headers, content=request.body
+            ) as got:
+                head = Response(request.url, got.status_code, dict(got.headers))
+                if got.is_success or got.status_code in allow:
+                    return head, [consume(head, got.iter_bytes())]
+                return Response(
+                    head.url, head.status, head.headers, next(got.iter_bytes(_ERROR_BYTES), b"")
+                ), []
+
+        line, started = f"{request.method} {_shown(request.url)}", time.monotonic()
+        if log.enabled("trace"):
+            log.trace(f"{line} {self._hidden(request, (request.body or b'').decode('utf-8', 'replace'))}")
+        response, results = transport.exchange(
+            request.url, work, what=self.service, silence=self.timeout, limit=limit
+        )
+        log.debug(f"{line} -> {response.status} in {time.monotonic() - started:.3f} s")
+        if log.enabled("trace"):
+            whole = results[0] if results and isinstance(results[0], Response) else response
+            log.trace(f"received {self._hidden(request, whole.text)}")
+        return response, results
+
+    def _redirected(self, request: _Request, response: Response) -> _Request:
+        try:
+            url = urljoin(request.url, response.headers["location"])
+            target = transport.origin(url)
+        except ValueError:
+            raise Unavailable(f"{self.service} redirected to something that is not a web address.") from None
+        source = transport.origin(request.url)
+        upgraded = urlsplit(url).port is None and target == source.replace("http:", "https:", 1)
+        same_host = target == source or upgraded
+        if request.body is not None and response.status != 303:
+            if not same_host:
+                raise ServiceError(
+                    f"{self.service} redirected a POST to {_shown(url)}, and it was not sent on. "
+                    "If you trust that address, configure it instead."
+                )
+            return _Request(request.method, url, request.headers, request.body)
+        headers = {
+            name: value for name, value in request.headers.items() if same_host or name in _PUBLIC_HEADERS
+        }
+        return _Request("GET", url, headers)
+
+    def _failure(self, request: _Request, response: Response) -> Exception:
+        said = _excerpt(self._hidden(request, response.text))
+        message = f"{self.service} answered HTTP {response.status} for {_shown(response.url)}"
+        message += f": {said}." if said else "."
+        if response.status in (401, 403, 407):
+            return AccessDenied(f"{message} {self.login_remedy}")
+        if response.status in (404, 410):
+            return NotFound(message)
+        passing = retry.transient_status(response.status, response.headers, message, self.attempts)
+        return passing or ServiceError(message)
+
+    def _hidden(self, request: _Request, text: str) -> str:
+        """`text` without this client's credentials, which servers echo and which may be in no setting."""
+        for name, value in request.headers.items():
+            if name not in _PUBLIC_HEADERS and len(secret := value.rpartition(" ")[2]) >= 8:
+                text = text.replace(secret, MASK)
+        return text
+
+
+def _limited(response: Response, chunks: Iterator[bytes], most: int) -> Iterator[bytes]:
+    too_large = ServiceError(
+        f"{_shown(response.url)} is larger than the limit of {most:,} bytes. Ask for less."
+    )
+    declared = response.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > most:
+        raise too_large
+    size = 0
+    for chunk in chunks:
+        if (size := size + len(chunk)) > most:
+            raise too_large
+        yield chunk
+
+
+def _shown(url: str) -> str:
+    return one_line(re.sub(r"(?<=://)[^/?#]*@", "", _SECRET_PARAMETER.sub(rf"\1{MASK}", url)), 300)
+
+
+def _excerpt(body: str) -> str:
+    words = re.sub(r"(?is)<(style|script)\b.*?(?:</\1>|$)|<[^<>]*>", " ", mask(body[:5000]))
+    return one_line(printable(words), 200).rstrip(".")

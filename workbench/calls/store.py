@@ -1,0 +1,119 @@
+"""`recordings.jsonl`: the outcome of each call that a run's cells made, and what each cost."""
+
+import builtins
+import dataclasses
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from workbench import errors
+from workbench.calls import codec
+from workbench.calls.secrets import mask
+from workbench.calls.usage import Spend
+from workbench.files import append_line, read_lines
+
+FILE_NAME = "recordings.jsonl"
+VERSION = 1
+_PREVIEW_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One call. `cell`, `key` and `occurrence` identify it; `request` is a preview for people."""
+
+    cell: int
+    tool: str
+    key: str
+    occurrence: int
+    request: str
+    result: Any = None  # as `codec` encodes it
+    error: dict[str, str] | None = None  # the class and message of what it raised
+    unstorable: str | None = None  # why the result is not here
+
+    def with_result(self, result: Any) -> Self:
+        try:
+            return dataclasses.replace(self, result=mask(codec.encode(result)))
+        except (codec.NotStorable, RecursionError) as error:
+            return dataclasses.replace(self, unstorable=str(error))
+
+    def with_error(self, error: Exception) -> Self:
+        known = next(cls for cls in type(error).__mro__ if _error_class(cls.__name__) is cls)
+        text = error.args[0] if len(error.args) == 1 and isinstance(error.args[0], str) else str(error)
+        return dataclasses.replace(self, error={"class": known.__name__, "message": mask(text)})
+
+    def outcome(self) -> Any:
+        """Return what the call returned, or raise what it raised."""
+        if self.unstorable:
+            raise errors.ReplayError(f"The result of {self.tool} was not recorded: {self.unstorable}.")
+        if self.error:
+            raise (_error_class(self.error["class"]) or RuntimeError)(self.error["message"])
+        return codec.decode(self.result)
+
+
+@dataclass(frozen=True)
+class Seal:
+    """A digest of some recordings, by which a later change shows even if it alters no output."""
+
+    count: int
+    sha256: str
+
+    @classmethod
+    def of(cls, calls: Sequence[Recording]) -> Self:
+        content = [[call.key, call.occurrence, call.result, call.error] for call in calls]
+        return cls(len(calls), hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest())
+
+
+def _error_class(name: str) -> type[Exception] | None:
+    found = getattr(errors, name, None) or getattr(builtins, name, None)
+    takes_a_message = not name.startswith("Unicode") and name != "ExceptionGroup"
+    return found if isinstance(found, type) and issubclass(found, Exception) and takes_a_message else None
+
+
+def describe(request: Any) -> str:
+    """The request as canonical text. A part with no stored form, such as a function, counts by its name."""
+    return json.dumps(mask(_describable(request)), ensure_ascii=False)
+
+
+def _describable(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_describable(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _describable(item) for key, item in value.items()}
+    try:
+        return codec.encode(value)
+    except codec.NotStorable:
+        return getattr(value, "__qualname__", None) or re.sub(r" at 0x[0-9a-f]+", "", repr(value))
+
+
+def identify(tool: str, scope: str, described: str) -> tuple[str, str]:
+    """A request's key and its preview."""
+    digest = hashlib.sha256("\n".join([tool, scope, described]).encode("utf-8", "backslashreplace"))
+    return digest.hexdigest()[:32], described[:_PREVIEW_LENGTH]
+
+
+def append(folder: Path, entry: Recording | Spend) -> None:
+    kind = "call" if isinstance(entry, Recording) else "spend"
+    append_line(folder / FILE_NAME, {"version": VERSION, "type": kind, **vars(entry)})
+
+
+def read(folder: Path, offset: int = 0) -> Iterator[tuple[Recording | Spend, int]]:
+    """The entries from `offset` on, each with the offset that follows it."""
+    for line, end in read_lines(folder / FILE_NAME, offset):
+        if line.pop("version", VERSION) > VERSION:
+            raise errors.FormatError(f"{folder} was recorded by a later Workbench. Upgrade to open it.")
+        try:
+            entry = Recording(**line) if line.pop("type") == "call" else Spend(**line)
+        except (KeyError, TypeError) as error:
+            raise errors.FormatError(
+                f"{folder / FILE_NAME} is damaged ({error}). Restore it from a copy."
+            ) from None
+        yield entry, end
+
+
+def calls(folder: Path) -> Iterator[Recording]:
+    """Every recorded call of a run, in the order in which they finished."""
+    return (entry for entry, _ in read(folder) if isinstance(entry, Recording))

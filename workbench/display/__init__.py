@@ -1,0 +1,1 @@
+"""Results as text, Markdown and HTML. Text from outside is always escaped."""

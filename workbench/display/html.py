@@ -1,0 +1,54 @@
+"""HTML from parts. Whatever is not already `Markup` is escaped, so text from outside stays text."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+from markupsafe import Markup, escape
+
+from workbench.display import sanitize
+from workbench.text import count as count
+from workbench.text import printable
+
+Tone = Literal["plain", "info", "good", "warn", "bad"]
+
+
+def tag(name: str, classes: str = "", *content: object, **attributes: object) -> Markup:
+    """An element. In an attribute's name `_` stands for `-`, and one that is None or False is left out."""
+    given = {"class": classes or None, **attributes}
+    written = "".join(
+        f' {key.replace("_", "-")}="{_text(value)}"'
+        for key, value in given.items()
+        if value is not None and value is not False
+    )
+    return Markup(f"<{name}{written}>" if name == "img" else f"<{name}{written}>{join(content)}</{name}>")
+
+
+def join(parts: Iterable[object]) -> Markup:
+    return Markup("".join(_text(part) for part in parts if part is not None))
+
+
+def _text(value: object) -> Markup:
+    return value if isinstance(value, Markup) else escape(printable(str(value)))
+
+
+def pill(words: object, tone: Tone = "plain") -> Markup:
+    return tag("span", f"wb-pill wb-{tone}", words)
+
+
+def notice(words: object, tone: Tone = "warn") -> Markup:
+    return tag("div", f"wb-notice wb-{tone}", words, role="alert" if tone == "bad" else None)
+
+
+def prose(text: str) -> Markup:
+    """Markdown, in which HTML shows as text."""
+    return tag("div", "wb-prose", Markup(sanitize.markdown(printable(text))))
+
+
+def file_link(words: str, path: Path) -> Markup:
+    """A link that Jupyter opens. It serves no file by its absolute path, so a distant one is only named."""
+    if not path.is_relative_to(Path.cwd()):
+        return tag("span", "wb-muted", f"{words}: {path}")
+    return tag("a", "", words, href=f"./{quote(os.fsencode(path.relative_to(Path.cwd()).as_posix()))}")

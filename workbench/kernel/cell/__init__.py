@@ -1,0 +1,1 @@
+"""What surrounds a cell in every kernel: output and figure capture, process state, the user's variables."""

@@ -1,0 +1,1 @@
+"""The `child` kernel, a Jupyter kernel in a process of its own."""

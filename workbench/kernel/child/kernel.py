@@ -1,0 +1,188 @@
+"""The `child` kernel: a Jupyter kernel on this interpreter, which can be killed and started again."""
+
+import base64
+import dataclasses
+import json
+import queue
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from workbench.errors import UsageError, WorkbenchError
+from workbench.kernel.cell.output import Collector
+from workbench.kernel.child.process import KernelProcess
+from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
+from workbench.kernel.outputs import Outcome, timed_out
+from workbench.text import printable
+
+_POLL_SECONDS = 0.05
+_INTERRUPT_EVERY = 0.5
+_GRACE_SECONDS = 2.0
+
+
+class _Gone(Exception):
+    """The kernel died, or had to be killed."""
+
+
+class ChildKernel:
+    """The process starts when it is first needed, and again after it has died."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._process: KernelProcess | None = None
+        self._binding: RunBinding | None = None
+
+    def attach(self, binding: RunBinding) -> None:
+        self._binding = binding
+        if self._process:
+            self._call("attach", binding)
+
+    def detach(self) -> list[str]:
+        self._binding = None
+        return list(self._call("detach")) if self.is_intact() else []
+
+    def forget(self) -> None:
+        self.close()
+
+    def describe_variables(self, task: str) -> list[str]:
+        return list(self._call("describe_variables", task)) if self.is_intact() else []
+
+    def is_intact(self, wholly: bool = True) -> bool:
+        return self._process is not None and self._process.death() is None
+
+    def take_replaced(self) -> dict[str, Any]:
+        return {}
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.close()
+
+    def run(self, cell: CellRequest, callbacks: CellCallbacks) -> Outcome:
+        collector = Collector(callbacks.show)
+        execution = _Execution(cell, callbacks, collector)
+        try:
+            if self._process is None:
+                self._process = KernelProcess(self._directory)
+                self._call("extend_path", sys.path)  # where the user's tools may come from
+                if self._binding:
+                    self._call("attach", self._binding)
+            self._call("prepare", cell)
+            payloads = execution.follow(self._process).get("payload", [])
+            sent = next(
+                (payload["outcome"] for payload in payloads if payload["source"] == "workbench"), None
+            )
+            outcome = Outcome(**(sent or self._call("conclude")))
+        except (_Gone, KeyboardInterrupt) as error:
+            self.close()
+            if isinstance(error, KeyboardInterrupt):
+                execution.cut = "interrupted"
+            reason = "The cell was stopped." if execution.cut else f"The kernel died: {error}."
+            outcome = Outcome(
+                status="died", error=reason, variables_survived=False, seconds=execution.seconds
+            )
+        finally:
+            collector.close()
+        if execution.cut == "timeout":
+            return timed_out(outcome, cell.timeout)
+        return outcome.model_copy(update={"status": "interrupted"}) if execution.cut else outcome
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        """Call a method of `guest._Guest`, leaving no trace in the kernel's namespace."""
+        assert self._process
+        try:
+            request = base64.b64encode(cloudpickle.dumps((method, arguments))).decode()
+        except Exception as error:  # pickling runs the objects' own code
+            raise UsageError(
+                f"Your tools cannot be sent to a child kernel ({error}). Use kernel='here'."
+            ) from None
+        expression = f"__import__('workbench.kernel.child.guest').kernel.child.guest.serve({request!r})"
+        sent = self._process.client.execute(
+            "", silent=True, user_expressions={"reply": expression}, stop_on_error=False
+        )
+        content = _reply_to(sent, self._process)
+        reply = content.get("user_expressions", {}).get("reply", content)
+        if reply.get("ename") == "KeyboardInterrupt":  # an interrupt that was meant for the cell came late
+            return self._call(method, *arguments)
+        if reply["status"] != "ok":
+            raise WorkbenchError(
+                f"The kernel could not {method}: {reply.get('ename')}: {printable(reply.get('evalue', ''))}"
+            )
+        return json.loads(base64.b64decode(reply["data"]["text/plain"].strip("'")))
+
+
+def _reply_to(sent: str, process: KernelProcess) -> dict[str, Any]:
+    while True:
+        try:
+            message = process.client.get_shell_msg(timeout=_POLL_SECONDS)
+        except queue.Empty:
+            if death := process.death():
+                raise _Gone(death) from None
+            continue
+        if message["parent_header"].get("msg_id") == sent:
+            return dict(message["content"])
+
+
+@dataclasses.dataclass
+class _Execution:
+    """Follows one cell: gathers its output, relays its questions, and enforces its time limit from outside."""
+
+    cell: CellRequest
+    callbacks: CellCallbacks
+    collector: Collector
+    cut: str | None = None
+    seconds: float = 0.0
+    _cut_at: float = 0.0
+    _interrupts: int = 0
+
+    def follow(self, process: KernelProcess) -> dict[str, Any]:
+        sent = process.client.execute(
+            self.cell.code, store_history=False, allow_stdin=True, stop_on_error=False
+        )
+        self._began = time.monotonic()
+        while True:
+            try:
+                self._enforce(process)
+                if self._step(process, sent):
+                    break
+            except KeyboardInterrupt:
+                self.callbacks.stop.set()
+        return _reply_to(sent, process)
+
+    def _enforce(self, process: KernelProcess) -> None:
+        self.seconds = time.monotonic() - self._began
+        if self.cut is None and (self.callbacks.stop.is_set() or self.seconds > self.cell.timeout):
+            self.cut = "interrupted" if self.callbacks.stop.is_set() else "timeout"
+            self._cut_at = self.seconds
+        if self.cut and self.seconds - self._cut_at > _GRACE_SECONDS:
+            raise _Gone
+        if self.cut and self.seconds - self._cut_at >= self._interrupts * _INTERRUPT_EVERY:
+            self._interrupts += 1
+            process.interrupt()
+
+    def _step(self, process: KernelProcess, sent: str) -> bool:
+        """Handle the next message, and say whether the cell has ended."""
+        try:
+            message = process.client.get_iopub_msg(timeout=_POLL_SECONDS)
+        except queue.Empty:
+            if death := process.death():
+                raise _Gone(death) from None
+            if process.client.stdin_channel.msg_ready():
+                self._relay_question(process.client)
+            return False
+        kind, content = message["msg_type"], message["content"]
+        if kind == "stream":
+            self.collector.write(content["name"], content["text"])
+        elif kind in ("execute_result", "display_data"):
+            self.collector.display("result" if kind == "execute_result" else "display", content["data"])
+        is_ours = message["parent_header"].get("msg_id") == sent
+        return bool(is_ours and kind == "status" and content["execution_state"] == "idle")
+
+    def _relay_question(self, client: Any) -> None:
+        question = client.get_stdin_msg()["content"]["prompt"]
+        asked = time.monotonic()
+        client.input("yes" if self.callbacks.ask(question) else "no")
+        self._began += time.monotonic() - asked  # the person's time is not the cell's

@@ -1,0 +1,1 @@
+"""The `here` kernel, which runs cells in the user's own process."""

@@ -1,0 +1,1 @@
+"""Recording the files and variables that cells read."""

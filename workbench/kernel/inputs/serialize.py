@@ -1,0 +1,60 @@
+"""A variable as JSON that says how to make it again: import it, define it, or decode it."""
+
+import importlib
+import inspect
+import json
+import re
+import sys
+import textwrap
+import types
+from typing import Any
+
+from workbench import settings
+from workbench.calls import codec
+from workbench.calls.secrets import mask
+
+
+def write(name: str, namespace: dict[str, Any], same_as: str | None) -> bytes:
+    """`same_as` is a saved variable that is the same object. Raises `codec.NotStorable`, saying why."""
+    value = namespace[name]
+    if settings.SECRET_NAME.search(name) and isinstance(value, str | bytes) and len(value) >= 8:
+        raise codec.NotStorable("it looks like a credential")
+    return json.dumps(mask({"same_as": same_as} if same_as else _recipe(name, value, namespace))).encode()
+
+
+def least_size(value: Any) -> int:
+    """A quick lower bound, so that a huge table is not encoded only to be found too large."""
+    if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
+        return 0
+    return int(value.memory_usage().sum()) if hasattr(value, "columns") else int(getattr(value, "nbytes", 0))
+
+
+def _recipe(name: str, value: Any, namespace: dict[str, Any]) -> dict[str, Any]:
+    if inspect.ismodule(value):
+        return {"module": value.__name__}
+    if isinstance(value, types.FunctionType) and value.__globals__ is namespace:
+        try:
+            text = textwrap.dedent(inspect.getsource(value))
+        except OSError:
+            raise codec.NotStorable("the function's source is not available") from None
+        if value.__closure__ or not re.search(rf"^(def {name}\b|{name}\s*=\s*lambda\b)", text, re.MULTILINE):
+            raise codec.NotStorable("the function was not defined at the top level under this name")
+        return {"source": text}
+    if callable(value):
+        home, attribute = getattr(value, "__module__", None), getattr(value, "__name__", "")
+        if home and home != "__main__" and getattr(sys.modules.get(home), attribute, None) is value:
+            return {"module": home, "attribute": attribute}
+    return {"value": codec.encode(value)}
+
+
+def restore(name: str, content: bytes, namespace: dict[str, Any]) -> None:
+    recipe = json.loads(content)
+    if "source" in recipe:
+        exec(recipe["source"], namespace)
+    elif "module" in recipe:
+        module = importlib.import_module(recipe["module"])
+        namespace[name] = getattr(module, recipe["attribute"]) if "attribute" in recipe else module
+    elif "same_as" in recipe:
+        namespace[name] = namespace[recipe["same_as"]]
+    else:
+        namespace[name] = codec.decode(recipe["value"])

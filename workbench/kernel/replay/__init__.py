@@ -1,0 +1,1 @@
+"""Running cells again on a copy of their inputs."""

@@ -1,0 +1,177 @@
+"""The routes that ask PanDA: job, task, queue and errors."""
+
+import dataclasses
+import math
+import re
+from typing import Any
+
+from workbench import models
+from workbench.display.blocks import Block, Record
+from workbench.errors import ModelError
+from workbench.routing.answer import Answer, Request
+from workbench.routing.rules import cues
+from workbench.routing.rules.queue_names import Certainty
+from workbench.tools import pandawms
+from workbench.tools.docs import Passage
+from workbench.tools.pandawms.conversation_state import in_view
+
+_EXAMPLES = {
+    "job": "Give its PanDA id, or the address of its page on the monitor.",
+    "task": "Give its task id (jeditaskid, not the request id), or the address of its page on the monitor.",
+    "queue": 'Give its name, or ask to "list all queues".',
+}
+_NO_FILES = (
+    "This server reads no file that a question names, so nothing was done. "
+    "Give the job's PanDA id, or run `workbench panda log` on the machine that has the log."
+)
+_THAT_QUEUE = re.compile(
+    r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )\bthere\b|\b(?:that|this|its) (?:queue|site)\b"
+)
+_AN_ORDER = re.compile(
+    r"(?:please |(?:can|could) you )*(?:kill|abort|cancel|retry|resubmit|reassign|pause|resume|blacklist)\b"
+)
+
+
+class Whole(Record):
+    """A list shown with all its rows."""
+
+    def __init__(self, listing: pandawms.Listing) -> None:
+        self._listing = listing
+
+    def blocks(self) -> list[Block]:
+        return self._listing.blocks(len(self._listing.table))
+
+
+def job(request: Request) -> Answer:
+    named = request.named
+    if named.file and not named.pandaids and cues.points_at_a_log(request.question, named):
+        if request.remote:
+            return Answer("job", [_NO_FILES])
+        if "files" not in request.allowed:
+            return request.refusal("job", "read a local file", "files")
+        found = pandawms.diagnose_log(named.file, next(iter(named.codes), None))
+    elif pandaid := _identifier(request, named.pandaids, "pandaid"):
+        found = pandawms.diagnose_job(pandaid)
+    else:
+        return _which("job")
+    sources = [
+        Passage(item.file, found.title, item.text, item.line, item.line + item.text.count("\n"), origin="log")
+        for item in found.evidence
+    ]
+    answer = Answer(
+        "job", [found], sources, None, _others(named.pandaids), subject=found.subject, state=in_view(found)
+    )
+    return _explained(answer, found, request)
+
+
+def task(request: Request) -> Answer:
+    if not (taskid := _identifier(request, request.named.taskids, "taskid")):
+        return _which("task")
+    found = pandawms.triage(taskid)
+    notices = _others(request.named.taskids)
+    answer = Answer("task", [found], [], found.clusters, notices, subject=found.subject, state=in_view(found))
+    return _explained(answer, found, request)
+
+
+def queue(request: Request) -> Answer:
+    text = request.question.lower()
+    several = re.search(r"\b(?:queues|sites|pqs|(?:which|what) (?:queue|site))\b", text) or request.named.page
+    name = request.named.queue if request.named.queue_certainty >= Certainty.SITE or not several else ""
+    if not (name or several):
+        name = _listed_name(request) or request.remembered("queue")
+        if not name:
+            return _which("queue")
+    if name:
+        found = pandawms.queue(name)
+        subject = f"PanDA queue status {found.status}. {found.reason}"
+        return _explained(Answer("queue", [found], subject=subject, state=in_view(found)), found, request)
+    listing = _with_status(pandawms.queues(), text)
+    return _explained(
+        Answer("queue", [Whole(listing)], table=listing.table, subject="PanDA queues"), listing, request
+    )
+
+
+def errors(request: Request) -> Answer:
+    named, last = request.named, request.follows
+    before = last.state if last and last.route == "errors" else {}
+    hours = math.ceil(named.hours or before.get("hours") or 6)
+    name = (named.queue if named.queue_certainty >= Certainty.SHAPED else "") or before.get("queue")
+    if not name and _THAT_QUEUE.search(request.question.lower()):
+        name = request.remembered("queue")
+    listing = pandawms.errors(hours, pandawms.queue(name).name if name else None)
+    if named.codes:
+        kept = listing.table[listing.table["code"].isin(named.codes)].reset_index(drop=True)
+        title = f"{listing.title}: code {', '.join(map(str, named.codes))}"
+        listing = dataclasses.replace(listing, title=title, table=kept)
+    subject = "".join(
+        f"PanDA {row.source} error {row.code}: {row.meaning}" for row in listing.table.head(1).itertuples()
+    )
+    state = {"hours": hours, "queue": name}
+    return Answer("errors", [listing], table=listing.table, result=listing, subject=subject, state=state)
+
+
+def _identifier(request: Request, labelled: tuple[int, ...], name: str) -> int | None:
+    """An id that the person gave, now or earlier. A model's word is never taken for one."""
+    named = request.named
+    was_asked_for = request.earlier and request.earlier[-1].state.get("awaiting")
+    bare = [
+        n for n in named.numbers if (was_asked_for or n > 99_999) and n not in named.pandaids + named.taskids
+    ]
+    if labelled or bare:
+        return labelled[0] if labelled else max(bare)
+    another = re.search(r"\b(?:another|other|different|new|req(?:uest)?[ _-]?id)\b", request.question.lower())
+    return None if another else request.remembered(name)
+
+
+def _which(route: str) -> Answer:
+    return Answer(route, [f"Which {route} do you mean? {_EXAMPLES[route]}"], state={"awaiting": True})
+
+
+def _others(ids: tuple[int, ...]) -> list[str]:
+    return (
+        [f"Only {ids[0]} was looked at. Ask separately about {', '.join(map(str, ids[1:]))}."]
+        if ids[1:]
+        else []
+    )
+
+
+def _listed_name(request: Request) -> str | None:
+    """A word of the question that is a queue's name, though it does not look like one."""
+    if not (candidates := cues.specifics(request.question)):
+        return None
+    names = {name.lower(): str(name) for name in pandawms.queues().table["queue"]}
+    return next((names[word] for word in candidates if word in names), None)
+
+
+def _with_status(listing: pandawms.Listing, text: str) -> pandawms.Listing:
+    statuses = re.findall(r"\b(?:online|offline|brokeroff|test)\b", text)
+    negated = bool(re.search(r"\bnot\b|n't\b", text))
+    if not statuses and re.search(r"\b(?:down|unavailable)\b", text) and not negated:
+        statuses, negated = ["online"], True
+    if not statuses:
+        return listing
+    kept = listing.table[listing.table["status"].isin(statuses) != negated].reset_index(drop=True)
+    title = f"{listing.title} whose status is {'not ' if negated else ''}{' or '.join(statuses)}"
+    return dataclasses.replace(listing, title=title, table=kept)
+
+
+def _explained(answer: Answer, found: Record, request: Request) -> Answer:
+    """Lead with the answer to a question that asks for more than the result shows anyway."""
+    parts: list[Any] = answer.parts
+    notices = answer.notices
+    if request.named.host:
+        notices = [*notices, "Only the id or name was taken from the link: the configured monitor was asked."]
+    if _AN_ORDER.match(request.question.lower()):
+        notices = [*notices, "Workbench only reads PanDA: nothing was killed, retried or changed."]
+    mentioned = f"{request.named.queue} {request.named.file}".lower()
+    if any(word not in mentioned for word in cues.specifics(request.question)):
+        earlier = [(past.question, past.answer) for past in request.earlier]
+        try:
+            said = pandawms.explain(found, request.question[:4000], model=request.model, earlier=earlier)
+            if models.available(request.model):
+                parts = [said, *parts]
+            elif said.quotes and answer.table is None:
+                parts = [*parts, said]
+        except ModelError as error:
+            notices = [*notices, f"The model added nothing. {error}"]
+    return dataclasses.replace(answer, parts=parts, notices=notices, result=found)

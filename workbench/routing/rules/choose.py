@@ -1,0 +1,68 @@
+"""Picks the route: by the rules and the conversation, and by a model where those leave doubt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from workbench import models
+from workbench.conversations import Exchange
+from workbench.errors import ModelError
+from workbench.models.prompts import render
+from workbench.routing import routes
+from workbench.routing.rules import cues, entities, followups
+from workbench.routing.rules.cues import Choice
+from workbench.routing.rules.entities import Mentions
+from workbench.text import fenced, one_line, shorten
+
+
+@dataclass(frozen=True)
+class Reading:
+    choice: Choice
+    named: Mentions
+    follows: Exchange | None = None
+
+
+def by_rules(question: str, earlier: Sequence[Exchange] = ()) -> Reading:
+    question = shorten(question, 4000)
+    named = entities.find(question)
+    if cues.TO_THE_DOCUMENTS.match(question):
+        return Reading(Choice("docs", "it asks for the documents"), named)
+    if name := routes.matching(question):
+        return Reading(Choice(name, "it matches that tool's pattern"), named)
+    last = earlier[-1] if earlier else None
+    if last and (given := followups.supplied(question, named, last)):
+        return Reading(*given)
+    if choice := cues.by_id(question, named):
+        return Reading(choice, named)
+    choice = cues.weigh(question, named)
+    if last and followups.refers_back(question):
+        return Reading(followups.continued(question, named, last, choice), named, last)
+    return Reading(choice, named)
+
+
+def by_model(question: str, earlier: Sequence[Exchange], guess: Choice, model: str | None) -> Choice:
+    """The model gives only the name of a route. If it cannot, the rules' guess stands."""
+    added = {name: tool.summary for name, tool in routes.routes().items()}
+    names = [*routes.BUILT_IN, *added]
+
+    def parse(reply: Any) -> str:
+        name = str(reply.get("route") if isinstance(reply, dict) else reply).strip()
+        if not (found := [known for known in names if known.lower() == name.lower()]):
+            raise ValueError(f"route must be one of: {', '.join(names)}")
+        return found[0]
+
+    before = [(one_line(past.question, 200), past.route) for past in earlier[-2:]]
+    prompt = render("routing/choose", question=fenced(shorten(question, 2000)), earlier=before, added=added)
+    schema = {
+        "type": "object",
+        "properties": {"route": {"type": "string", "enum": names}},
+        "required": ["route"],
+        "additionalProperties": False,
+    }
+    try:
+        name = models.complete_json(
+            prompt, parse=parse, model=model, schema=schema, soft_temperature=0, attempts=2
+        )
+    except ModelError:
+        return Choice(guess.route, f"{guess.reason}; the model did not choose", settled=False)
+    return Choice(name, "the model chose it")

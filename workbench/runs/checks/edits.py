@@ -1,0 +1,78 @@
+"""Finds where a run folder's recordings, notebook or report no longer say what its journal does."""
+
+import dataclasses
+import html
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from workbench.calls import store
+from workbench.calls.store import Recording, Seal
+from workbench.kernel.outputs import Output
+from workbench.runs import cell_requests, notebook, numbers
+from workbench.runs.checks import compare, seals
+from workbench.runs.checks.compare import Difference
+from workbench.runs.history import History
+
+
+def find(folder: Path, history: History) -> Iterator[Difference]:
+    yield from _broken_seals(folder, history)
+    yield from _in_notebook(folder / notebook.FILE_NAME, history)
+    yield from _in_reports(folder, history)
+
+
+def _broken_seals(folder: Path, history: History) -> Iterator[Difference]:
+    calls: defaultdict[int, list[Recording]] = defaultdict(list)
+    for call in store.calls(folder):
+        calls[call.cell].append(call)
+    for cell in history.cells:
+        # A thread that outlived the cell may have added calls after the seal was made.
+        if cell.seal and Seal.of(calls[cell.number][: cell.seal.count]) != cell.seal:
+            yield Difference(cell.number, "Its recordings have been changed since the run.")
+
+
+def _in_notebook(path: Path, history: History) -> Iterator[Difference]:
+    """Added cells and cleared outputs are the reader's business; changed code and results are not."""
+    saved = {cell.get("id"): cell for cell in notebook.saved_cells(path) if cell.get("cell_type") == "code"}
+    timed = compare.timed_cells(history.cells)
+    for cell in filter(cell_requests.is_repeatable, history.cells):
+        if (found := saved.get(notebook.cell_id(cell))) is None:
+            continue
+        if found["source"].strip() != cell.code:
+            yield Difference(cell.number, f"Its code in {path.name} is not the code that ran.")
+        elif cell.ok and (outputs := list(_outputs(found.get("outputs", [])))):
+            shown = dataclasses.replace(cell, outputs=outputs)
+            for difference in compare.differences(cell, shown, same_pixels=False, timed=cell.number in timed):
+                if difference.recorded is not None:
+                    problem = f"{path.name} shows {difference.replayed!r} where the run gave {difference.recorded!r}."
+                    yield Difference(cell.number, problem)
+
+
+def _outputs(saved: list[dict[str, Any]]) -> Iterator[Output]:
+    for output in saved:
+        if output.get("name") == "stdout":
+            yield Output(kind="stdout", text="".join(output["text"]))
+        elif data := output.get("data"):
+            text = "".join(data.get("text/markdown") or data.get("text/plain", ""))
+            yield Output(kind="display", text=text, png="".join(data.get("image/png", "")) or None)
+
+
+def _in_reports(folder: Path, history: History) -> Iterator[Difference]:
+    reports = [path for path in (folder / "report.txt", folder / "report.html") if path.is_file()]
+    computed = (
+        [n for n in numbers.check(history) if n.where == "report" and n.status == "computed"]
+        if reports
+        else []
+    )
+    cells = {number.text: number.cell or 0 for number in computed}
+    for path in reports:
+        text = html.unescape(path.read_text(encoding="utf-8", errors="replace"))
+        counts = Counter(number.text for number in computed)
+        lost = [figure for figure, count in counts.items() if text.count(figure) < count]
+        for figure in lost:
+            yield Difference(
+                cells[figure], f"{path.name} has been edited: it no longer has this cell's {figure}."
+            )
+        if not lost and seals.is_broken(path):
+            yield Difference(0, f"{path.name} has been edited since the run wrote it.")

@@ -1,0 +1,138 @@
+"""The verdict on each number: computed by a cell, stated by somebody, or untraced."""
+
+import dataclasses
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.runs.history import History
+from workbench.runs.numbers import drafts, in_prose, sentences
+from workbench.runs.numbers.in_code import TASK, Typed
+from workbench.runs.numbers.in_output import Shown
+from workbench.runs.numbers.in_prose import Quantity
+from workbench.runs.numbers.sentences import Passage
+from workbench.text import one_line
+
+Status = Literal["computed", "stated", "untraced"]
+Where = Literal["report", "summary"]
+UNCITED_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class Number:
+    """A number in a run's report or summary.
+
+    `cell` is the cell that shows a computed number, or whose code has a stated one. It is None for
+    a number that the task states, and for an untraced one.
+    """
+
+    text: str
+    status: Status
+    cell: int | None
+    where: Where
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A number, its place in the text, and what the verdict rests on."""
+
+    number: Number
+    start: int
+    quantity: Quantity
+    cited: tuple[int, ...]
+    value: float | None = None  # as the cell shows it
+
+
+def check(history: History) -> list[Number]:
+    """The numbers of the run's report, if it has one, and then those of its summary."""
+    tracer = Tracer(history)
+    traces = tracer.trace(drafts.final(history.drafts), "report")
+    if history.ending and drafts.has_own_summary(history):
+        traces += tracer.trace(drafts.tidy(history.ending.summary), "summary")
+    return [trace.number for trace in traces]
+
+
+class Tracer:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._typed = Typed(history)
+        self._shown = {cell.number: Shown(cell.text) for cell in reversed(history.cells) if cell.ok}
+
+    def trace(self, markdown: str, where: Where) -> list[Trace]:
+        traces = [
+            self._trace(quantity, passage, where)
+            for passage in sentences.split(markdown)
+            for quantity in in_prose.find(passage.text, passage.header)
+        ]
+        return [trace for trace in _with_repeats(traces) if not self._is_a_year(trace.number)]
+
+    def line(self, trace: Trace) -> str:
+        """The line of output behind a computed number."""
+        if trace.number.cell is None or trace.value is None:
+            return ""
+        return self._shown[trace.number.cell].line(trace.value)
+
+    def showing(self, quantity: Quantity) -> list[int]:
+        """The cells that could be cited for `quantity`, latest first."""
+        return [cell for cell, shown in self._shown.items() if [*shown.matches(quantity, 1)]]
+
+    def _is_a_year(self, number: Number) -> bool:
+        """Whether the run has it only inside a date or a file's name, though the sentence does not say so."""
+        if number.status != "untraced" or not re.fullmatch("(?:19|20)[0-9]{2}", number.text):
+            return False
+        year = re.compile(rf"_{number.text}(?![0-9])|\b{number.text}(?:_|-[01][0-9]-)")
+        texts = (text for cell in self._history.cells for text in (cell.task.task, cell.code, cell.text))
+        return any(map(year.search, texts))
+
+    def _trace(self, quantity: Quantity, passage: Passage, where: Where) -> Trace:
+        cited = passage.citing(quantity.start)
+        searches: list[tuple[Iterable[int], int]]
+        if where == "summary":
+            searches = [(self._shown, UNCITED_DIGITS), (self._shown, 1)]
+        elif cited:
+            searches = [(cited, 1)]
+        else:
+            searches = [(passage.nearby, 1), (self._shown, UNCITED_DIGITS)]
+        status, cell, value = self._verdict(quantity, searches)
+        number = Number(quantity.text, status, cell, where, one_line(passage.text, 400))
+        return Trace(number, passage.start + quantity.start, quantity, cited, value)
+
+    def _verdict(
+        self, quantity: Quantity, searches: Iterable[tuple[Iterable[int], int]]
+    ) -> tuple[Status, int | None, float | None]:
+        """`searches` are the cells to look in, each lot with the digits that a match there needs."""
+        source = self._typed.spelling_out(quantity)
+        if source is None or quantity.is_padded:
+            matches = (
+                (cell, value)
+                for cells, digits in searches
+                for cell in cells
+                if cell in self._shown
+                for value in self._shown[cell].matches(quantity, digits)
+            )
+            for cell, value in matches:
+                if abs(value) not in self._typed.spelled:
+                    return "computed", cell, value
+                source = self._typed.spelled[abs(value)]  # the cell only printed what was typed
+        if source is None:
+            source = self._typed.mentioning(quantity)
+        if source is None:
+            return "untraced", None, None
+        return "stated", None if source == TASK else source, None
+
+
+def _with_repeats(traces: list[Trace]) -> list[Trace]:
+    """A figure that is traced by its citation in one place may be repeated in another, such as the title."""
+    known = {t.number.text: t for t in traces if t.number.status == "computed" and not t.quantity.p_value}
+
+    def settled(trace: Trace) -> Trace:
+        first = known.get(trace.number.text)
+        distinctive = trace.quantity.digits >= (UNCITED_DIGITS if trace.cited else 2)
+        if trace.number.status != "untraced" or not first or not distinctive:
+            return trace
+        number = dataclasses.replace(trace.number, status="computed", cell=first.number.cell)
+        return dataclasses.replace(trace, number=number, value=first.value)
+
+    return [settled(trace) for trace in traces]

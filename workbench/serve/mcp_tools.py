@@ -1,0 +1,141 @@
+"""The registry's tools that remote callers may use.
+
+Nothing is offered unless it is listed here, tool by tool and parameter by parameter. List a tool only if it
+just reads the configured services or documents. List a parameter only if it cannot name a local file or
+folder, an address to call, code to run or a model.
+"""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import pydantic
+from pydantic import Field
+
+from workbench.errors import UsageError
+from workbench.serve import limits, mcp_results
+from workbench.tools import registry
+from workbench.tools.docs.api import LONGEST_QUESTION
+
+
+def _inside_the_log(name: str) -> str:
+    if name.startswith(("/", "~")) or ".." in name.split("/") or "://" in name or "\\" in name:
+        raise ValueError("give the name of a file in the job's log, as pandawms_log_files lists it")
+    return name
+
+
+Question = Annotated[str, Field(max_length=LONGEST_QUESTION)]
+_Id = Annotated[int, Field(gt=0, lt=10**18)]
+_Text = Annotated[str, Field(max_length=2000)]
+_Words = _Text | Annotated[list[_Text], Field(max_length=50)]
+_Condition = _Text | bool | int | float | list[Any] | dict[str, Any] | None
+_LogName = Annotated[_Text, pydantic.AfterValidator(_inside_the_log)]  # on the monitor, never on this disk
+
+_REVIEWED: dict[str, tuple[type[mcp_results.Result], dict[str, Any]]] = {
+    "docs.search": (mcp_results.Passages, {"question": Question, "k": Annotated[int, Field(ge=1, le=50)]}),
+    "pandawms.diagnose_job": (mcp_results.Diagnosis, {"pandaid": _Id, "log_file": _LogName | None}),
+    "pandawms.triage": (mcp_results.Triage, {"taskid": _Id, "logs": Annotated[int, Field(ge=0, le=5)]}),
+    "pandawms.job": (mcp_results.Job, {"pandaid": _Id}),
+    "pandawms.task": (mcp_results.Task, {"taskid": _Id}),
+    "pandawms.task_jobs": (mcp_results.Table, {"taskid": _Id}),
+    "pandawms.log_files": (mcp_results.Table, {"pandaid": _Id}),
+    "pandawms.read_log": (
+        mcp_results.Table,
+        {
+            "pandaid": _Id,
+            "file": _LogName,
+            "start": _Id,
+            "lines": Annotated[int, Field(ge=1, le=limits.PAGE_ROWS)],
+        },
+    ),
+    "pandawms.queue": (mcp_results.Queue, {"name": _Text}),
+    "pandawms.queues": (mcp_results.Table, {}),
+    "pandawms.errors": (
+        mcp_results.Table,
+        {"hours": Annotated[int, Field(ge=1, le=168)], "queue": _Text | None},
+    ),
+    "pandawms.code": (mcp_results.Code, {"number": int, "source": _Text}),
+    "pandawms.codes": (mcp_results.Table, {"source": _Text}),
+    "foxden.datasets": (
+        mcp_results.Table,
+        {
+            "keywords": _Text | Annotated[list[_Words], Field(max_length=50)] | None,
+            **dict.fromkeys(["beamline", "cycle", "btr", "technique"], _Condition),
+            "filters": Annotated[
+                dict[str, _Condition],
+                Field(
+                    max_length=50,
+                    description="Other fields' conditions, and exclude, any_of, sort_by, limit.",
+                ),
+            ],
+        },
+    ),
+    "foxden.fields": (mcp_results.Table, {}),
+    "foxden.find": (mcp_results.Table, {"keywords": _Words, "beamline": _Text | None}),
+    "foxden.list_graphs": (mcp_results.Table, {"beamline": _Text | None, "keywords": _Words | None}),
+    "foxden.beamlines": (mcp_results.Table, {}),
+    # An IRI is a name to look for on the configured node. It is never fetched.
+    "foxden.triples": (mcp_results.Table, dict.fromkeys(["s", "p", "o", "graph", "beamline"], _Text | None)),
+    "foxden.describe": (mcp_results.Table, {"iri": _Text}),
+    "foxden.metadata": (mcp_results.Dataset, {"did": _Text}),
+}
+_PAGING: dict[str, Any] = {
+    "offset": (int, Field(0, ge=0, description="How many rows to pass over: the last page's `next_offset`.")),
+    "max_rows": (int, Field(200, ge=1, le=limits.PAGE_ROWS, description="The most rows in this page.")),
+}
+
+
+class Arguments(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    pass
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A tool as MCP shows it. `call` takes checked `arguments` and the id of the user, if one is known."""
+
+    name: str
+    description: str
+    arguments: type[Arguments]
+    result: type[mcp_results.Result]
+    call: Callable[[Any, str], mcp_results.Result]
+    read_only: bool = True
+
+
+def from_registry() -> list[Offer]:
+    known = {tool.name: tool for tool in registry.tools() if tool.built_in and tool.effect != "writes"}
+    return [_offer(known[name], *reviewed) for name, reviewed in _REVIEWED.items()]
+
+
+def _offer(tool: registry.Tool, result: type[mcp_results.Result], types: dict[str, Any]) -> Offer:
+    parameters = inspect.signature(tool.function).parameters
+    fields: dict[str, Any] = {name: (kind, _default(parameters[name])) for name, kind in types.items()}
+    paging = _PAGING if result is mcp_results.Table else {}
+    spread = next((name for name in types if parameters[name].kind is inspect.Parameter.VAR_KEYWORD), "")
+
+    def call(arguments: Arguments, user: str) -> mcp_results.Result:
+        given = arguments.model_dump()
+        page = {name: given.pop(name) for name in paging}
+        more = given.pop(spread, {})
+        if named := sorted(more.keys() & parameters.keys()):  # else it would be a way round the list
+            raise UsageError(f"{named[0]} does not belong in {spread}. Give it as an argument of its own.")
+        found = tool.function(**given, **more)
+        return mcp_results.Table.page(found, **page) if paging else result.of(found)
+
+    name = tool.name.replace(".", "_")  # model providers refuse a dot in a function's name
+    arguments = pydantic.create_model(name, __base__=Arguments, **fields, **paging)
+    return Offer(name, _without(parameters.keys() - types.keys(), tool.doc), arguments, result, call)
+
+
+def _default(parameter: inspect.Parameter) -> Any:
+    if parameter.kind is parameter.VAR_KEYWORD:
+        return {}
+    return ... if parameter.default is parameter.empty else parameter.default
+
+
+def _without(withheld: set[str], doc: str) -> str:
+    """A docstring without the entries for parameters that are not offered, or the page that an id may be."""
+    for name in withheld:
+        doc = re.sub(rf"\n    {name}: .*(\n        .*)*", "", doc)
+    return doc.replace(", or the address of its page", "")

@@ -1,0 +1,1 @@
+"""Downloading, processing and publishing datasets."""

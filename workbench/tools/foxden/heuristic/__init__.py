@@ -1,9 +1,0 @@
-"""Plans without a model, from the node's own vocabulary.
-
-`scanner` cuts a question into tokens, `unknowns` settles those that it could not place, `clauses` joins them
-into filters, and `reading` makes the plan.
-"""
-
-from workbench.tools.foxden.heuristic.reading import loosen, read
-
-__all__ = ["loosen", "read"]

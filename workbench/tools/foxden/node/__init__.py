@@ -1,0 +1,1 @@
+"""The client of a FabricNode, and its catalogue in memory."""

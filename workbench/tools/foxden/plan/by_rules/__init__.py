@@ -1,0 +1,9 @@
+"""Plans without a model, from the node's own vocabulary.
+
+`scanner` cuts a question into tokens, `unknowns` settles those that it could not place, `clauses` joins them
+into filters, and `reading` makes the plan.
+"""
+
+from workbench.tools.foxden.plan.by_rules.parser import loosen, read
+
+__all__ = ["loosen", "read"]

@@ -1,0 +1,1 @@
+"""Matching datasets against filters."""

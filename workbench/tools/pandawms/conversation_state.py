@@ -1,0 +1,17 @@
+"""What a result leaves in view, so that a follow-up can speak of "its task" or "that queue"."""
+
+from typing import Any
+
+from workbench.tools.pandawms.diagnose.diagnosis import Diagnosis
+from workbench.tools.pandawms.failures.summary import Triage
+from workbench.tools.pandawms.monitor.records import Queue
+
+
+def in_view(result: object) -> dict[str, Any]:
+    """The ids and names that `result` is about, as a conversation's state holds them."""
+    if isinstance(result, Diagnosis):
+        job = result.job
+        return {"pandaid": result.pandaid, "taskid": job.get("jeditaskid"), "queue": job.get("computingsite")}
+    if isinstance(result, Triage):
+        return {"taskid": result.taskid, "queue": next(iter(result.suspects["queue"].dropna()), None)}
+    return {"queue": result.name} if isinstance(result, Queue) else {}

@@ -1,0 +1,1 @@
+"""Why one job failed."""

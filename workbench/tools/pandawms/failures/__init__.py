@@ -1,0 +1,1 @@
+"""Statistics of many failed jobs: clusters, suspects and retries."""

@@ -1,0 +1,1 @@
+"""The client of the PanDA monitor, and the records that it returns."""

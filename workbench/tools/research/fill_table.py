@@ -1,0 +1,190 @@
+"""Puts a model's answers into a table, marks the rows that have none, and picks up where it left off.
+
+While some rows lack an answer, `frame.attrs` holds a short hash of each finished row's label and prompt.
+The same call then asks only about the others. Once all are answered, the same call starts afresh.
+"""
+
+import hashlib
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from workbench import models
+from workbench.calls import recorder
+from workbench.errors import ModelError
+from workbench.text import one_line, printable
+from workbench.tools.research import arguments
+from workbench.tools.research.row_pool import Batch
+from workbench.tools.research.templates import Missing, Template
+
+_UNFINISHED = "unfinished_maps"
+_FAILED, _NOT_ASKED = "failed: ", "not asked: "
+_MOST_WORKERS = 256
+Values = Mapping[Hashable, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """`ask` turns a row's prompt into its new values. `details` is whatever else would change an answer."""
+
+    name: str
+    template: Template
+    ask: Callable[[str], Values]
+    columns: Mapping[Hashable, Any]  # those made even if no row succeeds, each with its dtype or None
+    model: str | None
+    details: Any = None
+
+
+@dataclass
+class Tally:
+    name: str
+    rows: int
+    kept: int = 0  # finished by an earlier call
+    problems: list[str] = field(default_factory=list)
+    error_column: str = ""
+
+    def __str__(self) -> str:
+        text = f"{self.name}: {self.rows - len(self.problems)} of {self.rows} rows done"
+        text += f" ({self.kept} of them in an earlier call)." if self.kept else "."
+        if self.problems:
+            text += (
+                f" {len(self.problems)} failed: they hold NA, which is not a wrong answer, and the column "
+                f"{self.error_column!r} says why. The same call again retries only those. "
+                f"First: {self.problems[0]}"
+            )
+        return text
+
+
+def fill(frame: pd.DataFrame, job: Job, workers: int) -> Tally:
+    """Run `job` on `frame`, in place. Finished rows are stored even if an error or interruption ends it."""
+    workers = arguments.count("workers", workers, 1, _MOST_WORKERS)
+    prompts = job.template.prompts(frame)
+    kept = _kept(frame, job, prompts)
+    waiting = [row for row, prompt in enumerate(prompts) if isinstance(prompt, str) and row not in kept]
+    batch = Batch(lambda row: job.ask(str(prompts[row])), waiting)
+    try:
+        batch.run(workers, job.name)
+    except BaseException:
+        if batch.answers:  # otherwise the table stays as it was, with any earlier results
+            _store(frame, job, prompts, kept, batch)
+        raise
+    return _store(frame, job, prompts, kept, batch)
+
+
+def _store(
+    frame: pd.DataFrame,
+    job: Job,
+    prompts: Sequence[str | Missing],
+    kept: dict[int, Values],
+    batch: Batch[Values],
+) -> Tally:
+    answers = {**kept, **batch.answers.copy()}  # after an interruption, late replies may still arrive
+    made = list(dict.fromkeys([*job.columns, *(name for row in sorted(answers) for name in answers[row])]))
+    for name in made:
+        # A column that is both read and written keeps its input wherever there is no answer.
+        values = frame[name].tolist() if name in job.template.columns else [None] * len(frame)
+        for row, answer in answers.items():
+            values[row] = answer.get(name)
+        frame[name] = _column(values, job.columns.get(name), frame.index)
+    problems = [
+        None if row in answers else _problem(prompt, batch.failures.get(row))
+        for row, prompt in enumerate(prompts)
+    ]
+    tally = Tally(job.name, len(frame), len(kept), [p for p in problems if p], _error_column(frame, job.name))
+    if tally.problems:
+        frame[tally.error_column] = _column(problems, "str", frame.index)
+    elif tally.error_column in frame.columns:
+        del frame[tally.error_column]
+    _remember(frame, job, made, sorted(answers), tally.error_column)
+    return tally
+
+
+def _column(values: list[Any], dtype: Any, index: pd.Index) -> pd.Series:
+    try:
+        return pd.Series(values, index=index, dtype=dtype)
+    except (TypeError, ValueError, OverflowError):
+        return pd.Series(values, index=index, dtype=object)
+
+
+def _problem(prompt: str | Missing, failure: ModelError | None) -> str:
+    if isinstance(prompt, Missing):
+        return f"{_NOT_ASKED}{prompt.column!r} is missing in this row"
+    if failure:
+        return f"{_FAILED}{type(failure).__name__}: {one_line(printable(str(failure)), 300)}"
+    return f"{_NOT_ASKED}the work ended before this row"
+
+
+def _error_column(frame: pd.DataFrame, stem: str) -> str:
+    """`<stem>_error`, unless the user has a column of their own by that name."""
+    name = f"{stem}_error"
+    while name in frame.columns and not all(
+        str(value).startswith((_FAILED, _NOT_ASKED)) for value in frame[name].dropna()
+    ):
+        name += "_"
+    return name
+
+
+def _remember(
+    frame: pd.DataFrame, job: Job, made: list[Hashable], done: list[int], error_column: str
+) -> None:
+    mark = None
+    if 0 < len(done) < len(frame):
+        hashes = _row_hashes(frame, job, job.template.prompts(frame))
+        mark = {
+            "model": model_label(job.model),
+            "columns": made,
+            "errors": error_column,
+            "rows": " ".join(hashes[row] for row in done),  # one string, as pandas copies attrs at every step
+        }
+    others = {name: old for name, old in frame.attrs.pop(_UNFINISHED, {}).items() if name != job.name}
+    if marks := {**others, job.name: mark} if mark else others:
+        frame.attrs[_UNFINISHED] = marks
+
+
+def _kept(frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]) -> dict[int, Values]:
+    """The values of the rows that an earlier call finished.
+
+    They are recorded, because a replay passes over a cell that hung, and so lacks the rows which that cell finished.
+    They are then checked again, because a resumed run may be offered the recording of another table's map.
+    """
+    earlier = recorder.call(
+        "finished_rows", [job.name, len(frame)], lambda: _finished_earlier(frame, job, prompts)
+    )
+    hashes = _row_hashes(frame, job, prompts) if earlier else []
+    return {row: values for row, expected, values in earlier if hashes[row] == expected}
+
+
+def _finished_earlier(
+    frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]
+) -> list[tuple[int, str, Values]]:
+    mark = frame.attrs.get(_UNFINISHED, {}).get(job.name)
+    if not mark or any(name not in frame.columns for name in [*mark["columns"], mark["errors"]]):
+        return []
+    if mark["model"] != model_label(job.model):
+        return []
+    finished, unmarked = set(mark["rows"].split()), frame[mark["errors"]].isna().tolist()
+    values = {name: frame[name].tolist() for name in mark["columns"]}
+    return [
+        (row, row_hash, {name: values[name][row] for name in values})
+        for row, row_hash in enumerate(_row_hashes(frame, job, prompts))
+        if row_hash in finished and unmarked[row]
+    ]
+
+
+def _row_hashes(frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]) -> list[str]:
+    return [
+        digest(job.details, job.model, label, prompt)
+        for label, prompt in zip(frame.index, prompts, strict=True)
+    ]
+
+
+def digest(*parts: Any) -> str:
+    """A short hash that is the same in every process."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def model_label(model: str | None) -> str:
+    """The model that `model` means now. It is recorded, because a replay has no settings to say."""
+    return recorder.call("model_label", model, lambda: models.resolve(model).label)

@@ -1,0 +1,214 @@
+"""Single questions to a model: for text, for JSON, or for one of several options."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
+
+from workbench import models
+from workbench.calls.secrets import mask
+from workbench.errors import MaxRetriesExceeded, UsageError
+from workbench.models.prompts import render
+from workbench.text import one_line, printable
+from workbench.tools.registry import tool
+from workbench.tools.research import arguments
+
+T = TypeVar("T")
+Prompt = str | Sequence[str]
+
+_ATTEMPTS = 3
+
+
+@tool(effect="none")
+def call_llm(
+    prompt: Prompt,
+    response_format: Any = None,
+    model: str | None = None,
+    temperature: float = 0,
+    quiet: bool = True,
+) -> str:
+    """One reply from a model (`provider:name` or an alias; None is the default one).
+
+    `prompt` is a string, or a list of alternating turns that ends with the user's. `response_format` is
+    {"type": "json_object"}, {"type": "json_schema", …} or a Pydantic class; the reply is still text, and
+    `call_llm_json` parses it. The model may also be the second argument. `quiet=False` shows the traffic on
+    stderr. A failure raises a `ModelError`: it is never returned as if it were an answer.
+    """
+    if isinstance(response_format, str):
+        response_format, model = (None if isinstance(model, str) else model), response_format
+    return ask_text(prompt, model, temperature, quiet, **_form(response_format))
+
+
+@tool(effect="none", main=False)
+def call_llm_json(
+    prompt: Prompt,
+    response_format: Any = None,
+    temperature: float = 0,
+    max_retries: int = _ATTEMPTS,
+    model: str | None = None,
+) -> tuple[Any, str]:
+    """A model's reply as `(parsed JSON, raw text)`.
+
+    `response_format` may be a Pydantic class, which the reply must then satisfy. An unreadable reply is sent back
+    with the reason; after `max_retries` attempts in all, `MaxRetriesExceeded` is raised.
+    """
+    form = _form(response_format) or {"json_mode": True}
+
+    def read(reply: str) -> tuple[Any, str]:
+        parsed = models.extract_json(reply)
+        if isinstance(response_format, type):
+            response_format.model_validate(parsed)  # type: ignore[attr-defined]
+        return parsed, reply
+
+    return _ask_until_readable(
+        prompt, lambda turns: ask_text(turns, model, temperature, **form), read, max_retries
+    )
+
+
+@tool(effect="none", main=False)
+def call_llm_multiple_choice(
+    prompt: Prompt,
+    options: Sequence[Any],
+    max_retries: int = _ATTEMPTS,
+    model: str | None = None,
+    quiet: bool = True,
+) -> Any:
+    """The one of `options` that a model picks. If it picks none in `max_retries` attempts, `MaxRetriesExceeded`."""
+    return Options(options).ask(prompt, model, quiet, max_retries)
+
+
+def ask_text(
+    prompt: Prompt, model: str | None, temperature: float = 0, quiet: bool = True, **form: Any
+) -> str:
+    turns = _turns(prompt)
+    messages = [
+        models.Message("user" if (len(turns) - place) % 2 else "assistant", text)
+        for place, text in enumerate(turns)
+    ]
+    reply = models.complete(messages, model=model, **_sampling(temperature), **form)
+    if not quiet:
+        _show(turns[-1], reply)
+    return reply
+
+
+def ask_json(
+    prompt: str, read: Callable[[Any], T], model: str | None, temperature: float = 0, quiet: bool = True
+) -> T:
+    """What `read` makes of the reply's JSON. Its ValueError goes back to the model."""
+
+    def parse(reply: Any) -> T:
+        if not quiet:
+            _show(prompt, reply)
+        return read(reply)
+
+    return cast(
+        T, models.complete_json(prompt, parse=parse, model=model, json_mode=True, **_sampling(temperature))
+    )
+
+
+def _ask_until_readable(
+    prompt: Prompt, ask: Callable[[Prompt], str], read: Callable[[str], T], attempts: int
+) -> T:
+    """As `ask_json`, for a reader that needs the reply's own text."""
+    turns = _turns(prompt)
+    for _ in range(arguments.count("max_retries", attempts, 0, 100) or 1):
+        reply = ask(turns)
+        try:
+            return read(reply)
+        except ValueError as error:
+            problem = one_line(str(error), 500)
+        turns += [reply, render("models/correction", problem=problem)]
+    raise MaxRetriesExceeded(
+        f"The model gave no usable reply. The last was {one_line(reply, 120)!r}: {problem}"
+    )
+
+
+def _sampling(temperature: float) -> dict[str, Any]:
+    """The default of 0 is left out for a model that refuses it. A temperature that the caller chose is not."""
+    return {"temperature": temperature} if temperature else {"soft_temperature": 0}
+
+
+def _show(prompt: str, reply: Any) -> None:
+    print(mask(printable(f">>> {prompt}\n<<< {reply}")), file=sys.stderr)
+
+
+class Options:
+    """The answers allowed to a multiple-choice question."""
+
+    def __init__(self, options: Sequence[Any]) -> None:
+        self._values = [] if isinstance(options, str) else list(options)
+        self.labels = [str(value) for value in self._values]
+        if not self.labels or len(set(self.labels)) < len(self.labels):
+            raise UsageError(
+                f"options must be a list of different answers, not {one_line(repr(options), 100)}."
+            )
+
+    def ask(self, prompt: Prompt, model: str | None, quiet: bool = True, attempts: int = _ATTEMPTS) -> Any:
+        *earlier, last = _turns(prompt)
+        request = render("research/choice", prompt=last, options=json.dumps(self.labels, ensure_ascii=False))
+        return _ask_until_readable(
+            [*earlier, request], lambda turns: ask_text(turns, model, quiet=quiet), self._read, attempts
+        )
+
+    def _read(self, reply: str) -> Any:
+        # An option that merely occurs in the reply is no choice: "not A" holds "A".
+        said = [re.sub(r"(?i)^\W*(the )?(final )?answer( is|:)[:*\s]*", "", reply.strip()), reply.strip()]
+        try:
+            parsed = models.extract_json(reply)
+        except ValueError:
+            parsed = None
+        if isinstance(parsed, dict):
+            said = [str(value) for key, value in parsed.items() if key == "answer" or len(parsed) == 1] + said
+        for plain in (str.strip, lambda text: text.strip(" \n\"'`*()[]").rstrip(".!*\"')").casefold()):
+            for answer in said:
+                matches = [place for place, label in enumerate(self.labels) if plain(label) == plain(answer)]
+                if len(matches) == 1 and plain(answer):
+                    return self._values[matches[0]]
+        raise ValueError(f"The answer must be exactly one of {json.dumps(self.labels, ensure_ascii=False)}.")
+
+
+class Shape(NamedTuple):
+    """A JSON template, which need not be valid JSON, and its outermost keys."""
+
+    text: str
+    keys: tuple[str, ...]
+
+
+def shape_of(json_template: Any) -> Shape:
+    text = json.dumps(json_template, default=str) if isinstance(json_template, dict) else json_template
+    if not isinstance(text, str) or not text.strip():
+        raise UsageError(
+            """json_template must show the reply's shape, as in '{"city": NAME, "size": NUMBER}'."""
+        )
+    keys: dict[str, None] = {}
+    depth, outermost = 0, None
+    for token in re.finditer(r"""(?:"([^"]*)"|'([^'"]*)'|(?<=[{,])\s*(\w+))(\s*:)?|[{}]""", text):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if token[4] and depth == (outermost := depth if outermost is None else outermost):
+            keys[token[1] or token[2] or token[3]] = None
+    return Shape(text, tuple(keys))
+
+
+def _turns(prompt: Prompt) -> list[str]:
+    turns: list[Any] = list(prompt) if isinstance(prompt, list | tuple) else [prompt]
+    if not turns or not all(isinstance(turn, str) for turn in turns):
+        raise UsageError("The prompt must be a string, or a list of strings that ends with the user's turn.")
+    return turns
+
+
+def _form(response_format: Any) -> dict[str, Any]:
+    """`response_format` as arguments of `models.complete`."""
+    if hasattr(response_format, "model_json_schema"):
+        return {"schema": response_format.model_json_schema()}
+    match response_format:
+        case None | {"type": "text"}:
+            return {}
+        case {"type": "json_object"}:
+            return {"json_mode": True}
+        case {"type": "json_schema", "json_schema": {"schema": dict(schema)}}:
+            return {"schema": schema}
+    raise UsageError(
+        f"response_format cannot be {one_line(repr(response_format), 100)}. Give a Pydantic class, "
+        """{"type": "text"}, {"type": "json_object"} or {"type": "json_schema", "json_schema": {"schema": …}}."""
+    )
