@@ -1,5 +1,6 @@
 """A variable as JSON that says how to make it again: import it, define it, or decode it."""
 
+import contextlib
 import importlib
 import inspect
 import json
@@ -43,17 +44,40 @@ def _recipe(name: str, value: Any, namespace: dict[str, Any]) -> dict[str, Any]:
     if callable(value):
         home, attribute = getattr(value, "__module__", None), getattr(value, "__name__", "")
         if home and home != "__main__" and getattr(sys.modules.get(home), attribute, None) is value:
-            return {"module": home, "attribute": attribute}
+            public = (package for package, found in _exports(home, attribute) if found is value)
+            return {"module": next(public, home), "attribute": attribute}
     return {"value": codec.encode(value)}
+
+
+def _exports(module: str, attribute: str) -> list[tuple[str, Any]]:
+    """Workbench's packages around `module` that export this name, outermost first, with what it is in each."""
+    parts, exports = module.split("."), []
+    for depth in range(1, len(parts) if parts[0] == "workbench" else 0):
+        with contextlib.suppress(ModuleNotFoundError):
+            package = importlib.import_module(".".join(parts[:depth]))
+            if attribute in getattr(package, "__all__", ()):
+                exports.append((package.__name__, getattr(package, attribute)))
+    return exports
+
+
+def _imported(module: str, attribute: str) -> Any:
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except (ModuleNotFoundError, AttributeError):
+        # Release 0.1.0 stored the private module that defined a name, and that may have moved.
+        if exports := _exports(module, attribute):
+            return exports[-1][1]
+        raise
 
 
 def restore(name: str, content: bytes, namespace: dict[str, Any]) -> None:
     recipe = json.loads(content)
     if "source" in recipe:
         exec(recipe["source"], namespace)
+    elif "attribute" in recipe:
+        namespace[name] = _imported(recipe["module"], recipe["attribute"])
     elif "module" in recipe:
-        module = importlib.import_module(recipe["module"])
-        namespace[name] = getattr(module, recipe["attribute"]) if "attribute" in recipe else module
+        namespace[name] = importlib.import_module(recipe["module"])
     elif "same_as" in recipe:
         namespace[name] = namespace[recipe["same_as"]]
     else:
