@@ -91,3 +91,17 @@ class ModelUnavailable(ModelError):
 
 class MaxRetriesExceeded(ModelError):
     """The model kept answering in a form that could not be read."""
+
+
+def later_release(what: object, otherwise: str = "") -> str:
+    """The message for something stored that is too new to read. `otherwise` is a remedy besides upgrading."""
+    remedy = f", or {otherwise}" if otherwise else " to open it"
+    return f"{what} was written by a later release. Upgrade Workbench{remedy}."
+
+
+def check_version(what: object, found: object, known: int, otherwise: str = "") -> None:
+    """Refuse something stored whose format's version is above the one that this release knows."""
+    if not isinstance(found, int):
+        raise FormatError(f"{what} is damaged: its version is {found!r}. Restore it from a copy.")
+    if found > known:
+        raise FormatError(later_release(what, otherwise))

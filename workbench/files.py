@@ -1,12 +1,16 @@
 """File handling that every layer shares: atomic writes, append-only logs and the bundled folders."""
 
+import inspect
 import json
 import os
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
+from workbench.errors import FormatError, later_release
+
+T = TypeVar("T")
 _PACKAGE = Path(__file__).resolve().parent
 
 
@@ -60,3 +64,15 @@ def read_lines(path: Path, offset: int = 0) -> Iterator[tuple[dict[str, Any], in
                 continue
             if isinstance(value, dict):
                 yield value, offset
+
+
+def entry_of(cls: type[T], line: dict[str, Any], path: Path) -> T:
+    """A line of the log at `path`, as a dataclass. One that is whole but has more fields is a later release's."""
+    known = inspect.get_annotations(cls)
+    try:
+        entry = cls(**{name: value for name, value in line.items() if name in known})
+    except TypeError as error:
+        raise FormatError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+    if unknown := line.keys() - known:
+        raise FormatError(later_release(f"{path}, which has the unknown field {min(unknown)!r},"))
+    return entry

@@ -143,7 +143,7 @@ def test_a_stored_campaign_opens_with_no_model_unless_it_is_busy_or_later():
         workbench.restart_superpanda(folder)
     ledger = folder / "campaign.jsonl"
     ledger.write_text(ledger.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(errors.FormatError, match="later Workbench"):
+    with pytest.raises(errors.FormatError, match="later release"):
         workbench.restart_superpanda(folder)
     with pytest.raises(errors.UsageError, match="holds no campaign"):
         workbench.restart_superpanda("elsewhere")

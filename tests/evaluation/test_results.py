@@ -77,7 +77,7 @@ def test_the_stored_sample_opens_and_a_later_format_is_refused():
     [row] = Evaluation("e").table.to_dict("records")
     assert (row["outcome"], row["answer"], row["clarity"], row["verified"]) == ("correct", "202", 0.8, True)
     Path("e/evaluation.json").write_text('{"version": 2}')
-    with pytest.raises(FormatError, match="later Workbench"):
+    with pytest.raises(FormatError, match="later release"):
         Evaluation("e")
 
 

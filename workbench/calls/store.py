@@ -14,7 +14,7 @@ from workbench import errors
 from workbench.calls import codec
 from workbench.calls.secrets import mask
 from workbench.calls.usage import Spend
-from workbench.files import append_line, read_lines
+from workbench.files import append_line, entry_of, read_lines
 
 FILE_NAME = "recordings.jsonl"
 VERSION = 1
@@ -102,16 +102,13 @@ def append(folder: Path, entry: Recording | Spend) -> None:
 
 def read(folder: Path, offset: int = 0) -> Iterator[tuple[Recording | Spend, int]]:
     """The entries from `offset` on, each with the offset that follows it."""
-    for line, end in read_lines(folder / FILE_NAME, offset):
-        if line.pop("version", VERSION) > VERSION:
-            raise errors.FormatError(f"{folder} was recorded by a later Workbench. Upgrade to open it.")
-        try:
-            entry = Recording(**line) if line.pop("type") == "call" else Spend(**line)
-        except (KeyError, TypeError) as error:
-            raise errors.FormatError(
-                f"{folder / FILE_NAME} is damaged ({error}). Restore it from a copy."
-            ) from None
-        yield entry, end
+    path = folder / FILE_NAME
+    for line, end in read_lines(path, offset):
+        errors.check_version(path, line.pop("version", VERSION), VERSION)
+        kind = line.pop("type", None)
+        if isinstance(kind, str) and kind not in ("call", "spend"):
+            raise errors.FormatError(errors.later_release(f"{path}, which has the unknown type {kind!r},"))
+        yield entry_of(Recording, line, path) if kind == "call" else entry_of(Spend, line, path), end
 
 
 def calls(folder: Path) -> Iterator[Recording]:

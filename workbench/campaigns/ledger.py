@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.calls.secrets import mask
 from workbench.calls.usage import Spend, Usage
-from workbench.errors import FormatError
+from workbench.errors import FormatError, check_version
 from workbench.files import append_line, read_lines
 
 FILE_NAME = "campaign.jsonl"
@@ -21,8 +21,7 @@ class Ledger:
         self._path = folder / FILE_NAME
         for line, _ in read_lines(self._path):
             try:
-                if line["version"] > VERSION:
-                    raise FormatError(f"{self._path} was written by a later Workbench. Upgrade to open it.")
+                check_version(self._path, line["version"], VERSION)
                 self._apply(line)
             except (KeyError, TypeError) as error:
                 raise FormatError(f"{self._path} is damaged ({error}). Restore it from a copy.") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench import settings
-from workbench.errors import FormatError, WorkbenchError
+from workbench.errors import FormatError, WorkbenchError, check_version
 
 VERSION = 1
 _PATIENCE = 30  # seconds to wait for another process's write
@@ -64,6 +64,5 @@ def _connected() -> Iterator[sqlite3.Connection]:
 
 def _version(connection: sqlite3.Connection) -> int:
     version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise FormatError(f"{path()} was written by a later release. Upgrade Workbench to read it.")
+    check_version(path(), version, VERSION)
     return version

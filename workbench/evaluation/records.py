@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from workbench.calls.secrets import mask
 from workbench.calls.usage import Spend
-from workbench.errors import FormatError
+from workbench.errors import FormatError, check_version
 from workbench.files import write_atomically
 from workbench.runs import folders
 
@@ -46,8 +46,7 @@ class _Stored(BaseModel):
     def read(cls, path: Path) -> Self | None:
         try:
             stored = json.loads(path.read_bytes())
-            if stored["version"] > VERSION:
-                raise FormatError(f"{path} was written by a later Workbench. Upgrade to open it.")
+            check_version(path, stored["version"], VERSION)
             return cls.model_validate(stored)
         except FileNotFoundError:
             return None

@@ -4,13 +4,13 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import filelock
 from pydantic import TypeAdapter, ValidationError
 
 from workbench.calls.secrets import mask
-from workbench.errors import FormatError, RunBusy, UsageError
+from workbench.errors import FormatError, RunBusy, UsageError, check_version, later_release
 from workbench.files import append_line, read_lines
 from workbench.runs import events
 from workbench.runs.events import Event
@@ -30,12 +30,8 @@ def read(folder: Path) -> History:
         )
     history: History | None = None
     for number, (line, _) in enumerate(read_lines(path), 1):
-        if isinstance(line.get("version"), int) and line["version"] > events.VERSION:
-            raise FormatError(f"{path} was written by a later Workbench. Upgrade to open it.")
-        try:
-            event = _EVENT.validate_python(line)
-        except ValidationError:
-            event = None
+        check_version(path, line.get("version", events.VERSION), events.VERSION)
+        event = _parse(line, path)
         if history is None and isinstance(event, events.Started):
             history = History(event)
         elif history is not None and event is not None and _follows(history, event):
@@ -47,6 +43,18 @@ def read(folder: Path) -> History:
     if history is None:
         raise FormatError(f"{path} holds no task, so there is nothing to open. Start the run again.")
     return history
+
+
+def _parse(line: dict[str, Any], path: Path) -> Event | None:
+    """None if the line is damaged. An unknown type or choice, in an event that is otherwise whole, is not damage."""
+    try:
+        return _EVENT.validate_python(line)
+    except ValidationError as error:
+        faults = error.errors()
+    if all(fault["type"] in ("union_tag_invalid", "literal_error") for fault in faults):
+        word = faults[0]["input"] if faults[0]["loc"] else line["type"]
+        raise FormatError(later_release(f"{path}, which has an event with the unknown word {word!r},"))
+    return None
 
 
 def _follows(history: History, event: Event) -> bool:

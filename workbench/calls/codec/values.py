@@ -16,7 +16,7 @@ from pathlib import Path, PurePath
 from typing import Any, TypeVar, cast
 
 from workbench.calls.secrets import mask_bytes
-from workbench.errors import FormatError
+from workbench.errors import FormatError, later_release
 
 Class = TypeVar("Class", bound=type)
 
@@ -122,5 +122,5 @@ def decode(data: Any) -> Any:
     from workbench.calls.codec import arrays
 
     if name not in arrays.LOADERS:
-        raise FormatError(f"A stored value is of the unknown kind {name!r}. Upgrade Workbench to read it.")
+        raise FormatError(later_release(f"A value of the unknown kind {name!r}"))
     return arrays.LOADERS[name](value)

@@ -3,14 +3,15 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from workbench.errors import FormatError
-from workbench.files import append_line, read_lines
+from workbench.errors import FormatError, check_version, later_release
+from workbench.files import append_line, entry_of, read_lines
 
 VERSION = 1
 FOLDER = "inputs"
 _FILE = f"{FOLDER}/manifest.jsonl"
+Kind = Literal["variable", "file", "seen", "directory", "link", "written"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Input:
     """A `file` was read and a `seen` one only looked at; a `written` path is the run's own work."""
 
     cell: int
-    kind: Literal["variable", "file", "seen", "directory", "link", "written"]
+    kind: Kind
     name: str  # a variable's name, or an absolute path
     stored: str | None = None  # relative to the run folder
     stored_sha256: str | None = None  # differs from the original's if keys were masked
@@ -37,16 +38,12 @@ def append(folder: Path, entry: Input) -> None:
 
 
 def read(folder: Path) -> list[Input]:
-    entries = []
-    for line, _ in read_lines(folder / _FILE):
-        if line.pop("version", VERSION) > VERSION:
-            raise FormatError(
-                f"The inputs of {folder} were saved by a later Workbench. Upgrade to open them."
-            )
-        try:
-            entries.append(Input(**line))
-        except TypeError as error:
-            raise FormatError(f"{folder / _FILE} is damaged ({error}). Restore it from a copy.") from None
+    entries, path = [], folder / _FILE
+    for line, _ in read_lines(path):
+        check_version(path, line.pop("version", VERSION), VERSION)
+        entries.append(entry := entry_of(Input, line, path))
+        if entry.kind not in get_args(Kind):
+            raise FormatError(later_release(f"{path}, which has the unknown kind {entry.kind!r},"))
     return entries
 
 

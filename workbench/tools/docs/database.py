@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from workbench.errors import FormatError, WorkbenchError
+from workbench.errors import FormatError, WorkbenchError, check_version
 
 FORMAT = 1
 _PATIENCE = 30  # seconds to wait for another process's write
@@ -44,10 +44,7 @@ def _connect(path: Path, tables: Sequence[str]) -> sqlite3.Connection:
         on_failure.callback(connection.close)
         # A killed process loses nothing this way, and after a power cut all can be made again.
         connection.execute("PRAGMA synchronous = OFF")
-        if _format(connection) > FORMAT:
-            raise FormatError(
-                f"{path} was written by a later release. Upgrade Workbench, or run `workbench docs index --rebuild`."
-            )
+        check_version(path, _format(connection), FORMAT, "run `workbench docs index --rebuild`")
         if not _format(connection):
             connection.execute("BEGIN IMMEDIATE")
             if not _format(connection):  # another process may have been quicker

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench import settings
-from workbench.errors import ConfigurationError, FormatError, UsageError
+from workbench.errors import ConfigurationError, FormatError, UsageError, check_version
 from workbench.files import bundled, write_atomically
 from workbench.tools.docs import chunks, readers
 from workbench.tools.docs.passages import Passage
@@ -76,10 +76,7 @@ def _remembered() -> Path | None:
     path = settings.home() / "docs" / "folder.json"
     try:
         choice = json.loads(path.read_bytes())
-        if choice["version"] > _CHOICE_FORMAT:
-            raise FormatError(
-                f"{path} was written by a later release. Upgrade Workbench, or delete that file."
-            )
+        check_version(path, choice["version"], _CHOICE_FORMAT, "delete that file")
         return Path(choice["folder"]) if choice["folder"] else None
     except FileNotFoundError:
         return None

@@ -9,7 +9,7 @@ from typing import Any
 from workbench import errors
 from workbench.calls import recorder
 from workbench.calls.secrets import mask
-from workbench.errors import FormatError, ModelError, ServiceError, UsageError, WorkbenchError
+from workbench.errors import FormatError, ModelError, ServiceError, UsageError, WorkbenchError, check_version
 from workbench.tools.foxden import configuration
 from workbench.tools.foxden.actions import downloads, processing, processors
 from workbench.tools.foxden.answers import STATE_VERSION, Answer
@@ -85,8 +85,7 @@ def respond(
 def _turn(state: Any) -> tuple[str, Plan] | None:
     if not isinstance(state, Mapping) or not isinstance(state.get("version"), int):
         raise UsageError("earlier takes earlier answers, or the `.state` of each.")
-    if state["version"] > STATE_VERSION:
-        raise FormatError("This conversation was stored by a later Workbench. Upgrade, or start a new one.")
+    check_version("This conversation", state["version"], STATE_VERSION, "start a new one")
     return (str(state.get("question")), Plan.read(state["plan"])) if state.get("plan") else None
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from workbench.calls import recorder
 from workbench.calls.codec import storable
 from workbench.display.sanitize import fragment
-from workbench.errors import FormatError
+from workbench.errors import FormatError, check_version
 from workbench.files import write_atomically
 from workbench.text import count
 from workbench.tools.foxden import configuration, display, records
@@ -160,8 +160,7 @@ def read_manifest(path: Path) -> dict[str, dict[str, Any]]:
         return {}
     try:
         manifest = json.loads(path.read_bytes())
-        if manifest["version"] > VERSION:
-            raise FormatError(f"{path} was written by a later Workbench. Upgrade, or choose another folder.")
+        check_version(path, manifest["version"], VERSION, "choose another folder")
         return {entry["did"]: entry for entry in manifest["datasets"]}
     except (ValueError, KeyError, TypeError):
         raise FormatError(

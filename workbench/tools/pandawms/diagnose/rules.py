@@ -9,7 +9,7 @@ from typing import Annotated, Literal, get_args
 import pydantic
 
 from workbench import settings
-from workbench.errors import ConfigurationError
+from workbench.errors import ConfigurationError, later_release
 from workbench.text import decoded
 from workbench.tools.pandawms.diagnose import code_table
 from workbench.tools.pandawms.diagnose.code_table import Code
@@ -109,9 +109,7 @@ def _parse(text: str, path: Path) -> RuleBook:
     try:
         data = tomllib.loads(text)
         if isinstance(version := data.get("version"), int) and version > VERSION:
-            raise ConfigurationError(
-                f"{path} has rules of version {version}. Upgrade Workbench to read them."
-            )
+            raise ConfigurationError(later_release(f"{path}, with rules of version {version},"))
         return RuleBook.model_validate(data)
     except tomllib.TOMLDecodeError as error:
         raise ConfigurationError(f"{path} is not valid TOML: {error}. Correct that line.") from None

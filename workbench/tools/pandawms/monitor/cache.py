@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench import settings
-from workbench.errors import FormatError
+from workbench.errors import check_version
 from workbench.files import write_atomically
 
 VERSION = 1
@@ -35,10 +35,7 @@ def load(path: Path) -> tuple[Any, float] | None:
         entry = json.loads(path.read_bytes())
         if entry["format"] != FORMAT:
             return None
-        if entry["version"] > VERSION:
-            raise FormatError(
-                f"{path} was written by a later release. Upgrade Workbench, or delete the file."
-            )
+        check_version(path, entry["version"], VERSION, "delete the file")
         return entry["value"], time.time() - min(entry["saved"], path.stat().st_mtime)
     except (OSError, ValueError, KeyError, TypeError):
         return None
