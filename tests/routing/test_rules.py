@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench.conversations import Exchange
+from workbench.models.prompts import render
 from workbench.routing import routes
 from workbench.routing.rules import choose, entities
 
@@ -95,5 +96,13 @@ PIECES = [
 )
 def test_any_text_gets_a_route_and_no_id_is_invented(question, earlier):
     reading = choose.by_rules(question, earlier)
-    assert reading.choice.route in routes.BUILT_IN
+    assert reading.choice.route in routes.built_in()
     assert all(str(number) in question for number in reading.named.pandaids + reading.named.taskids)
+
+
+def test_the_prompt_that_chooses_a_route_is_made_from_the_table():
+    prompt = render("routing/choose", question="Why?", earlier=[], routes=routes.table())
+    listed = [line for line in prompt.splitlines() if line.startswith("- ")]
+    released = ["docs", "job", "task", "queue", "errors", "codes", "foxden", "research"]
+    assert [line[2:].partition(":")[0] for line in listed] == released
+    assert listed[4] == "- errors: which errors PanDA's jobs have had lately, and how often"

@@ -19,6 +19,7 @@ def _set_log_level(level: str | None) -> str | None:
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, to paste into a ticket.")]
 Model = Annotated[str | None, typer.Option("--model", help="A model, as provider:name or an alias.")]
 SessionId = Annotated[str | None, typer.Option("--session-id", help="The conversation to continue.")]
 LogLevel = Annotated[
@@ -37,6 +38,14 @@ def say(text: str) -> None:
 def tell(text: str) -> None:
     """Print progress, a notice or an error."""
     print(printable(mask(text)), file=sys.stderr)
+
+
+def say_record(record: Any, *, as_json: bool, markdown: bool) -> None:
+    """Print a tool's result. A list is printed with all its rows."""
+    if as_json:
+        say_json(record.to_dict())
+    else:
+        say(record.to_markdown() if markdown else getattr(record, "to_text", record.__str__)())
 
 
 def say_json(value: Any) -> None:

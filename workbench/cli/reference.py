@@ -37,11 +37,15 @@ def _entry(name: str, value: Any) -> list[str]:
 
 
 def _commands(path: str, command: Any) -> Iterator[str]:
-    if children := getattr(command, "commands", None):
-        for name, child in sorted(children.items()):
-            if not child.hidden:
-                yield from _commands(f"{path} {name}", child)
-        return
+    children = getattr(command, "commands", {})
+    if not children or (command.params and path != "workbench"):
+        yield from _command(path, command)
+    for name, child in sorted(children.items()):
+        if not child.hidden:
+            yield from _commands(f"{path} {name}", child)
+
+
+def _command(path: str, command: Any) -> Iterator[str]:
     yield f"### {path}"
     yield " ".join((command.help or "").split())
     rows = [

@@ -1,4 +1,4 @@
-"""A question on its way to a route, and the answer that comes back."""
+"""The request that a route's handler takes, and the answer that it returns."""
 
 import html
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.calls.secrets import mask
-from workbench.conversations import Exchange
+from workbench.conversations import Conversation, Exchange
 from workbench.display import sanitize
 from workbench.display.blocks import Paragraph, rows_of
 from workbench.routing.rules.entities import Mentions
@@ -109,6 +109,12 @@ class Answer:
             "notices": self.notices,
             "failed": self.failed,
         }
+
+    def add_to(self, conversation: Conversation, question: str) -> None:
+        """Store the exchange, with what a follow-up needs. `ask()` has done so in its own conversation."""
+        conversation.add(
+            question=question, answer=self.text, route=self.route, subject=self.subject, state=self.state
+        )
 
     def __repr__(self) -> str:
         return f"{self.text}\n\nRoute: {self.route} ({self.reason})."

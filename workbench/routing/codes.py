@@ -6,6 +6,7 @@ import pandas as pd
 
 from workbench.routing.answer import Answer, Request
 from workbench.routing.panda import Whole
+from workbench.routing.routes import route
 from workbench.tools import pandawms
 from workbench.tools.docs import Passage, keywords
 from workbench.tools.pandawms.diagnose import code_table
@@ -19,7 +20,9 @@ _OF_ANY_LIST = re.compile(
 )
 
 
-def answer(request: Request) -> Answer:
+@route()
+def codes(request: Request) -> Answer:
+    """What a PanDA error code means, or a list of such codes."""
     named = request.named
     entries = [entry for number in named.codes for entry in _entries(number, named.source)]
     entries += [

@@ -1,19 +1,23 @@
-"""What each built-in route does."""
+"""The docs, foxden and research routes. Importing this module registers every built-in route."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
-from workbench.routing import codes, panda
+from workbench.routing import codes
 from workbench.routing.answer import Answer, Request
+from workbench.routing.routes import route
 from workbench.routing.rules import cues, followups
 from workbench.text import one_line
 from workbench.tools.docs import cited_answer
 
 
-def _docs(request: Request) -> Answer:
+@route()
+def docs(request: Request) -> Answer:
+    """How PanDA, FOXDEN or Workbench work, or how to use them; anything that the user's own documents may
+    cover.
+    """
     if cues.asks_about_codes(request.question, request.named):
-        return dataclasses.replace(codes.answer(request), route="docs")
+        return dataclasses.replace(codes.codes(request), route="docs")
     last = request.follows
     if not last and followups.lacks_a_subject(request.question):
         otherwise = "" if request.remote else ", or continue a conversation by its session id"
@@ -38,21 +42,22 @@ def _docs(request: Request) -> Answer:
     return Answer("docs", [reply.text], reply.sources, notices=reply.notices, subject=subject, state=state)
 
 
-def _foxden(request: Request) -> Answer:
-    from workbench.tools import foxden
-    from workbench.tools.foxden import questions
+@route()
+def foxden(request: Request) -> Answer:
+    """Finding, counting, downloading or processing beamline datasets."""
+    from workbench.tools.foxden.questions import act, ask
 
     states: list[dict[str, Any]] = []
     for past in [past for past in request.earlier if past.route == "foxden"][-3:]:
         if "plan" in past.state:
             states.append(past.state)
         elif request.follows and past.state.get("replayed"):  # messages hold no plans, so they are made again
-            states.append(foxden.ask(past.question, states, model=request.model, allow_actions=False).state)
-    found = foxden.ask(request.question, states, model=request.model, allow_actions=False)
+            states.append(ask(past.question, states, model=request.model, allow_actions=False).state)
+    found = ask(request.question, states, model=request.model, allow_actions=False)
     intent = found.plan.intent if found.plan and found.graphs else "query"
     notices = []
     if intent != "query" and request.allowed & {intent, "process"}:
-        found = questions.act(found, yes="publish" in request.allowed)
+        found = act(found, yes="publish" in request.allowed)
     elif intent != "query":
         notices = [request.how_to_allow(intent)]
     return Answer(
@@ -67,7 +72,9 @@ def _foxden(request: Request) -> Answer:
     )
 
 
-def _research(request: Request) -> Answer:
+@route()
+def research(request: Request) -> Answer:
+    """Work that needs code to be written and run: a calculation, plot, data analysis or experiment."""
     if "research" not in request.allowed:
         return request.refusal("research", "have the research agent write and run code", "research")
     from workbench.agent.api import run_panda
@@ -79,15 +86,3 @@ def _research(request: Request) -> Answer:
     return Answer(
         "research", [run], result=run, failed=run.result != "done", subject=one_line(request.question, 300)
     )
-
-
-HANDLERS: dict[str, Callable[[Request], Answer]] = {
-    "docs": _docs,
-    "job": panda.job,
-    "task": panda.task,
-    "queue": panda.queue,
-    "errors": panda.errors,
-    "codes": codes.answer,
-    "foxden": _foxden,
-    "research": _research,
-}

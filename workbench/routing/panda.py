@@ -9,6 +9,7 @@ from workbench import models
 from workbench.display.blocks import Block, Record
 from workbench.errors import ModelError
 from workbench.routing.answer import Answer, Request
+from workbench.routing.routes import route
 from workbench.routing.rules import cues
 from workbench.routing.rules.queue_names import Certainty
 from workbench.tools import pandawms
@@ -42,7 +43,9 @@ class Whole(Record):
         return self._listing.blocks(len(self._listing.table))
 
 
+@route()
 def job(request: Request) -> Answer:
+    """What happened to one particular PanDA job, even if its id is not given."""
     named = request.named
     if named.file and not named.pandaids and cues.points_at_a_log(request.question, named):
         if request.remote:
@@ -64,7 +67,9 @@ def job(request: Request) -> Answer:
     return _explained(answer, found, request)
 
 
+@route()
 def task(request: Request) -> Answer:
+    """The state or failures of one particular PanDA task, even if its id is not given."""
     if not (taskid := _identifier(request, request.named.taskids, "taskid")):
         return _which("task")
     found = pandawms.triage(taskid)
@@ -73,7 +78,9 @@ def task(request: Request) -> Answer:
     return _explained(answer, found, request)
 
 
+@route()
 def queue(request: Request) -> Answer:
+    """The present status or limits of a PanDA queue or site, or a list of queues."""
     text = request.question.lower()
     several = re.search(r"\b(?:queues|sites|pqs|(?:which|what) (?:queue|site))\b", text) or request.named.page
     name = request.named.queue if request.named.queue_certainty >= Certainty.SITE or not several else ""
@@ -91,14 +98,16 @@ def queue(request: Request) -> Answer:
     )
 
 
+@route()
 def errors(request: Request) -> Answer:
+    """Which errors PanDA's jobs have had lately, and how often."""
     named, last = request.named, request.follows
     before = last.state if last and last.route == "errors" else {}
     hours = math.ceil(named.hours or before.get("hours") or 6)
     name = (named.queue if named.queue_certainty >= Certainty.SHAPED else "") or before.get("queue")
     if not name and _THAT_QUEUE.search(request.question.lower()):
         name = request.remembered("queue")
-    listing = pandawms.errors(hours, pandawms.queue(name).name if name else None)
+    listing = pandawms.errors(hours, name or None)
     if named.codes:
         kept = listing.table[listing.table["code"].isin(named.codes)].reset_index(drop=True)
         title = f"{listing.title}: code {', '.join(map(str, named.codes))}"
@@ -123,8 +132,8 @@ def _identifier(request: Request, labelled: tuple[int, ...], name: str) -> int |
     return None if another else request.remembered(name)
 
 
-def _which(route: str) -> Answer:
-    return Answer(route, [f"Which {route} do you mean? {_EXAMPLES[route]}"], state={"awaiting": True})
+def _which(kind: str) -> Answer:
+    return Answer(kind, [f"Which {kind} do you mean? {_EXAMPLES[kind]}"], state={"awaiting": True})
 
 
 def _others(ids: tuple[int, ...]) -> list[str]:

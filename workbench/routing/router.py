@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench import models
-from workbench.conversations import Conversation
+from workbench.conversations import Conversation, Exchange
 from workbench.display.blocks import Paragraph, Record
 from workbench.errors import ConfigurationError, ModelError, ServiceError, UsageError
-from workbench.routing import routes
+from workbench.routing import handlers, routes  # noqa: F401 (importing the handlers registers them)
 from workbench.routing.answer import Answer, Request
-from workbench.routing.handlers import HANDLERS
 from workbench.routing.rules import choose
 from workbench.routing.rules.cues import Choice
 from workbench.routing.transcripts import Messages, conversation_of
@@ -33,7 +32,7 @@ def ask(
     Args:
         session_id: the conversation to continue, or a `Conversation`. With none, nothing is remembered.
         model: by default the configured one. Only the research route needs one.
-        route: docs, job, task, queue, errors, codes, foxden or research, in place of the router's choice.
+        route: the name of a route, such as docs or job, in place of the router's choice.
         allow: by default a question only reads services and documents. `research` lets it run code, `files`
             read a log that it names, `download` save datasets, `process` download and process them, and
             `publish` also write the results to the node, which cannot be undone.
@@ -41,12 +40,15 @@ def ask(
         wait: whether to finish indexing changed documents first; see `docs.search`.
     """
     allowed = frozenset([allow] if isinstance(allow, str) else allow)
-    return respond(question, _conversation(session_id, messages), model, route, allowed, wait=wait)
+    conversation, question = _conversation(session_id, messages), checked_question(question)
+    answer = respond(question, conversation.recent(), model, route, allowed, wait=wait)
+    answer.add_to(conversation, question)
+    return answer
 
 
 def respond(
     question: str,
-    conversation: Conversation,
+    earlier: list[Exchange],
     model: str | None,
     route: str | None,
     allowed: frozenset[str],
@@ -54,27 +56,22 @@ def respond(
     wait: bool | None = None,
     remote: bool = False,
 ) -> Answer:
-    """As `ask`. A `remote` caller is told only of remedies that are open to the server's users."""
-    question, added = checked_question(question), routes.routes()
+    """As `ask`, but stores nothing. A `remote` caller is told only of remedies that the server's users have."""
+    question, table = checked_question(question), routes.table()
     for name in allowed:
-        _check_among(name, [*routes.PERMISSIONS, *added], "something to allow")
+        _check_among(name, [*routes.PERMISSIONS, *routes.added()], "something to allow")
     if route is not None:
-        _check_among(route, [*HANDLERS, *added], "a route")
+        _check_among(route, list(table), "a route")
     if model:
         models.resolve(model)  # a misspelt name is told even where this question needs no model
 
-    earlier = conversation.recent()
     reading = choose.by_rules(question, earlier)
     choice = Choice(route, "you chose it") if route else reading.choice
     if not choice.settled and models.available(model):
         choice = choose.by_model(question, earlier, choice, model)
     request = Request(question, reading.named, earlier, reading.follows, model, allowed, wait, remote)
     try:
-        answer = (
-            routes.answer(added[choice.route], request)
-            if choice.route in added
-            else HANDLERS[choice.route](request)
-        )
+        answer = table[choice.route].handler(request)
     except (ServiceError, ModelError, ConfigurationError) as error:
         answer = Answer(choice.route, [_Failure(str(error))], failed=True, subject=one_line(question, 300))
     if not choice.settled and choice.route != "docs":
@@ -83,9 +80,6 @@ def respond(
             'To ask the documents, begin with "According to the documents".'
         )
         answer = dataclasses.replace(answer, notices=[*answer.notices, doubt])
-    conversation.add(
-        question=question, answer=answer.text, route=answer.route, subject=answer.subject, state=answer.state
-    )
     return dataclasses.replace(answer, reason=choice.reason)
 
 

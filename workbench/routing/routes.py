@@ -1,7 +1,10 @@
-"""Routes that users add to their own tools."""
+"""The table of routes. `@route` fills it, with the built-in handlers and with users' tools."""
 
+import functools
+import inspect
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -14,9 +17,18 @@ from workbench.tools.pandawms import Listing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-BUILT_IN = ("docs", "job", "task", "queue", "errors", "codes", "foxden", "research")
 PERMISSIONS = ("research", "files", "download", "process", "publish")
-_MARK = "_workbench_route"
+_PATTERN = "_workbench_route"  # kept on a tool's function, so that its route lasts as long as the tool
+
+
+@dataclass(frozen=True)
+class Route:
+    summary: str  # what a model chooses by
+    pattern: re.Pattern[str]
+    handler: Callable[[Request], Answer]
+
+
+_built_in: dict[str, Route] = {}
 
 
 def route(pattern: str | None = None) -> Callable[[Function], Function]:
@@ -31,26 +43,43 @@ def route(pattern: str | None = None) -> Callable[[Function], Function]:
     except (re.error, TypeError) as error:
         raise UsageError(f'Write @route() or @route("a regular expression"): {error}.') from None
 
-    def mark(function: Function) -> Function:
-        if function.__name__ in (*BUILT_IN, *PERMISSIONS):
+    def register(function: Function) -> Function:
+        if str(function.__module__).startswith(f"{__package__}."):
+            doc = " ".join(str(inspect.getdoc(function)).split()).removesuffix(".")
+            _built_in[function.__name__] = Route(doc[0].lower() + doc[1:], compiled, function)
+        elif function.__name__ in (*_built_in, *PERMISSIONS):
             raise UsageError(f"ask() already uses the name {function.__name__}. Give your tool another.")
-        setattr(function, _MARK, compiled)
+        setattr(function, _PATTERN, compiled)
         return function
 
-    return mark
+    return register
 
 
-def routes() -> dict[str, registry.Tool]:
-    return {tool.name: tool for tool in registry.tools() if hasattr(tool.function, _MARK)}
+def built_in() -> dict[str, Route]:
+    """The routes that come with Workbench. The default, `docs`, is first."""
+    return {"docs": _built_in["docs"], **_built_in}
+
+
+def added() -> dict[str, Route]:
+    """The routes of users' tools."""
+    return {
+        tool.name: Route(tool.summary, pattern, functools.partial(_call_tool, tool))
+        for tool in registry.tools()
+        if (pattern := getattr(tool.function, _PATTERN, None))
+    }
+
+
+def table() -> dict[str, Route]:
+    return built_in() | added()
 
 
 def matching(question: str) -> str | None:
-    return next(
-        (name for name, tool in routes().items() if getattr(tool.function, _MARK).search(question)), None
-    )
+    """The first route whose pattern is found in the question. Users' routes are tried first."""
+    candidates = added() | built_in()
+    return next((name for name, each in candidates.items() if each.pattern.search(question)), None)
 
 
-def answer(tool: registry.Tool, request: Request) -> Answer:
+def _call_tool(tool: registry.Tool, request: Request) -> Answer:
     if tool.effect == "writes" and tool.name not in request.allowed:
         return request.refusal(tool.name, "run a tool that writes", tool.name)
     result = tool.function(request.question)

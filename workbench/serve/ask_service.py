@@ -1,4 +1,4 @@
-"""Puts a caller's question to `ask()`, within what the server allows. Every front of the server asks here."""
+"""Calls `ask()` with the server's permissions and sessions, for the HTTP routes and for MCP."""
 
 import contextlib
 import hashlib
@@ -6,7 +6,6 @@ import json
 import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from workbench.conversations import Conversation
 from workbench.errors import UsageError
@@ -51,28 +50,18 @@ class AskService:
         earlier: Sequence[Message] = (),
     ) -> Answer:
         """Answer with a `model` that the menu chose. It blocks, so call it through `workers`."""
-        stored = _ReadOnly(session)
-        agrees = _agree(stored, earlier)
-
-        def answered(route: str | None, allowed: frozenset[str]) -> Answer:
-            before = stored if agrees else conversation_of(earlier)  # anew, since `respond` adds to it
-            return respond(question, before, model, route, allowed, remote=True)
+        stored = Conversation(session)
+        before = (stored if _agree(stored, earlier) else conversation_of(earlier)).recent()
 
         # Research is allowed only in a second step, once it is known that the question needs a kernel.
-        answer = answered(route, self.allowed - {"research"})
+        answer = respond(question, before, model, route, self.allowed - {"research"}, remote=True)
         if answer.route == "research" and "research" in self.allowed:
             with self._room_for_a_run():
-                answer = answered("research", self.allowed)
+                answer = respond(question, before, model, "research", self.allowed, remote=True)
         if answer.failed:
             _LOG.warning("The %s route gave no answer: %s", answer.route, one_line(answer.text, 300))
         if session:
-            Conversation(session).add(
-                question=question,
-                answer=answer.text,
-                route=answer.route,
-                subject=answer.subject,
-                state=answer.state,
-            )
+            answer.add_to(stored, question)
         return answer
 
     @contextlib.contextmanager
@@ -85,13 +74,6 @@ class AskService:
             yield
         finally:
             self._runs.release()
-
-
-class _ReadOnly(Conversation):
-    """The service stores the exchange itself, once it has the answer that the caller will see."""
-
-    def add(self, **exchange: Any) -> None:
-        pass
 
 
 def _agree(stored: Conversation, earlier: Sequence[Message]) -> bool:

@@ -11,7 +11,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from workbench._version import __version__
-from workbench.routing.routes import BUILT_IN
+from workbench.routing import routes
 from workbench.serve import mcp_results, mcp_tools
 from workbench.serve.ask_service import AskService, session_of
 from workbench.serve.chats import USER_HEADER
@@ -107,7 +107,7 @@ def _ask(service: AskService) -> Offer:
             None, description="For follow-ups: make up a long random id, and give it with each question."
         )
         model: str | None = pydantic.Field(None, description=f"One of: {', '.join(service.menu.names)}.")
-        route: Literal[BUILT_IN] | None = pydantic.Field(  # type: ignore[valid-type]
+        route: Literal[tuple(routes.built_in())] | None = pydantic.Field(  # type: ignore[valid-type]
             None, description="In place of the router's choice."
         )
 

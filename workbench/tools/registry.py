@@ -1,9 +1,10 @@
-"""Tools are registered once, here. The agent's prompt, the manual, the router and MCP only read this list."""
+"""The tool registry. The agent's prompt, `help()`, the reference, the commands, the router and MCP read it."""
 
 import functools
 import importlib
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ class Tool:
     function: Callable[..., Any]
     effect: Effect
     main: bool
+    command: bool = False
 
     @property
     def built_in(self) -> bool:
@@ -35,6 +37,11 @@ class Tool:
     def summary(self) -> str:
         """The docstring's first paragraph, on one line."""
         return " ".join(self.doc.split("\n\n")[0].split())
+
+    @property
+    def parameter_docs(self) -> dict[str, str]:
+        """Each entry under the docstring's `Args:`, as it is written there."""
+        return {entry[1]: entry[0] for entry in re.finditer(r"\n    (\w+): .*(\n        .*)*", self.doc)}
 
     @property
     def usage(self) -> str:
@@ -54,9 +61,17 @@ _tools: dict[str, Tool] = {}
 def tool(function: Function, /) -> Function: ...
 @overload
 def tool(
-    *, group: str = "", effect: Effect = "reads", main: bool = True
+    *, group: str = "", effect: Effect = "reads", main: bool = True, command: bool = False
 ) -> Callable[[Function], Function]: ...
-def tool(function: Any = None, /, *, group: str = "", effect: Effect = "reads", main: bool = True) -> Any:
+def tool(
+    function: Any = None,
+    /,
+    *,
+    group: str = "",
+    effect: Effect = "reads",
+    main: bool = True,
+    command: bool = False,
+) -> Any:
     """Offer a function to the agent. The first paragraph of its docstring is what the model reads.
 
     Args:
@@ -65,12 +80,13 @@ def tool(function: Any = None, /, *, group: str = "", effect: Effect = "reads", 
             replay gives that result without calling it. `none` if it only computes, changes its arguments,
             or works through other tools: a replay runs it again.
         main: whether it has a line in the prompt. The others are found through `help()`.
+        command: whether a built-in tool is also a subcommand of `workbench panda` or `workbench foxden`.
     """
 
     def register(function: Function) -> Function:
         name = f"{group}.{function.__name__}" if group else function.__name__
         offered = function if effect == "none" else recorded(name, function, effect)
-        entry = Tool(name, offered, effect, main)
+        entry = Tool(name, offered, effect, main, command)
         if not entry.built_in:
             _check_own(entry)
         _tools[name] = entry
@@ -107,6 +123,12 @@ def tools() -> list[Tool]:
     return sorted(
         _tools.values(), key=lambda t: (not t.built_in, t.name.rpartition(".")[0], str(t.function.__module__))
     )
+
+
+def in_group(group: str) -> list[Tool]:
+    """The tools of one built-in group. The other groups are not imported."""
+    importlib.import_module(f"workbench.tools.{group}")
+    return [tool for name, tool in _tools.items() if name.startswith(f"{group}.")]
 
 
 def unregister(name: str) -> None:

@@ -8,7 +8,7 @@ from workbench.calls.secrets import mask
 from workbench.conversations import Conversation
 from workbench.demo.monitor import EXAMPLE_JOBS
 from workbench.display.html import notice, pill, prose, tag
-from workbench.routing import Answer
+from workbench.routing import Answer, routes
 from workbench.routing.panda import Whole
 from workbench.text import one_line, shorten
 from workbench.tools import foxden, pandawms
@@ -17,7 +17,6 @@ from workbench.ui.frame import Frame, Panel
 from workbench.ui.table import Table
 from workbench.ui.work import Work
 
-_ROUTES = ("docs", "job", "task", "queue", "errors", "codes", "foxden", "research")
 _EXAMPLES = ["What is JEDI?", "What does pilot error 1150 mean?"]
 _DEMO_EXAMPLES = [
     f"Why did job {EXAMPLE_JOBS['stage-out']} fail?",
@@ -32,7 +31,7 @@ class Ask(Panel):
         self.question = parts.Line(
             "Ask about the documentation, a PanDA job or task, or FOXDEN datasets", self.ask
         )
-        self._route = w.Dropdown(options=[("any route", ""), *((route, route) for route in _ROUTES)])
+        self._route = w.Dropdown(options=[("any route", ""), *((route, route) for route in routes.table())])
         self._conversation, self._work = Conversation(), Work()
         self._exchanges = parts.column(classes="wb-exchanges")
         self._empty = parts.examples(

@@ -1,8 +1,9 @@
 """`workbench ask`: any question, sent to whichever part of Workbench can answer it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from workbench.cli import common
 from workbench.errors import UsageError
@@ -10,9 +11,7 @@ from workbench.errors import UsageError
 Words = Annotated[list[str] | None, typer.Argument(metavar="[QUESTION]", help="The same as --question.")]
 Question = Annotated[str | None, typer.Option("--question", "-q", help="The question.")]
 Wait = Annotated[bool, typer.Option(help="Finish indexing changed documents before answering.")]
-Route = Annotated[
-    str | None, typer.Option("--route", help="docs, job, task, queue, errors, codes, foxden or research.")
-]
+Route = Annotated[str | None, typer.Option("--route", help="A route, in place of the router's choice.")]
 Allow = Annotated[
     list[str] | None,
     typer.Option(
@@ -23,8 +22,16 @@ Allow = Annotated[
 ]
 
 
+class _ListsRoutes(TyperCommand):
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from workbench.routing import routes
+
+        with formatter.section("Routes"):
+            formatter.write_dl([(name, route.summary) for name, route in routes.table().items()])
+
+
 def register(app: typer.Typer) -> None:
-    app.command()(ask)
+    app.command(cls=_ListsRoutes)(ask)
 
 
 def ask(

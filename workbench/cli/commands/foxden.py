@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workbench.cli import common
+from workbench.cli import common, signatures
 from workbench.errors import UsageError
 
 if TYPE_CHECKING:
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(foxden)
+    group = typer.Typer(cls=signatures.tool_group("foxden"), callback=foxden, invoke_without_command=True)
+    app.add_typer(group, name="foxden", subcommand_metavar="")
 
 
 def _option(name: str, text: str) -> typer.models.OptionInfo:
@@ -25,6 +26,7 @@ def _option(name: str, text: str) -> typer.models.OptionInfo:
 
 
 def foxden(
+    context: typer.Context,
     query: Annotated[str | None, _option("query", "One question. Without it, you are prompted.")] = None,
     yes: Annotated[bool, _option("yes", "Publish processed datasets without asking.")] = False,
     output_format: Annotated[str | None, _option("output-format", "stdout, table or json.")] = None,
@@ -42,6 +44,8 @@ def foxden(
 
     Exits with 1 for a bad configuration, or if the question or an action of --query fails.
     """
+    if context.invoked_subcommand:
+        return
     from workbench.calls import log
     from workbench.tools.foxden import configuration, questions
     from workbench.tools.foxden.actions import processors

@@ -42,8 +42,8 @@ def by_rules(question: str, earlier: Sequence[Exchange] = ()) -> Reading:
 
 def by_model(question: str, earlier: Sequence[Exchange], guess: Choice, model: str | None) -> Choice:
     """The model gives only the name of a route. If it cannot, the rules' guess stands."""
-    added = {name: tool.summary for name, tool in routes.routes().items()}
-    names = [*routes.BUILT_IN, *added]
+    table = routes.table()
+    names = list(table)
 
     def parse(reply: Any) -> str:
         name = str(reply.get("route") if isinstance(reply, dict) else reply).strip()
@@ -52,7 +52,7 @@ def by_model(question: str, earlier: Sequence[Exchange], guess: Choice, model: s
         return found[0]
 
     before = [(one_line(past.question, 200), past.route) for past in earlier[-2:]]
-    prompt = render("routing/choose", question=fenced(shorten(question, 2000)), earlier=before, added=added)
+    prompt = render("routing/choose", question=fenced(shorten(question, 2000)), earlier=before, routes=table)
     schema = {
         "type": "object",
         "properties": {"route": {"type": "string", "enum": names}},
