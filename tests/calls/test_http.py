@@ -175,3 +175,22 @@ def test_https_checks_certificates_and_can_be_stopped(tmp_path, monkeypatch):
         with pytest.raises(errors.Stopped):
             CLIENT.get(server.url)
         assert hung_up.wait(10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "encoding"),
+    [("text/plain; charset=ISO-8859-1", "latin-1"), ("text/plain; charset=none", "utf-8"), ("", "utf-8-sig")],
+)
+def test_text_is_read_in_the_declared_charset(server, kind, encoding):
+    server.script(Raw(200, "Å ± é".encode(encoding), {"Content-Type": kind}))
+    assert CLIENT.get(server.url).text == "Å ± é"
+
+
+def test_a_post_keeps_its_body_on_its_own_host_unless_told_to_see_other(server):
+    server.script(Raw(302, headers={"Location": "moved"}), Raw(303, headers={"Location": "../result"}), {})
+    assert CLIENT.post(f"{server.url}/a/b", {"a": 1}).url == f"{server.url}/result"
+    assert [(seen.method, seen.path) for seen in server.seen[1:]] == [
+        ("POST", "/a/moved"),
+        ("GET", "/result"),
+    ]
+    assert server.seen[1].json == {"a": 1}

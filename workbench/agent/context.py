@@ -8,6 +8,7 @@ from workbench.agent import controller
 from workbench.agent.controller import State
 from workbench.kernel import source
 from workbench.models import Message
+from workbench.models.messages import MIXED_CHARACTERS_PER_TOKEN
 from workbench.models.prompts import render
 from workbench.runs import events
 from workbench.runs.events import Event
@@ -20,7 +21,6 @@ _KEPT_SHARE = 0.4
 _DIGEST = 20_000
 _OUTPUT = 6_000
 _FIGURES = 3
-_CHARACTERS_PER_TOKEN = 2.5  # cautious: tables of numbers are dense
 _ROOM_FOR_TOOLS = 20_000
 _OVERTAKEN = "Your last reply was not carried out, because the user spoke meanwhile. Decide again."
 
@@ -46,7 +46,7 @@ class Context:
         self._task = 0  # the index of the current task's entry
         self._folded = 0
         self._head = ""
-        self._fit(int(context_tokens * 0.75 * _CHARACTERS_PER_TOKEN))
+        self._fit(int(context_tokens * 0.75 * MIXED_CHARACTERS_PER_TOKEN))
 
     def _fit(self, window: int) -> None:
         self._window = window

@@ -1,4 +1,4 @@
-"""What `workbench doctor` reports about one thing that Workbench depends on."""
+"""The result of one health check, as `workbench doctor` reports it."""
 
 from dataclasses import dataclass
 from typing import Literal

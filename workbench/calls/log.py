@@ -1,4 +1,4 @@
-"""What calls are doing, on stderr.
+"""Logging of model and HTTP calls, on stderr.
 
 `info`, the default, tells of waits, retries and dropped parameters; `debug` adds a line for each
 request; `trace` adds what was sent and received.

@@ -1,4 +1,4 @@
-"""Keeps keys out of files, logs and prompts."""
+"""Masks (redacts) secrets, to keep keys out of files, logs and prompts."""
 
 import re
 from typing import Any, TypeVar, cast
@@ -27,9 +27,13 @@ _SHAPES = [
 ]
 
 
-def mask(value: T) -> T:
-    """`value`, a string or nested lists and dictionaries, without configured secrets or text shaped like one."""
-    return cast(T, _mask(value, settings.secrets()))
+def mask(value: T, *keys: str | None) -> T:
+    """`value`, a string or nested lists and dictionaries, without configured secrets or text shaped like one.
+
+    `keys` are further secrets, which may be in no setting. A short one is a placeholder, such as "ollama".
+    """
+    own = [key for key in keys if key and len(key) >= _TELLING]
+    return cast(T, _mask(value, [*own, *settings.secrets()]))
 
 
 def mask_bytes(data: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""Tokens and money: what was spent, per model, and what may be."""
+"""Token usage and cost per model, and the budgets that cap them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

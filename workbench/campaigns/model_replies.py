@@ -1,27 +1,30 @@
-"""Reading the model's answers in a campaign. A ValueError from here goes back to the model."""
+"""Validates the model's JSON replies in a campaign. A ValueError from here goes back to the model."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import BeforeValidator, Field, ValidationError, create_model
+
+from workbench import validation
 from workbench.text import printable
 
 _MOST_ENTRIES = 3
+_Tidied = BeforeValidator(lambda value: printable(value).strip() if isinstance(value, str) else value)
+_Text = Annotated[str, Field(min_length=1, description="given, as text"), _Tidied]
+_Rating = Annotated[float, Field(ge=0, le=10, description="a number from 0 to 10")]
+_Grade = Annotated[float, Field(ge=-10, le=10, description="a number from -10 to 10")]
+
+
+def _fields(reply: Any, **types: Any) -> dict[str, Any]:
+    model = create_model("Reply", **types)
+    try:
+        return dict(model.model_validate(reply if isinstance(reply, dict) else {}))
+    except ValidationError as error:
+        raise ValueError(f"{validation.describe(error, model)}.") from None
 
 
 def text(reply: Any, name: str) -> str:
-    value = reply.get(name) if isinstance(reply, dict) else None
-    if not isinstance(value, str) or not printable(value).strip():
-        raise ValueError(f'"{name}" must be given, as text.')
-    return printable(value).strip()
-
-
-def number(reply: Any, name: str, least: int, most: int) -> float:
-    try:
-        if least <= (value := float(reply[name])) <= most:
-            return value
-    except (KeyError, TypeError, ValueError):
-        pass
-    raise ValueError(f'"{name}" must be a number from {least} to {most}.')
+    return str(_fields(reply, **{name: _Text})[name])
 
 
 def entries(reply: Any, name: str, may_be_empty: bool = False) -> list[Any]:
@@ -35,9 +38,8 @@ def rated(plural: str, singular: str) -> Callable[[Any], list[dict[str, Any]]]:
     """A reader of statements with ratings, which keeps the best few."""
 
     def read(reply: Any) -> list[dict[str, Any]]:
-        ratings = {
-            text(e, singular): number(e, "rating", 0, 10) for e in entries(reply, plural, may_be_empty=True)
-        }
+        found = entries(reply, plural, may_be_empty=True)
+        ratings = {text(each, singular): _fields(each, rating=_Rating)["rating"] for each in found}
         best = sorted(ratings, key=lambda statement: -ratings[statement])[:_MOST_ENTRIES]
         return [{"text": statement, "rating": ratings[statement]} for statement in best]
 
@@ -46,11 +48,11 @@ def rated(plural: str, singular: str) -> Callable[[Any], list[dict[str, Any]]]:
 
 def tests(reply: Any) -> list[dict[str, str]]:
     designs = entries(reply, "tests")[:_MOST_ENTRIES]
-    return [{name: text(design, name) for name in ("task", "if_true", "if_false")} for design in designs]
+    return [_fields(design, task=_Text, if_true=_Text, if_false=_Text) for design in designs]
 
 
 def grade(reply: Any) -> dict[str, Any]:
-    return {"grade": number(reply, "grade", -10, 10), "reason": text(reply, "reason")}
+    return _fields(reply, grade=_Grade, reason=_Text)
 
 
 def entry(reply: Any) -> dict[str, Any]:

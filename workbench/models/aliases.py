@@ -1,11 +1,12 @@
-"""Short names for models: the built-in ones, and the user's own in the settings file."""
+"""Model aliases: the built-in ones, and the user's own in the settings file."""
 
 import difflib
-import math
 import re
-from typing import Any
+from typing import Annotated, Any
 
-from workbench import settings
+import pydantic
+
+from workbench import settings, validation
 from workbench.errors import ConfigurationError
 from workbench.models.spec import PROVIDERS, Price
 
@@ -27,19 +28,23 @@ ON_OLLAMA = {"llama": "ollama:llama3.1", "mistral": "ollama:mistral"}
 _FAMILIES = {"openai": r"gpt-(?!oss)|chatgpt-|o\d($|-)", "anthropic": "claude-", "gemini": "gemini-"}
 
 _VERSION = 1  # of the settings file
-_TEXT, _NUMBER = "text in quotes", "a number, not below 0"
-_FIELDS = {
-    "provider": _TEXT,
-    "name": _TEXT,
-    "url": _TEXT,
-    "key_variable": _TEXT,
-    "context_tokens": "a whole number above 0",
-    "sees_images": "true or false",
-    "timeout": _NUMBER,
-    "input_price": _NUMBER,
-    "output_price": _NUMBER,
-    "cached_price": _NUMBER,
-}
+_Text = Annotated[str | None, pydantic.Field(description="text in quotes")]
+_Number = Annotated[float | None, pydantic.Field(ge=0, description="a number, not below 0")]
+
+
+class _ModelTable(pydantic.BaseModel, strict=True, allow_inf_nan=False, defer_build=True):
+    """The fields of `[models.ALIAS]`."""
+
+    provider: _Text = None
+    name: _Text = None
+    url: _Text = None
+    key_variable: _Text = None
+    context_tokens: int | None = pydantic.Field(None, gt=0, description="a whole number above 0")
+    sees_images: bool | None = pydantic.Field(None, description="true or false")
+    timeout: _Number = None
+    input_price: _Number = None
+    output_price: _Number = None
+    cached_price: _Number = None
 
 
 def built_in() -> dict[str, str]:
@@ -80,8 +85,7 @@ def _entry(alias: str, table: Any) -> dict[str, Any]:
     where = f"[models.{alias}] in {settings.settings_path()}"
     if not isinstance(table, dict):
         raise ConfigurationError(f"{where} must be a table, with a provider and a name.")
-    for field, value in table.items():
-        _check(where, field, value)
+    _validate(where, table)
     provider, name = expand(alias) or (None, None)
     chosen = table.get("provider", provider or "").lower()
     entry = {"name": name if chosen == provider else None, **table, "provider": chosen, "alias": alias}
@@ -98,22 +102,20 @@ def _entry(alias: str, table: Any) -> dict[str, Any]:
     return entry
 
 
-def _check(where: str, field: str, value: Any) -> None:
-    if field in ("key", "api_key") or (field == "key_variable" and not re.fullmatch(r"\w{1,64}", str(value))):
+def _validate(where: str, table: dict[str, Any]) -> None:
+    if {"key", "api_key"} & set(table) or not re.fullmatch(r"\w{1,64}", str(table.get("key_variable"))):
         raise ConfigurationError(
             f"{where} must not hold a key. Put it in the environment or .env, and its name in key_variable."
         )
-    if field not in _FIELDS:
-        hint = ' Put an alias that has a dot in quotes: [models."a.b"].' if isinstance(value, dict) else ""
-        raise ConfigurationError(
-            f"{where} has the unknown field {field!r}.{hint or suggestion(field, list(_FIELDS))} "
-            f"The fields are {', '.join(_FIELDS)}."
-        )
-    if field == "context_tokens":
-        fits = type(value) is int and value > 0
-    elif _FIELDS[field] == _NUMBER:
-        fits = type(value) in (int, float) and 0 <= value < math.inf
-    else:
-        fits = type(value) is (str if _FIELDS[field] == _TEXT else bool)
-    if not fits:
-        raise ConfigurationError(f"{where}: {field} must be {_FIELDS[field]}.")
+    known = list(_ModelTable.model_fields)
+    for field, value in table.items():
+        if field not in known:
+            dotted = ' Put an alias that has a dot in quotes: [models."a.b"].'
+            hint = dotted if isinstance(value, dict) else suggestion(field, known)
+            raise ConfigurationError(
+                f"{where} has the unknown field {field!r}.{hint} The fields are {', '.join(known)}."
+            )
+    try:
+        _ModelTable.model_validate(table)
+    except pydantic.ValidationError as error:
+        raise ConfigurationError(f"{where}: {validation.describe(error, _ModelTable)}.") from None

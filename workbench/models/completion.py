@@ -1,4 +1,4 @@
-"""Asking a model, until there is a whole answer or a named reason why there is none."""
+"""`complete`: a model's text completion, asked for again if it is truncated or empty."""
 
 import dataclasses
 import hashlib
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from workbench.calls import log, recorder
+from workbench.calls.secrets import mask
 from workbench.errors import ModelError, PromptTooLong, Refused, RejectedParameter, Truncated, UsageError
 from workbench.models import provider_errors, quirks, selection, send
 from workbench.models.messages import Message, Reply, Request, conversation
@@ -44,11 +45,9 @@ def complete(
     wanted = Request(
         conversation(prompt), schema, json_mode, _temperature(temperature), max_tokens and int(max_tokens)
     )
-    own = (
-        model if isinstance(model, ModelSpec) else None
-    )  # its key may be in no setting, which masking goes by
+    own = model if isinstance(model, ModelSpec) else None
     texts = [message.text for message in wanted.messages]
-    texts = provider_errors.hidden(own, texts) if own else texts
+    texts = mask(texts, own.key) if own else texts  # its key may be in no setting
     # Settings are read only in `perform`, so that a replay needs none.
     described = {
         "messages": [
@@ -81,7 +80,7 @@ def _perform(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -
             "Name a real model."
         )
     selection.check_access(spec)
-    texts = provider_errors.hidden(spec, [_encodable(message.text) for message in wanted.messages])
+    texts = mask([_encodable(message.text) for message in wanted.messages], spec.key)
     messages = tuple(
         dataclasses.replace(m, text=text) for m, text in zip(wanted.messages, texts, strict=True)
     )
@@ -127,7 +126,7 @@ def _reply(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> 
         except provider_errors.Rejected as rejection:
             quirks.learn(spec, wanted, request, rejection)
     thinking = _THINKING.match(reply.text)
-    text = provider_errors.hidden(spec, _encodable(reply.text[thinking.end() if thinking else 0 :]))
+    text = mask(_encodable(reply.text[thinking.end() if thinking else 0 :]), spec.key)
     empty = reply.ending == "complete" and not text.strip()
     return dataclasses.replace(reply, text=text, ending="broken" if empty else reply.ending)
 

@@ -1,4 +1,4 @@
-"""Whether models are set up and reachable. Nothing here is paid for, and only configured servers are asked."""
+"""Health checks of models. Nothing here is paid for, and only configured servers are asked."""
 
 from typing import Any
 

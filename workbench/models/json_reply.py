@@ -1,4 +1,4 @@
-"""JSON from models, which wrap it in fences, prose and thoughts."""
+"""Structured output: extracts JSON from replies, which wrap it in code fences, prose and reasoning."""
 
 import json
 import re

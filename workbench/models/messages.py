@@ -1,4 +1,4 @@
-"""What is put to a model and what comes back, in no provider's format."""
+"""Messages, requests, replies and token estimates, independent of any provider's format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from workbench.errors import UsageError
 
-CHARACTERS_PER_TOKEN = 4  # for estimates, where a server gives no count
+CHARACTERS_PER_TOKEN = 4  # of prose: for estimates, where a server gives no count
+MIXED_CHARACTERS_PER_TOKEN = 2.5  # of prose, code and output together: for fitting a conversation
+DENSE_CHARACTERS_PER_TOKEN = 2  # of tables and formulas: for fitting evidence or a paper
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,17 @@
-"""What a provider's error response means. Providers agree on little, so the words count as well as the status."""
+"""Classifies a provider's error responses. Providers agree on little, so the text counts as well as the status."""
 
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from workbench.calls.http import retry
-from workbench.calls.secrets import MASK, mask
+from workbench.calls.secrets import mask
 from workbench.errors import BadKey, ModelError, PromptTooLong, Refused, RejectedParameter, UnknownModel
 from workbench.models.messages import Request
 from workbench.models.spec import ModelSpec
 from workbench.text import one_line, printable
 
-Text = TypeVar("Text", str, list[str])
 Part = Literal["temperature", "schema", "json_mode", "images", "limit_name", "max_tokens"]
 
 _ATTEMPTS = 5  # for a server's error
@@ -44,7 +43,7 @@ def classify(
     spec: ModelSpec, request: Request, status: int, headers: Mapping[str, str], body: str
 ) -> Exception:
     """The error that a response stands for: a `ModelError`, or a `Transient` if it is worth trying again."""
-    said, codes = _words(hidden(spec, body[:20_000]))
+    said, codes = _message_and_codes(mask(body[:20_000], spec.key))
     words = f"{codes} {said}".lower()
     message = f"{spec.label} answered HTTP {status}" + (f": {said}." if said else ".")
     if 300 <= status < 400:
@@ -55,26 +54,19 @@ def classify(
     if status == 401 or (status != 429 and re.search(_BAD_KEY, words)):
         return BadKey(f"{message} {_key_remedy(spec)}")
     # llama.cpp and Ollama answer 500 to requests that they will never accept.
-    lasting = status not in (408, 429) and (
+    permanent = status not in (408, 429) and (
         status < 500 or (status < 502 and re.search("support|exceed|missing", words))
     )
-    if (lasting or "request too large" in words) and (
-        error := _lasting(spec, request, status, message, words)
+    if (permanent or "request too large" in words) and (
+        error := _permanent_error(spec, request, status, message, words)
     ):
         return error
     return retry.transient_status(status, headers, message, _ATTEMPTS) or ModelError(message)
 
 
-def hidden(spec: ModelSpec, text: Text) -> Text:
-    """`text` without keys. The model's own may be in no setting, and servers echo it."""
-    if not spec.key or len(spec.key) < 8:  # a placeholder, such as "ollama"
-        return mask(text)
-    if isinstance(text, str):
-        return mask(text.replace(spec.key, MASK))
-    return mask([part.replace(spec.key, MASK) for part in text])
-
-
-def _lasting(spec: ModelSpec, request: Request, status: int, message: str, words: str) -> ModelError | None:
+def _permanent_error(
+    spec: ModelSpec, request: Request, status: int, message: str, words: str
+) -> ModelError | None:
     if status == 413 or re.search(_TOO_LONG, words):
         return PromptTooLong(
             f"{message} The prompt is too long for the model. Shorten it, or give the model's true "
@@ -123,8 +115,7 @@ def _key_remedy(spec: ModelSpec) -> str:
     )
 
 
-def _words(body: str) -> tuple[str, str]:
-    """An error body's message, and its codes."""
+def _message_and_codes(body: str) -> tuple[str, str]:
     try:
         error: Any = json.loads(body)
     except (ValueError, RecursionError):

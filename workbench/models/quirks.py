@@ -1,4 +1,4 @@
-"""Fitting a request to a model: leaving out what it cannot take, and remembering what it has refused."""
+"""Adapts a request to a model: drops unsupported parameters, and remembers those that it has rejected."""
 
 import dataclasses
 import itertools
@@ -94,7 +94,7 @@ def _asking_for_json(messages: tuple[Message, ...], schema: dict[str, Any] | Non
 
 
 def _alternating(messages: tuple[Message, ...]) -> tuple[Message, ...]:
-    """Neighbours of one role joined: the chat templates of many open models reject them."""
+    """Consecutive messages of one role merged: the chat templates of many open models reject them."""
     runs = (list(run) for _, run in itertools.groupby(messages, lambda message: message.role))
     return tuple(
         Message(run[0].role, "\n\n".join(m.text for m in run), [image for m in run for image in m.images])

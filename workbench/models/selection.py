@@ -1,4 +1,4 @@
-"""Which model a name means, and which is used when none is named."""
+"""Resolves a model's name or alias, and chooses the default model."""
 
 import dataclasses
 import functools

@@ -5,6 +5,7 @@ import time
 
 from workbench.calls import log, recorder
 from workbench.calls.http import retry, transport
+from workbench.calls.secrets import mask
 from workbench.errors import ModelUnavailable, Throttled, Unavailable
 from workbench.models import prices, provider_errors
 from workbench.models.messages import Reply, Request
@@ -51,7 +52,7 @@ def _attempt(spec: ModelSpec, request: Request) -> Reply:
     )
     log.debug(f"{spec.label} -> {response.status_code} in {time.monotonic() - started:.3f} s")
     if log.enabled("trace"):
-        log.trace(f"from {spec.label}: {provider_errors.hidden(spec, response.text)}")
+        log.trace(f"from {spec.label}: {mask(response.text, spec.key)}")
     if not response.is_success:
         raise provider_errors.classify(spec, request, response.status_code, response.headers, response.text)
     reply = _read(spec, request, response.text)
@@ -67,7 +68,7 @@ def _read(spec: ModelSpec, request: Request, text: str) -> Reply:
         if not (error := body.get("error")):
             return WIRES[spec.provider].read(body)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        start = one_line(printable(provider_errors.hidden(spec, text[:5000])), 200)
+        start = one_line(printable(mask(text[:5000], spec.key)), 200)
         raise retry.Transient(
             f"{spec.label} sent something that is no model's reply: {start!r}.", attempts=2
         ) from None

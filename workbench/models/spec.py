@@ -1,4 +1,4 @@
-"""A model and how to reach it."""
+"""The providers, and a model's specification: its name, URL, key, context window and price."""
 
 from dataclasses import dataclass, field
 

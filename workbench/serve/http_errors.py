@@ -5,9 +5,10 @@ import logging
 import pydantic
 from starlette.responses import JSONResponse
 
+from workbench import validation
 from workbench.calls.secrets import mask
 from workbench.errors import UsageError, WorkbenchError
-from workbench.text import one_line, printable, shorten
+from workbench.text import printable, shorten
 
 _LOG = logging.getLogger(__name__)
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}}
@@ -43,8 +44,6 @@ def failure_of(error: Exception) -> Failure:
 
 
 def invalid(error: pydantic.ValidationError) -> Failure:
-    problems = "; ".join(
-        f"{one_line('.'.join(map(str, problem['loc'])), 80) or 'the body'}: {problem['msg']}"
-        for problem in error.errors()[:5]
+    return Failure(
+        400, "invalid_request", f"The request cannot be used. Correct {validation.describe(error)}."
     )
-    return Failure(400, "invalid_request", f"The request cannot be used. Correct {problems}.")

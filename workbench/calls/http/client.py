@@ -8,10 +8,10 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Container, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlencode, urljoin, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from workbench._version import __version__
 from workbench.calls import log
@@ -21,6 +21,7 @@ from workbench.errors import AccessDenied, ConfigurationError, NotFound, Service
 from workbench.text import one_line, printable
 
 T = TypeVar("T")
+_Consumer = Callable[["Response", Iterator[bytes]], T]
 
 _MOST_REDIRECTS = 5
 _ERROR_BYTES = 64_000
@@ -36,14 +37,14 @@ class Response:
     status: int
     headers: Mapping[str, str] = field(repr=False)
     content: bytes = field(default=b"", repr=False)
+    redirect: str | None = field(default=None, repr=False)  # where it leads, as a whole address
 
     @property
     def text(self) -> str:
-        charset = re.search(r"(?i)charset=\"?(?!utf-?8)([\w-]+)", self.headers.get("content-type", ""))
-        try:
-            return self.content.decode(charset[1] if charset else "utf-8-sig", "replace")
-        except LookupError:
-            return self.content.decode("utf-8-sig", "replace")
+        import httpx
+
+        declared = {"content-type": self.headers.get("content-type", "").encode()}
+        return httpx.Response(self.status, headers=declared, content=self.content).text.removeprefix("\ufeff")
 
     def json(self) -> Any:
         try:
@@ -61,6 +62,13 @@ class _Request:
     url: str
     headers: Mapping[str, str] = field(repr=False)
     body: bytes | None = None
+    allow: Container[int] = ()  # statuses that are no failure
+    streamed: bool = False  # then it may take any time in all
+
+    def masked(self, text: str) -> str:
+        """`text` without this request's credentials, which servers echo."""
+        private = (value for name, value in self.headers.items() if name not in _PUBLIC_HEADERS)
+        return mask(text, *(value.rpartition(" ")[2] for value in private))
 
 
 @dataclass(frozen=True)
@@ -90,8 +98,8 @@ class Client:
         allow: Container[int] = (),
     ) -> Response:
         """Fetch `url`. Parameters that are None are left out."""
-        request = self._request("GET", url, params, headers)
-        return self._send(request, self._read, allow, limit=4 * self.timeout)
+        request = _Request("GET", _with_query(url, params), self._headers(headers), allow=allow)
+        return self._send(request, self._read)
 
     def post(
         self,
@@ -110,19 +118,20 @@ class Client:
         if not isinstance(body, bytes):
             body = json.dumps(body, allow_nan=False).encode()
             headers = {"content-type": "application/json", **(headers or {})}
-        request = self._request("POST", url, params, headers, body)
-        return self._send(request, self._read, allow, limit=4 * self.timeout, repeatable=repeatable)
+        request = _Request("POST", _with_query(url, params), self._headers(headers), body, allow)
+        return self._send(request, self._read, repeatable)
 
     def stream(
         self,
         url: str,
-        consume: Callable[[Response, Iterator[bytes]], T],
+        consume: _Consumer[T],
         params: Mapping[str, Any] | None = None,
         *,
         headers: Mapping[str, str] | None = None,
     ) -> T:
         """Return `consume(response, chunks)`. It runs in another thread, and afresh for each attempt."""
-        return self._send(self._request("GET", url, params, headers), consume, (), limit=None)
+        request = _Request("GET", _with_query(url, params), self._headers(headers), streamed=True)
+        return self._send(request, consume)
 
     def download(
         self,
@@ -149,19 +158,9 @@ class Client:
         return self.stream(url, save, params, headers=headers)
 
     def _read(self, response: Response, chunks: Iterator[bytes]) -> Response:
-        content = b"".join(_limited(response, chunks, self.max_bytes))
-        return Response(response.url, response.status, response.headers, content)
+        return replace(response, content=b"".join(_limited(response, chunks, self.max_bytes)))
 
-    def _request(
-        self,
-        method: str,
-        url: str,
-        params: Mapping[str, Any] | None,
-        headers: Mapping[str, str] | None,
-        body: bytes | None = None,
-    ) -> _Request:
-        if query := urlencode({k: v for k, v in (params or {}).items() if v is not None}, doseq=True):
-            url += ("&" if "?" in url else "?") + query
+    def _headers(self, headers: Mapping[str, str] | None) -> dict[str, str]:
         given = [("user-agent", f"panda-workbench/{__version__}"), *self.headers.items()]
         merged = {name.lower(): value.strip() for name, value in [*given, *(headers or {}).items()]}
         for name, value in merged.items():
@@ -170,20 +169,12 @@ class Client:
                     f"The {name} header for {self.service} holds a line break or a character outside ASCII. "
                     "Copy the token again."
                 )
-        return _Request(method, url, merged, body)
+        return merged
 
-    def _send(
-        self,
-        request: _Request,
-        consume: Callable[[Response, Iterator[bytes]], T],
-        allow: Container[int],
-        *,
-        limit: float | None,
-        repeatable: bool = True,
-    ) -> T:
+    def _send(self, request: _Request, consume: _Consumer[T], repeatable: bool = True) -> T:
         def attempt() -> T:
             try:
-                return self._follow(request, consume, allow, limit)
+                return self._follow_redirects(request, consume)
             except retry.Transient as failure:
                 had_no_effect = failure.throttled or isinstance(failure, transport.Unreachable)
                 if self.attempts == 1 or not (repeatable or had_no_effect):
@@ -195,77 +186,65 @@ class Client:
             attempt, endpoint=endpoint, what=self.service, patience=self.patience, remedy=self.remedy
         )
 
-    def _follow(
-        self,
-        request: _Request,
-        consume: Callable[[Response, Iterator[bytes]], T],
-        allow: Container[int],
-        limit: float | None,
-    ) -> T:
+    def _follow_redirects(self, request: _Request, consume: _Consumer[T]) -> T:
+        """httpx would read a redirect's body past any size limit, and send X-Api-Key on to another host."""
         for _ in range(_MOST_REDIRECTS + 1):
-            response, results = self._exchange(request, consume, allow, limit)
+            response, results = self._exchange(request, consume)
             if results:
                 return results[0]
-            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+            if not response.redirect:
                 raise self._failure(request, response)
-            request = self._redirected(request, response)
+            request = self._redirected(request, response.status, response.redirect)
         raise Unavailable(f"{self.service} keeps redirecting {_shown(request.url)}. It may want a login.")
 
-    def _exchange(
-        self,
-        request: _Request,
-        consume: Callable[[Response, Iterator[bytes]], T],
-        allow: Container[int],
-        limit: float | None,
-    ) -> tuple[Response, list[T]]:
+    def _exchange(self, request: _Request, consume: _Consumer[T]) -> tuple[Response, list[T]]:
         """The response and, if its status was a wanted one, what `consume` made of it."""
 
         def work(client: Any) -> tuple[Response, list[T]]:
             with client.stream(
                 request.method, request.url, headers=request.headers, content=request.body
             ) as got:
-                head = Response(request.url, got.status_code, dict(got.headers))
-                if got.is_success or got.status_code in allow:
+                redirect = got.next_request and str(got.next_request.url)
+                head = Response(request.url, got.status_code, dict(got.headers), redirect=redirect)
+                if got.is_success or got.status_code in request.allow:
                     return head, [consume(head, got.iter_bytes())]
-                return Response(
-                    head.url, head.status, head.headers, next(got.iter_bytes(_ERROR_BYTES), b"")
-                ), []
+                return replace(head, content=next(got.iter_bytes(_ERROR_BYTES), b"")), []
 
+        limit = None if request.streamed else 4 * self.timeout
         line, started = f"{request.method} {_shown(request.url)}", time.monotonic()
         if log.enabled("trace"):
-            log.trace(f"{line} {self._hidden(request, (request.body or b'').decode('utf-8', 'replace'))}")
+            log.trace(f"{line} {request.masked((request.body or b'').decode('utf-8', 'replace'))}")
         response, results = transport.exchange(
             request.url, work, what=self.service, silence=self.timeout, limit=limit
         )
         log.debug(f"{line} -> {response.status} in {time.monotonic() - started:.3f} s")
         if log.enabled("trace"):
             whole = results[0] if results and isinstance(results[0], Response) else response
-            log.trace(f"received {self._hidden(request, whole.text)}")
+            log.trace(f"received {request.masked(whole.text)}")
         return response, results
 
-    def _redirected(self, request: _Request, response: Response) -> _Request:
+    def _redirected(self, request: _Request, status: int, url: str) -> _Request:
         try:
-            url = urljoin(request.url, response.headers["location"])
             target = transport.origin(url)
         except ValueError:
             raise Unavailable(f"{self.service} redirected to something that is not a web address.") from None
         source = transport.origin(request.url)
         upgraded = urlsplit(url).port is None and target == source.replace("http:", "https:", 1)
         same_host = target == source or upgraded
-        if request.body is not None and response.status != 303:
+        if request.body is not None and status != 303:
             if not same_host:
                 raise ServiceError(
                     f"{self.service} redirected a POST to {_shown(url)}, and it was not sent on. "
                     "If you trust that address, configure it instead."
                 )
-            return _Request(request.method, url, request.headers, request.body)
+            return replace(request, url=url)
         headers = {
             name: value for name, value in request.headers.items() if same_host or name in _PUBLIC_HEADERS
         }
-        return _Request("GET", url, headers)
+        return replace(request, method="GET", url=url, headers=headers, body=None)
 
     def _failure(self, request: _Request, response: Response) -> Exception:
-        said = _excerpt(self._hidden(request, response.text))
+        said = _excerpt(request.masked(response.text))
         message = f"{self.service} answered HTTP {response.status} for {_shown(response.url)}"
         message += f": {said}." if said else "."
         if response.status in (401, 403, 407):
@@ -275,12 +254,13 @@ class Client:
         passing = retry.transient_status(response.status, response.headers, message, self.attempts)
         return passing or ServiceError(message)
 
-    def _hidden(self, request: _Request, text: str) -> str:
-        """`text` without this client's credentials, which servers echo and which may be in no setting."""
-        for name, value in request.headers.items():
-            if name not in _PUBLIC_HEADERS and len(secret := value.rpartition(" ")[2]) >= 8:
-                text = text.replace(secret, MASK)
-        return text
+
+def _with_query(url: str, params: Mapping[str, Any] | None) -> str:
+    """Unlike httpx's `params`, this leaves a query that is there, such as `?json`, as it is."""
+    query = urlencode(
+        {name: value for name, value in (params or {}).items() if value is not None}, doseq=True
+    )
+    return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
 
 
 def _limited(response: Response, chunks: Iterator[bytes], most: int) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""The one retry loop, for models and for HTTP."""
+"""Retries with exponential backoff and shared rate limits, for models and for HTTP."""
 
 import email.utils
 import math

@@ -1,4 +1,4 @@
-"""One exchange with a server, which can be stopped at any moment and leaves no connection open.
+"""One HTTP request that can be cancelled at any moment, and leaves no connection open.
 
 A blocked socket read notices no Stop button. So the exchange runs in a thread of its own while the
 caller watches, and is ended by shutting its socket down.
@@ -15,7 +15,7 @@ import ssl
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -27,7 +27,7 @@ from workbench.text import one_line
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 5.0
-_WATCH_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 _loading = threading.Lock()  # many threads may make their first call at once
 
 
@@ -65,65 +65,60 @@ def exchange(
     raised as `Transient`.
     """
     where = f"{what} at {origin(url)}"
-    line, outcome = _SocketHandle(), Future[T]()
+    sockets, outcome = _SocketHandle(), Future[T]()
 
     def run() -> None:
         try:
-            with contextlib.closing(line), _client(library, url, silence, line) as client:
+            with contextlib.closing(sockets), _client(library, url, silence, sockets) as client:
                 result = work(client)
             outcome.set_result(result)
         except BaseException as error:
-            outcome.set_exception(_explained(error, library, where, silence))
+            outcome.set_exception(_translated_error(error, library, where, silence))
 
     context = contextvars.copy_context()
     thread = threading.Thread(target=context.run, args=[recorder.carry(run)], name="request", daemon=True)
     started, heartbeat = time.monotonic(), log.Heartbeat(what)
     try:
         thread.start()
-        while not _finished(outcome):
+        while not wait([outcome], _POLL_SECONDS).done:
             recorder.check_stop()
             heartbeat.beat()
-            if limit is not None and time.monotonic() - (line.opened or started + _CONNECT_SECONDS) > limit:
+            if (
+                limit is not None
+                and time.monotonic() - (sockets.opened or started + _CONNECT_SECONDS) > limit
+            ):
                 raise Transient(f"{where} timed out: no whole answer in {limit:g} s.", attempts=2)
     finally:
-        line.cut()
+        sockets.cancel()
         if thread.is_alive():
             thread.join(0.2)  # only one that is still connecting outlasts this, and it will send nothing
     return outcome.result()
 
 
-def _finished(outcome: Future[Any]) -> bool:
-    try:
-        outcome.exception(_WATCH_SECONDS)
-    except TimeoutError:
-        return False
-    return True
-
-
 class _SocketHandle:
-    """A hold on an exchange's sockets, through which another thread can end it."""
+    """Cancellation: keeps a request's sockets, so that another thread can shut them down."""
 
     def __init__(self) -> None:
         self.opened: float | None = None
         self._sockets: list[socket.socket] = []
-        self._is_cut = False
+        self._cancelled = False
         self._lock = threading.RLock()
 
-    def follow(self, request: Any) -> None:
-        request.extensions["trace"] = self._notice
+    def attach(self, request: Any) -> None:
+        request.extensions["trace"] = self._on_trace
 
-    def _notice(self, event: str, details: dict[str, Any]) -> None:
+    def _on_trace(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith("connect_tcp.complete"):
             with self._lock:
                 self.opened = time.monotonic()
                 # A duplicate, because starting TLS detaches the original.
                 self._sockets.append(details["return_value"].get_extra_info("socket").dup())
-                if self._is_cut:
-                    self.cut()
+                if self._cancelled:
+                    self.cancel()
 
-    def cut(self) -> None:
+    def cancel(self) -> None:
         with self._lock:
-            self._is_cut = True
+            self._cancelled = True
             for held in self._sockets:
                 with contextlib.suppress(OSError):
                     held.shutdown(socket.SHUT_RDWR)
@@ -134,7 +129,7 @@ class _SocketHandle:
                 self._sockets.pop().close()
 
 
-def _client(library: str, url: str, silence: float, line: _SocketHandle) -> Any:
+def _client(library: str, url: str, silence: float, sockets: _SocketHandle) -> Any:
     parts = urlsplit(url)
     with _loading:
         httpx = importlib.import_module(library)
@@ -143,7 +138,7 @@ def _client(library: str, url: str, silence: float, line: _SocketHandle) -> Any:
         verify=tls,
         timeout=httpx.Timeout(silence, connect=min(silence, _CONNECT_SECONDS)),
         trust_env=not _is_local(parts.hostname or ""),  # a site's proxy cannot reach this machine
-        event_hooks={"request": [line.follow]},
+        event_hooks={"request": [sockets.attach]},
     )
 
 
@@ -172,7 +167,7 @@ def _is_local(host: str) -> bool:
         return host == "localhost"
 
 
-def _explained(error: BaseException, library: str, where: str, silence: float) -> BaseException:
+def _translated_error(error: BaseException, library: str, where: str, silence: float) -> BaseException:
     httpx = importlib.import_module(library)
     cause = error if isinstance(error, httpx.RequestError) else error.__cause__  # the SDKs wrap it
     if isinstance(error, httpx.InvalidURL):

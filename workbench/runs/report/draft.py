@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from workbench.errors import BudgetExceeded, ModelError, PromptTooLong
 from workbench.models import Message, prompts
+from workbench.models.messages import DENSE_CHARACTERS_PER_TOKEN
 from workbench.runs import events
 from workbench.runs.journal import Journal
 from workbench.runs.numbers import drafts
@@ -15,7 +16,6 @@ _LONGEST_PROMPT = 80_000
 _LONGEST_RECORD = 60_000  # the repair adds to it, and can then still use the provider's cached copy
 _SHRINKS = 3
 _REPLY_TOKENS = 4_000
-_CHARACTERS_PER_TOKEN = 2  # tables of numbers take far more tokens than prose
 
 
 def write(journal: Journal, complete: Callable[[list[Message]], str], context_tokens: int) -> None:
@@ -28,7 +28,7 @@ def write(journal: Journal, complete: Callable[[list[Message]], str], context_to
         return
     fetched = papers.fetched(journal.folder)
     tokens = context_tokens - min(_REPLY_TOKENS, context_tokens // 3)
-    limit = min(_LONGEST_PROMPT, tokens * _CHARACTERS_PER_TOKEN)
+    limit = min(_LONGEST_PROMPT, tokens * DENSE_CHARACTERS_PER_TOKEN)
     if not history.drafts:
         for tries_left in reversed(range(_SHRINKS + 1)):
             messages = prompt.messages(history, fetched, min(limit, _LONGEST_RECORD))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
-from workbench import settings
+from workbench import settings, validation
 from workbench.errors import ConfigurationError
 
 FILE_NAME = "config.yaml"
@@ -118,7 +118,7 @@ def load(
     try:
         return Config.model_validate(given)
     except pydantic.ValidationError as error:
-        problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        problems = validation.describe(error)
         raise ConfigurationError(
             f"A FOXDEN setting is wrong: {problems}. Correct it in {source}, the environment or the command."
         ) from None

@@ -5,6 +5,7 @@ import io
 from workbench import models
 from workbench.calls import http, recorder
 from workbench.errors import AccessDenied, NotFound, ServiceError, UsageError
+from workbench.models.messages import DENSE_CHARACTERS_PER_TOKEN
 from workbench.models.prompts import render
 from workbench.text import one_line, printable, shorten
 from workbench.tools.literature import arxiv
@@ -15,7 +16,6 @@ from workbench.tools.literature.rate_limit import turn_at
 from workbench.tools.registry import tool
 
 _PDF_HOST = http.Client("The host of the paper's PDF", timeout=60, max_bytes=100 * 2**20)
-_CHARACTERS_PER_TOKEN = 2  # of the model's window: formulas take many tokens, and the answer needs room
 
 
 @tool(group="literature", main=False)
@@ -69,7 +69,7 @@ def _ask(request: str, model: str | None) -> str:
 
 def _material(paper: Paper, model: str | None) -> tuple[str, str]:
     """What the model gets to read, and a caveat unless that is the whole text."""
-    room = models.resolve(model).context_tokens * _CHARACTERS_PER_TOKEN
+    room = models.resolve(model).context_tokens * DENSE_CHARACTERS_PER_TOKEN
     text = _text(paper)
     if not text:
         return paper.abstract, "(From the abstract only: the paper has no open text.)"

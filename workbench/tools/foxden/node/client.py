@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from workbench.calls import http
-from workbench.calls.secrets import MASK, mask
+from workbench.calls.secrets import mask
 from workbench.errors import ConfigurationError, NotFound, ServiceError, Unavailable
 from workbench.tools.foxden import configuration
 from workbench.tools.foxden.node import names
@@ -165,7 +165,7 @@ class Node:
         entry.update(status=response.status, response_bytes=len(response.content))
         if self._keep_bodies and calls is not None:
             token = self.urls.auth_token
-            entry["response_body"] = response.text.replace(token, MASK) if len(token) >= 8 else response.text
+            entry["response_body"] = mask(response.text, token)
         return response
 
 
