@@ -121,7 +121,7 @@ def restore(
     verdict = (
         f"but not all outputs matched, so values may differ:\n{listed}"
         if listed
-        else "and every output matched."
+        else f"and every output {'that can be compared ' if findings.unchecked else ''}matched."
     )
     remarks = [f"The variables were rebuilt by replaying the cells, {verdict}"]
     if findings.dropped:

@@ -20,7 +20,7 @@ from workbench.errors import BudgetExceeded, ConfigurationError, ReplayError, St
 
 T = TypeVar("T")
 P = ParamSpec("P")
-Effect = Literal["reads", "writes", "pays"]
+Effect = Literal["reads", "writes", "pays", "local"]
 
 
 class Recorder:
@@ -46,6 +46,9 @@ class Recorder:
         self.ask_person = ask_person
         self.usage = Usage()
         self.cell = 0
+        self.reworded: list[
+            str
+        ] = []  # what this cell rendered of records that release 0.1.0 worded otherwise
         self._on_spend = on_spend
         self._lock = threading.RLock()
         self._occurrences: Counter[str] = Counter()
@@ -55,6 +58,7 @@ class Recorder:
         with self._lock:
             self.cell = number
             self._occurrences.clear()
+            self.reworded.clear()
 
     def offer(self, earlier: Iterable[Recording]) -> None:
         """Let each of these recordings answer one identical request, so that it is not paid for or sent again."""
@@ -71,10 +75,12 @@ class Recorder:
             if self._on_spend:
                 self._on_spend(spend)
 
-    def answer(self, tool: str, request: Any, perform: Callable[[], T]) -> T:
+    def answer(self, tool: str, request: Any, perform: Callable[[], T], local: bool = False) -> T:
         if self.folder is None:
             return perform()
         blank = self._identify(tool, store.describe(request))
+        if local and blank.occurrence > 1:
+            return perform()
         with self._lock:
             waiting = self._reusable.get(blank.key)
             earlier = waiting.popleft() if waiting else None
@@ -114,9 +120,12 @@ class Replayer(Recorder):
         self._as_recorded = as_recorded
         self._recorded = {(entry.cell, entry.key, entry.occurrence): entry for entry in store.calls(folder)}
 
-    def answer(self, tool: str, request: Any, perform: Callable[[], T]) -> T:
+    def answer(self, tool: str, request: Any, perform: Callable[[], T], local: bool = False) -> T:
         wanted = self._identify(tool, self._as_recorded(store.describe(request)))
-        found = self._recorded.get((wanted.cell, wanted.key, wanted.occurrence))
+        found = self._recorded.get((wanted.cell, wanted.key, 1 if local else wanted.occurrence))
+        if found is None and local:
+            with _changed(nested=True):
+                return perform()
         if found is None:
             problem = f"There is no recording of this call to {tool}: {wanted.request}"
             self._complain(problem)
@@ -191,11 +200,14 @@ def call(tool: str, request: Any, perform: Callable[[], T], effect: Effect = "re
     A read inside another recorded call is not stored twice. What pays or writes always is, so that it is
     not repeated if the outer call is cut short. An error comes back as its nearest class in
     `workbench.errors` or the builtins.
+
+    A `local` call gives what a later release may word otherwise, and needs nothing outside. It is stored
+    once in a cell, and a replay that finds no recording performs it.
     """
     recorder = current()
-    if recorder is None or (effect == "reads" and inside_call()):
+    if recorder is None or (effect in ("reads", "local") and inside_call()):
         return perform()
-    return recorder.answer(tool, request, perform)
+    return recorder.answer(tool, request, perform, local=effect == "local")
 
 
 def inside_call() -> bool:

@@ -37,6 +37,8 @@ class Outcome(BaseModel):
     completed: str = ""  # of a cell that was cut short, the statements that had finished
     notices: tuple[str, ...] = ()  # what will keep a replay from being exact, such as its own network access
     withheld: tuple[str, ...] = ()  # on replay, the inputs that run folders do not keep
+    # On replay, the text of reworded records that the run had not kept. None in runs that kept no such text.
+    reworded: tuple[str, ...] | None = None
 
     @property
     def cut_short(self) -> bool:

@@ -131,6 +131,7 @@ class Workspace:
             self.variables.touched_by(self._cell.code)
         common: dict[str, Any] = {"seconds": round(self._seconds, 4), "notices": tuple(self.session.notices)}
         common["withheld"] = tuple(self.session.withheld)
+        common["reworded"] = tuple(self.session.recorder.reworded)
         if error is None:
             return Outcome(status="ok", **common)
         trace = source.explain(error, self.namespace)

@@ -20,6 +20,7 @@ from workbench.tools import toolbox
 class Findings:
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unchecked: set[int] = field(default_factory=set)  # cells of which a part cannot be compared
     dropped: list[str] = field(default_factory=list)  # variables that could not outlive the scratch copy
 
 
@@ -47,7 +48,7 @@ def replay(kernel: Kernel, folder: Path, history: History, callbacks: CellCallba
             if callbacks.stop.is_set():
                 raise Stopped
             withheld += replayed.outcome.withheld
-            if found := list(_compare(recorded, replayed, recorded.number in timed, findings.notes)):
+            if found := list(_compare(recorded, replayed, recorded.number in timed, findings)):
                 findings.differences += [*(Difference(recorded.number, text) for text in withheld), *found]
                 withheld.clear()
     finally:
@@ -56,11 +57,20 @@ def replay(kernel: Kernel, folder: Path, history: History, callbacks: CellCallba
     return findings
 
 
-def _compare(recorded: Cell, replayed: Cell, timed: bool, notes: list[str]) -> Iterator[Difference]:
+def _compare(recorded: Cell, replayed: Cell, timed: bool, findings: Findings) -> Iterator[Difference]:
     assert replayed.outcome
     if cell_requests.is_repeatable(recorded):
         same_pixels = recorded.task.packages.get("matplotlib") == metadata.version("matplotlib")
-        yield from compare.differences(recorded, replayed, same_pixels=same_pixels, timed=timed)
+        for found in dict.fromkeys(
+            compare.differences(recorded, replayed, same_pixels=same_pixels, timed=timed)
+        ):
+            if isinstance(found, compare.Unchecked):
+                findings.unchecked.add(recorded.number)
+                findings.notes.append(str(found))
+            else:
+                yield found
     else:
-        notes.append(f"Cell {recorded.number} was cut short in the run, so its output is not checked.")
+        findings.notes.append(
+            f"Cell {recorded.number} was cut short in the run, so its output is not checked."
+        )
         yield from (Difference(recorded.number, notice) for notice in replayed.outcome.notices)

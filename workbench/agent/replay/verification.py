@@ -29,6 +29,7 @@ class Verification:
     cells: int
     differences: list[Difference]
     notes: list[str]
+    unchecked: tuple[int, ...] = ()  # cells of which a part cannot be compared; the notes say why
 
     @property
     def ok(self) -> bool:
@@ -43,13 +44,14 @@ class Verification:
             "ok": self.ok,
             "differences": differences,
             "notes": self.notes,
+            "unchecked": list(self.unchecked),
             "cells": self.cells,
             "folder": str(self.folder),
         }
 
     def __repr__(self) -> str:
-        unlike = len({difference.cell for difference in self.differences} - {0})
-        verdict = "Verified" if self.ok else "Not verified"
+        unlike = len({difference.cell for difference in self.differences}.union(self.unchecked) - {0})
+        verdict = "Not verified" if not self.ok else "Verified in part" if self.unchecked else "Verified"
         head = f"{verdict}: {self.cells - unlike} of {self.cells} cells replay as recorded, offline."
         return printable(
             "\n".join([head, *map(str, self.differences), *(f"Note: {note}" for note in self.notes)])
@@ -70,7 +72,7 @@ def verify(folder: str | Path, *, stop: threading.Event | None = None) -> Verifi
     if findings.differences:
         notes += _changed_packages(history)
     differences = sorted([*findings.differences, *edits.find(path, history)], key=lambda found: found.cell)
-    return Verification(path, len(history.cells), differences, notes)
+    return Verification(path, len(history.cells), differences, notes, tuple(sorted(findings.unchecked)))
 
 
 def _changed_originals(folder: Path) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Tells a replayed cell from the recorded one. Addresses, timings and temporary paths are not differences."""
 
 import ast
+import fnmatch
+import glob
 import itertools
 import math
 import re
@@ -32,6 +34,7 @@ _TIMINGS = re.compile(
     re.IGNORECASE,
 )
 _ENDS_ON_CLOCK = re.compile(r"^(print\()?\(?(time\.\w+\(\) ?- ?\w+|elapsed|duration)\)*$", re.MULTILINE)
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _LONG_DECIMAL = re.compile(r"(?<![\d.])(\d{1,20}\.\d{10,20}(?:e[-+]?\d+)?)")
 
 
@@ -48,6 +51,10 @@ class Difference:
         both = "" if self.recorded is None else f"\n  recorded: {self.recorded}\n  replayed: {self.replayed}"
         place = f"Cell {self.cell}: " if self.cell else ""
         return printable(f"{place}{self.problem}{both}")
+
+
+class Unchecked(Difference):
+    """A part of a cell that cannot be compared, and so has neither passed nor failed."""
 
 
 def timed_cells(cells: Iterable[Cell]) -> set[int]:
@@ -82,13 +89,37 @@ def differences(recorded: Cell, replayed: Cell, *, same_pixels: bool, timed: boo
         old, new = (_lines(cell, kinds, timed) for cell in (recorded, replayed))
         pairs = itertools.zip_longest(old, new, fillvalue="(nothing)")
         if unlike := next((pair for pair in pairs if not _same(*pair)), None):
-            yield Difference(number, "Its output differs.", *_excerpts(*unlike))
+            differs = Difference(number, "Its output differs.", *_excerpts(*unlike))
+            yield _only_reworded(recorded, replayed, old, new, timed) or differs
     if len(recorded.figures) != len(replayed.figures):
         yield Difference(
             number, "Its figures differ in number.", str(len(recorded.figures)), str(len(replayed.figures))
         )
     elif same_pixels and recorded.figures != replayed.figures and not timed:
         yield Difference(number, "A figure differs.")
+
+
+def _only_reworded(
+    recorded: Cell, replayed: Cell, old: list[str], new: list[str], timed: bool
+) -> Unchecked | None:
+    """Release 0.1.0 did not keep a record's text, so where that has been reworded only the rest can be compared."""
+    assert recorded.outcome and replayed.outcome
+    texts = {_words([_settled(text, recorded, timed)]) for text in replayed.outcome.reworded or ()} - {""}
+    if recorded.outcome.reworded is not None or not texts:
+        return None
+    around = re.split("|".join(map(re.escape, sorted(texts, key=len, reverse=True))), _words(new))
+    if not fnmatch.fnmatchcase(_words(old), "?*".join(map(glob.escape, around))):
+        return None
+    problem = "It shows a record that has been reworded since the run, so that record's text is not checked."
+    if lost := set(_FIGURE.findall(_words(old))) - set(_FIGURE.findall(_words(new))):
+        problem += (
+            f" The run's text has figures that today's lacks: {one_line(', '.join(sorted(lost)), 200)}."
+        )
+    return Unchecked(recorded.number, problem)
+
+
+def _words(lines: list[str]) -> str:
+    return " ".join(" ".join(lines).split())
 
 
 def _lines(cell: Cell, kinds: tuple[str, ...], timed: bool) -> list[str]:

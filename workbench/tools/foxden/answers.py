@@ -40,9 +40,8 @@ class Answer:
     error: str = ""
     error_type: str = ""  # its class in workbench.errors
     action_error: str = ""
-    trace: dict[str, Any] = field(
-        default_factory=dict
-    )  # settings, times, and the calls to models and the node
+    # Settings, times, and the calls to models and the node.
+    trace: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def status(self) -> Literal["ok", "clarification", "error"]:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from workbench.calls import recorder
 from workbench.tools.pandawms.diagnose import code_table
 from workbench.tools.pandawms.diagnose.code_table import Code
 from workbench.tools.pandawms.references import count
@@ -16,6 +17,10 @@ def codes(source: str = "all") -> pd.DataFrame:
     The same number means different things in different sources.
     """
     wanted = None if source == "all" else code_table.source_named(source)
+    return recorder.call("pandawms.codes", wanted, lambda: _listed(wanted), "local")
+
+
+def _listed(wanted: str | None) -> pd.DataFrame:
     table = pd.DataFrame([entry.to_dict() for entry in code_table.table().values()]).drop(columns="known")
     return table[table["source"] == wanted].reset_index(drop=True) if wanted else table
 
@@ -24,4 +29,5 @@ def codes(source: str = "all") -> pd.DataFrame:
 def code(number: int | str, source: str = "pilot") -> Code:
     """What one PanDA error code means. For a code that is not in the table, `.known` is False."""
     value = int(number) if isinstance(number, str) and number.strip().isdecimal() else number
-    return code_table.look_up(code_table.source_named(source), count(value, "The code", 1, 9_999_999))
+    wanted = code_table.source_named(source), count(value, "The code", 1, 9_999_999)
+    return recorder.call("pandawms.code", wanted, lambda: code_table.look_up(*wanted), "local")
