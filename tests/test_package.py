@@ -1,9 +1,11 @@
+import graphlib
 import pkgutil
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import grimp
 import pytest
 
 import workbench
@@ -21,6 +23,14 @@ def loaded_by(statement):
     )
     assert (done.returncode, done.stderr, len(done.stdout.splitlines())) == (0, "", 1)
     return set(done.stdout.split())
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports for type checking count too. A package's `__init__` only gathers names, so it does not."""
+    graph = grimp.build_graph("workbench", cache_dir=None)
+    modules = {name for name in graph.modules if not graph.find_children(name)}
+    imports = {name: graph.find_modules_directly_imported_by(name) & modules for name in modules}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(modules) > 100
 
 
 def test_importing_is_silent_and_light():

@@ -10,8 +10,9 @@ from tests.evaluation.support import stored
 from tests.support.scripted import Raw
 from workbench.cli.main import main
 from workbench.errors import FormatError, ModelError, UsageError
-from workbench.evaluation import Evaluation, find_evaluations, page, score_answer
+from workbench.evaluation import Evaluation, find_evaluations, score_answer
 from workbench.evaluation.llm_judge import SCORES
+from workbench.evaluation.results import write_page
 from workbench.evaluation.tasks import read_tasks
 from workbench.files import bundled
 
@@ -65,7 +66,7 @@ def test_text_stays_text_in_the_spreadsheet_and_the_page():
     tids = ["=1+1", "@SUM(A1)", "-2+3", "<script>alert(1)</script>"]
     evaluation = Evaluation(stored("e", {tid: [True] for tid in tids}))
     evaluation.write_table()
-    page.write(evaluation)
+    write_page(evaluation)
     with Path("e/results.csv").open() as file:
         assert [row["summary"] for row in csv.DictReader(file)] == ["'=1+1", "'@SUM(A1)", "'-2+3", tids[3]]
     assert list(evaluation.table.tid) == tids

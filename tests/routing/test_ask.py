@@ -168,6 +168,25 @@ def test_saving_and_writing_need_their_own_permissions(node):
     assert posted()
 
 
+def test_a_routes_numbers_keep_their_significant_digits():
+    values = [0.003, 3e-12, 1234.5678, -0.04]
+
+    @workbench.tool
+    @routing.route("p-values")
+    def p_values(question):
+        """The tests' p-values."""
+        return pd.DataFrame({"p": [*values, None]})
+
+    try:
+        answer = ask("List the p-values")
+    finally:
+        registry.unregister("p_values")
+    for value in values:
+        assert str(value) in answer.text.split() and f"| {value} |" in answer.to_markdown()
+        assert f">{value}</td>" in answer.to_html()
+    assert [row["p"] for row in answer.to_dict()["table"]] == [*values, None]
+
+
 def test_a_new_tool_adds_a_route(model):
     @workbench.tool
     @routing.route(r"\brota\b")

@@ -1,7 +1,6 @@
 """What a run hands back."""
 
 import functools
-import html
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from workbench.calls.usage import Usage
-from workbench.display import sanitize
+from workbench.display.html import fragment, prose, tag
 from workbench.runs import notebook, numbers
 from workbench.runs.events import Result
 from workbench.runs.history import History
@@ -110,10 +109,11 @@ class Run:
         return printable("\n".join(lines))
 
     def _repr_html_(self) -> str:
-        rows = "".join(
-            f"<div><b>{name}:</b> {_linked(name, value)}</div>" for name, value in self.facts().items()
-        )
-        return f"<div><b>{self.result}</b>{sanitize.markdown(self.summary)}<small>{rows}</small></div>"
+        rows = [
+            tag("div", "", tag("b", "", f"{name}: "), _linked(name, value))
+            for name, value in self.facts().items()
+        ]
+        return fragment(tag("b", "", self.result), prose(self.summary), tag("small", "", *rows))
 
 
 def _nearby(path: Path) -> str:
@@ -122,5 +122,5 @@ def _nearby(path: Path) -> str:
 
 def _linked(name: str, value: str) -> str:
     if name in ("Notebook", "Report") and not Path(value).is_absolute():
-        return f'<a href="./{quote(Path(value).as_posix())}" target="_blank">{html.escape(value)}</a>'
-    return html.escape(value)
+        return tag("a", "", value, href=f"./{quote(Path(value).as_posix())}", target="_blank")
+    return value

@@ -4,7 +4,6 @@ To resume is to start from the top again: each step that has been taken gives it
 """
 
 import contextlib
-import html
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from workbench.calls.usage import Budget, Usage
 from workbench.campaigns import experiments
 from workbench.campaigns.experiments import Experiment
 from workbench.campaigns.ledger import Ledger
+from workbench.display.html import fragment, preformatted
 from workbench.errors import BudgetExceeded, ModelError, RunBusy, UsageError
 from workbench.models.prompts import render
 from workbench.runs.events import Limits
@@ -68,7 +68,7 @@ class CampaignResult:
         return f"{self.result}: {printable(self.summary)}\nReport: {self.report}\nUsed: {self.usage}"
 
     def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
+        return fragment(preformatted(repr(self)))
 
 
 class Halted(Exception):

@@ -1,21 +1,18 @@
 """What a search leaves for people to read: its agenda after each step, and the combined report."""
 
 import dataclasses
-import functools
 import json
-from importlib import resources
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
-
-import jinja2
 
 from workbench.campaigns import agenda
 from workbench.campaigns.agenda import Study
 from workbench.campaigns.campaign import Campaign
 from workbench.campaigns.experiments import Experiment
+from workbench.display import templates
 from workbench.files import write_atomically
-from workbench.text import one_line, printable
+from workbench.text import one_line
 
 NAMES = ("agenda.json", "agenda.html", "snapshots", "report.html")
 VERSION = 1
@@ -62,7 +59,9 @@ def _plain(value: Any, folder: Path) -> Any:
 def _page(campaign: Campaign, studies: list[Study], result: str | None, summary: str) -> str:
     """The report or, with no `result`, just its ranking."""
     start = campaign.ledger.values["search"]
-    page = _template().render(
+    return templates.render(
+        __package__,
+        "page.html",
         title=one_line(start.get("topic") or start["studies"][0]["task"], 120),
         guidance=start["guidance"],
         result=result,
@@ -73,12 +72,3 @@ def _page(campaign: Campaign, studies: list[Study], result: str | None, summary:
         usage=campaign.usage,
         link=lambda path: quote(path.relative_to(campaign.folder).as_posix()),
     )
-    return printable(page)
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    source = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    return jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    ).from_string(source)

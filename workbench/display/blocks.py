@@ -1,15 +1,14 @@
 """A record describes itself once, as blocks. Text, HTML and Markdown are made from those, each escaped."""
 
-import html
-import json
 import re
 import textwrap
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from workbench.display.html import fragment, paragraphs, table, tag
+from workbench.display.tables import aligned, cell, minute
 from workbench.text import fenced, one_line, printable
 
 SIMULATED = "Simulated data from a stand-in service, not from PanDA."
@@ -25,7 +24,7 @@ class Heading:
         return f"{self.title}\n{'-' * min(len(self.title), 100)}"
 
     def html(self) -> str:
-        return f"<h4>{html.escape(self.title)}</h4>"
+        return tag("h4", "", self.title)
 
     def markdown(self) -> str:
         return f"### {_markdown(self.title)}"
@@ -39,7 +38,7 @@ class Paragraph:
         return self.body
 
     def html(self) -> str:
-        return f'<p style="white-space:pre-wrap">{html.escape(self.body)}</p>'
+        return paragraphs(self.body)
 
     def markdown(self) -> str:
         return _markdown(self.body)
@@ -60,8 +59,7 @@ class Facts:
         return "\n".join(f"{label + ':':<{width}} {value}" for label, value in self._pairs())
 
     def html(self) -> str:
-        rows = (_row([label], "th") + _row([value], "td") for label, value in self._pairs())
-        return _table(rows)
+        return table([], self._pairs())
 
     def markdown(self) -> str:
         return "\n".join(f"- **{_markdown(label)}:** {_markdown(value)}" for label, value in self._pairs())
@@ -69,24 +67,28 @@ class Facts:
 
 @dataclass(frozen=True)
 class Table:
+    """Fractions keep their significant digits, unless `float_format` says otherwise."""
+
     frame: pd.DataFrame
+    float_format: str = ""
 
     def _rows(self) -> list[list[str]]:
-        body = [[_cell(value) for value in row] for row in self.frame.itertuples(index=False)]
+        formats: dict[type, Any] = {pd.Timestamp: minute, list: str, tuple: str}
+        if self.float_format:
+            formats[float] = self.float_format.format
+        rows = self.frame.itertuples(index=False)
+        body = [[one_line(cell(value, formats), _CELL_WIDTH) for value in row] for row in rows]
         return [[str(name) for name in self.frame.columns], *body]
 
     def text(self) -> str:
-        rows = self._rows()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        return aligned(self._rows())
 
     def html(self) -> str:
         head, *body = self._rows()
-        rows = [_row(head, "th"), *(_row(row, "td") for row in body)]
-        return _table(rows)
+        return table(head, body)
 
     def markdown(self) -> str:
-        head, *body = [[_markdown(cell) for cell in row] for row in self._rows()]
+        head, *body = [[_markdown(text) for text in row] for row in self._rows()]
         return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body])
 
 
@@ -100,7 +102,7 @@ class Quote:
 
     def html(self) -> str:
         style = "white-space:pre-wrap;overflow-wrap:anywhere;border-left:3px solid #888;padding-left:.6em"
-        return f'<p><b>{html.escape(self.caption)}</b></p><pre style="{style}">{html.escape(self.body)}</pre>'
+        return tag("p", "", tag("b", "", self.caption)) + tag("pre", "", self.body, style=style)
 
     def markdown(self) -> str:
         return f"{_markdown(self.caption)}\n\n{fenced(self.body)}"
@@ -116,8 +118,7 @@ class Link:
         return self.url
 
     def html(self) -> str:
-        address = html.escape(self.url)
-        return f'<p><a href="{address}" target="_blank" rel="noopener">{address}</a></p>'
+        return tag("p", "", tag("a", "", self.url, href=self.url, target="_blank", rel="noopener"))
 
     def markdown(self) -> str:
         return f"<{self.url}>"
@@ -142,9 +143,7 @@ class Record:
 
     def to_html(self) -> str:
         """HTML in which all text from logs and services is escaped."""
-        body = "".join(block.html() for block in self.blocks())
-        # The classes keep MathJax from typesetting whatever lies between two dollar signs in a log.
-        return printable(f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>')
+        return fragment(*(block.html() for block in self.blocks()))
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -159,36 +158,6 @@ def as_text(blocks: list[Block]) -> str:
 
 def remarks(notes: list[str], simulated: bool) -> list[Block]:
     return [Paragraph(note) for note in [*notes, *([SIMULATED] if simulated else [])]]
-
-
-def rows_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """The rows as JSON data: missing values are None, and times are ISO 8601."""
-    rows: list[dict[str, Any]] = json.loads(frame.to_json(orient="records", date_format="iso", date_unit="s"))
-    return rows
-
-
-def minute(moment: pd.Timestamp) -> str:
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
-def _cell(value: Any) -> str:
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return ""
-    if isinstance(value, pd.Timestamp):
-        return minute(value)
-    return f"{value:,.1f}" if isinstance(value, float) else one_line(str(value), _CELL_WIDTH)
-
-
-def _table(rows: Iterable[str]) -> str:
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table style="margin:0 0 1em;table-layout:auto">{body}</table>'
-
-
-def _row(cells: list[str], tag: str) -> str:
-    style = "text-align:left;vertical-align:top;padding:.2em .5em" + (
-        ";white-space:nowrap" if tag == "th" else ""
-    )
-    return "".join(f'<{tag} style="{style}">{html.escape(cell)}</{tag}>' for cell in cells)
 
 
 def _markdown(text: str) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote
 
 from markupsafe import Markup, escape
@@ -32,6 +32,37 @@ def join(parts: Iterable[object]) -> Markup:
 
 def _text(value: object) -> Markup:
     return value if isinstance(value, Markup) else escape(printable(str(value)))
+
+
+def fragment(*parts: str) -> str:
+    """Parts of HTML as one, in which a notebook does not typeset what lies between two dollar signs."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def paragraphs(*texts: str) -> Markup:
+    return join(tag("p", "", text, style="white-space:pre-wrap") for text in texts if text)
+
+
+def preformatted(text: str) -> Markup:
+    return tag("pre", "", text, style="white-space:pre-wrap")
+
+
+def table(head: list[str], body: Iterable[Iterable[str]]) -> Markup:
+    """Without a `head`, the first cell of each row is its heading."""
+    rows = [[_cell("th", name) for name in head]] if head else []
+    for row in body:
+        rows.append([_cell("td" if head or column else "th", text) for column, text in enumerate(row)])
+    return tag("table", "", *(tag("tr", "", *row) for row in rows), style="margin:0 0 1em;table-layout:auto")
+
+
+def _cell(name: str, text: str) -> Markup:
+    style = "text-align:left;vertical-align:top;padding:.2em .5em"
+    return tag(name, "", text, style=f"{style};white-space:nowrap" if name == "th" else style)
+
+
+def record(result: Any) -> Markup:
+    """Any result of Workbench's own, as a notebook would show it, for a panel."""
+    return tag("div", "wb-record", Markup(result._repr_html_()))
 
 
 def pill(words: object, tone: Tone = "plain") -> Markup:

@@ -50,11 +50,6 @@ def table(html: str) -> str | None:
     return "\n".join(sanitize(found.html, policy) for found in outermost) or None
 
 
-def fragment(*parts: str) -> str:
-    """Parts of HTML as one, in which a notebook does not typeset what lies between two dollar signs."""
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
 @functools.cache
 def _shared_parser() -> "MarkdownIt":
     return parser()

@@ -14,10 +14,10 @@ from workbench.agent.api import checked_limits
 from workbench.agent.controls import in_jupyter
 from workbench.errors import RunBusy, UsageError
 from workbench.evaluation import executors as pools
-from workbench.evaluation import job_options, page, records, resume
+from workbench.evaluation import job_options, records, resume
 from workbench.evaluation.batch import Batch, Progress
 from workbench.evaluation.records import Manifest, Result, Settings
-from workbench.evaluation.results import Evaluation
+from workbench.evaluation.results import Evaluation, write_page
 from workbench.evaluation.tasks import read_tasks
 
 _DEFAULTS = Settings(model="")
@@ -206,5 +206,5 @@ def _publish(root: Path, manifest: Manifest, results_file: Path) -> Evaluation:
     evaluation = Evaluation(root)
     for path in {root / records.TABLE, results_file}:
         evaluation.write_table(path)
-    page.write(evaluation)
+    write_page(evaluation)
     return evaluation

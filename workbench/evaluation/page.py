@@ -1,21 +1,15 @@
 """An evaluation for people: `summary.html`, and the part of it that a notebook shows."""
 
 import base64
-import functools
 import io
 from collections.abc import Iterator
-from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
-import jinja2
 import pandas as pd
 
-from workbench.files import write_atomically
-from workbench.text import one_line, printable
-
-if TYPE_CHECKING:
-    from workbench.evaluation.results import Evaluation
+from workbench.display import templates
+from workbench.text import one_line
 
 SHARES = ("correct", "traced", "verified", "average score", "rubric")
 _COLOURS = {  # Okabe and Ito's, which the colour-blind can tell apart
@@ -29,15 +23,6 @@ _COLOURS = {  # Okabe and Ito's, which the colour-blind can tell apart
     "unfinished": "#888888",
     "not started": "#bbbbbb",
 }
-
-
-def write(evaluation: "Evaluation") -> None:
-    write_atomically(evaluation.page, _render(evaluation, whole=True))
-
-
-def fragment(evaluation: "Evaluation") -> str:
-    """The counts, notices, means and plots, without the table of attempts."""
-    return _render(evaluation, whole=False)
 
 
 def means(summary: pd.DataFrame) -> Iterator[tuple[str, str, str, str]]:
@@ -56,43 +41,45 @@ def _shown(value: Any, measure: str) -> str:
     return forms.get(measure, "{:.0%}").format(float(value))
 
 
-def _render(evaluation: "Evaluation", whole: bool) -> str:
-    table = evaluation.table
-    return printable(
-        _template().render(
-            evaluation=evaluation,
-            whole=whole,
-            means=list(means(evaluation.summary)),
-            plots=_plots(evaluation),
-            rows=table.astype(object).where(table.notna(), None).to_dict("records") if whole else [],
-            judged=[name for name in ("average score", "rubric") if table[name].notna().any()],
-            colours=_COLOURS,
-            shown=_shown,
-            quote=quote,
-            one_line=one_line,
-        )
+def render(
+    table: pd.DataFrame, summary: pd.DataFrame, counts: dict[str, int], whole: bool, **words: Any
+) -> str:
+    """The page or, unless `whole`, only its counts, notices, means and plots. `words` go to the template."""
+    return templates.render(
+        __package__,
+        "summary.html",
+        **words,
+        whole=whole,
+        counts=counts,
+        means=list(means(summary)),
+        plots=_plots(table, summary, counts),
+        rows=table.astype(object).where(table.notna(), None).to_dict("records") if whole else [],
+        judged=[name for name in ("average score", "rubric") if table[name].notna().any()],
+        colours=_COLOURS,
+        shown=_shown,
+        quote=quote,
+        one_line=one_line,
     )
 
 
-def _plots(evaluation: "Evaluation") -> str:
+def _plots(table: pd.DataFrame, summary: pd.DataFrame, counts: dict[str, int]) -> str:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
     figure = Figure(figsize=(11, 2.8), dpi=130, layout="constrained")
     outcomes, shares, spending = figure.subplots(1, 3)
-    counts = evaluation.counts
     bars = outcomes.barh(list(counts), list(counts.values()), 0.6, color=[_COLOURS[name] for name in counts])
     outcomes.bar_label(bars, padding=3)
     outcomes.set(xlabel="attempts", ylim=(max(len(counts), 3) - 0.5, -0.5))
     outcomes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
 
-    scores = evaluation.summary[evaluation.summary.index.isin(SHARES)]
+    scores = summary[summary.index.isin(SHARES)]
     for name, row in scores.iterrows():
         shares.plot([row["low"], row["high"]], [name, name], color="#555555")
         shares.plot([row["mean"]], [name], "o", color="#222222")
     shares.set(xlabel="mean and 95% interval", xlim=(-0.04, 1.04), ylim=(max(len(scores), 3) - 0.5, -0.5))
 
-    ended = evaluation.table.dropna(subset="seconds")
+    ended = table.dropna(subset="seconds")
     tokens = ended["tokens"].astype("float64").fillna(0)
     colours = [_COLOURS[name] for name in ended["outcome"]]
     spending.scatter(ended["seconds"], tokens, s=22, c=colours, alpha=0.8, clip_on=False)
@@ -103,11 +90,3 @@ def _plots(evaluation: "Evaluation") -> str:
     image = io.BytesIO()
     figure.savefig(image, format="png", facecolor="white")
     return base64.b64encode(image.getvalue()).decode()
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    source = resources.files(__package__).joinpath("summary.html").read_text("utf-8")
-    return jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    ).from_string(source)

@@ -213,7 +213,14 @@ class Evaluation:
         return printable("\n".join(lines))
 
     def _repr_html_(self) -> str:
-        return page.fragment(self)
+        return page.render(self.table, self.summary, self.counts, whole=False, evaluation=self)
+
+
+def write_page(evaluation: Evaluation) -> None:
+    html = page.render(
+        evaluation.table, evaluation.summary, evaluation.counts, whole=True, evaluation=evaluation
+    )
+    write_atomically(evaluation.page, html)
 
 
 def find_evaluations(under: str | Path = ".") -> list[Evaluation]:

@@ -9,7 +9,9 @@ import pandas as pd
 from workbench.calls.secrets import mask
 from workbench.conversations import Conversation, Exchange
 from workbench.display import sanitize
-from workbench.display.blocks import Paragraph, rows_of
+from workbench.display.blocks import Paragraph
+from workbench.display.html import fragment
+from workbench.display.tables import unrounded_rows_of
 from workbench.routing.rules.entities import Mentions
 from workbench.text import fenced, printable
 from workbench.tools.docs import Passage
@@ -96,7 +98,7 @@ class Answer:
         ]
         notes = [*self.notices, f"Route: {self.route} ({self.reason})."]
         small = "<br>".join(map(html.escape, notes))
-        return sanitize.fragment(_joined([*parts, *sources, f"<p><small>{small}</small></p>"]))
+        return fragment(_joined([*parts, *sources, f"<p><small>{small}</small></p>"]))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `json.dumps` accepts."""
@@ -105,7 +107,7 @@ class Answer:
             "reason": self.reason,
             "text": self.text,
             "sources": [source.to_dict() for source in self.sources],
-            "table": None if self.table is None else rows_of(self.table),
+            "table": None if self.table is None else unrounded_rows_of(self.table),
             "notices": self.notices,
             "failed": self.failed,
         }

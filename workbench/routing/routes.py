@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from workbench.display.listing import Listing
 from workbench.errors import UsageError
 from workbench.routing.answer import Answer, Request
 from workbench.text import one_line, shorten
 from workbench.tools import registry
-from workbench.tools.pandawms import Listing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

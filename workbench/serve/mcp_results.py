@@ -7,9 +7,9 @@ import pandas as pd
 import pydantic
 
 from workbench.calls.secrets import mask
+from workbench.display.tables import plain
 from workbench.serve import limits
 from workbench.text import shorten
-from workbench.tools.foxden.display import plain
 from workbench.tools.pandawms import Listing
 
 Row = dict[str, Any]

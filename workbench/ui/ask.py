@@ -1,17 +1,18 @@
 """The Ask panel: one conversation over every route."""
 
 import ipywidgets as w
-from markupsafe import Markup
 
 from workbench import routing
 from workbench.calls.secrets import mask
 from workbench.conversations import Conversation
 from workbench.demo.monitor import EXAMPLE_JOBS
-from workbench.display.html import notice, pill, prose, tag
+from workbench.display.html import notice, pill, prose, record, tag
+from workbench.display.listing import Listing
 from workbench.routing import Answer, routes
 from workbench.routing.panda import Whole
 from workbench.text import one_line, shorten
 from workbench.tools import foxden, pandawms
+from workbench.tools.foxden.records import brief
 from workbench.ui import actions, panda_html, parts, sources
 from workbench.ui.frame import Frame, Panel
 from workbench.ui.table import Table
@@ -130,13 +131,13 @@ def _part(part: object) -> list[w.Widget]:
         case pandawms.Triage():
             clusters = part.clusters[["cluster", "count", "source", "code", "meaning", "owner"]]
             return [parts.Html(panda_html.overview(part)), Table().show(clusters)]
-        case pandawms.Listing():
+        case Listing():
             extent = f"{'Complete' if part.complete else 'Incomplete'}. Covers {part.window}."
             title = parts.title(part.title, panda_html.simulated(part), extent)
             table = Table().show(part.table[part.shown or part.table.columns])
             return [parts.Html(title), table, parts.Html(parts.notes(part.notes))]
         case foxden.Answer() if len(part.table) and not part.download:
             title = parts.title(part.headline, None if part.complete else pill("incomplete", "bad"))
-            table = Table().show(foxden.display.brief(part.table))
+            table = Table().show(brief(part.table))
             return [parts.Html(title), table, parts.Html(part.summary, parts.notes(part.notes))]
-    return [parts.Html(tag("div", "wb-record", Markup(part._repr_html_())))]  # type: ignore[attr-defined]
+    return [parts.Html(record(part))]

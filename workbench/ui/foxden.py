@@ -7,10 +7,12 @@ import pandas as pd
 from markupsafe import Markup
 
 from workbench.display.html import count, notice, pill, tag
+from workbench.display.tables import json_cell
 from workbench.tools import foxden
-from workbench.tools.foxden import Answer, Call, Dataset, Download, Plan, Processing, display
+from workbench.tools.foxden import Answer, Call, Dataset, Download, Plan, Processing
 from workbench.tools.foxden.node.catalogue import STAND_IN
 from workbench.tools.foxden.questions import REMEMBERED
+from workbench.tools.foxden.records import brief
 from workbench.ui import actions, parts
 from workbench.ui.frame import Frame, Panel
 from workbench.ui.table import Table
@@ -123,7 +125,7 @@ class FOXDEN(Panel):
 
     def _show_metadata(self, dataset: Dataset) -> None:
         values = {
-            _ACRONYMS.get(name, name.replace("_", " ")): display.cell(value)
+            _ACRONYMS.get(name, name.replace("_", " ")): json_cell(value)
             for name, value in dataset.metadata.items()
         }
         capped = (
@@ -193,9 +195,9 @@ class FOXDEN(Panel):
 
 def _brief(table: pd.DataFrame, asked: set[str]) -> pd.DataFrame:
     """The columns that tell datasets apart, beginning with a name to click on."""
-    brief = display.brief(table, asked - {"graph"})
-    first = next((name for name in ("sample_name", "sample") if name in brief.columns), "graph")
-    return pd.concat([table[first], brief.drop(columns=[first, "graph"], errors="ignore")], axis="columns")
+    shown = brief(table, asked - {"graph"})
+    first = next((name for name in ("sample_name", "sample") if name in shown.columns), "graph")
+    return pd.concat([table[first], shown.drop(columns=[first, "graph"], errors="ignore")], axis="columns")
 
 
 def _headline(answer: Answer, query: str) -> Markup:

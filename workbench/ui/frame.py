@@ -3,7 +3,7 @@
 import functools
 import importlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import ipywidgets as w
 
@@ -12,9 +12,6 @@ from workbench.display.html import notice, tag
 from workbench.errors import UsageError
 from workbench.runs import view
 from workbench.ui import parts
-
-if TYPE_CHECKING:
-    from workbench.ui.research import Research
 
 # A panel is the class of this name, in the module of the same name in lower case.
 PANELS = ("Research", "Ask", "PanDA", "FOXDEN", "Docs", "Runs", "Evaluations")
@@ -77,8 +74,8 @@ class Frame(w.VBox):
         self.panels[name].on_show()
         return self.panels[name]
 
-    def research(self) -> "Research":
-        return cast("Research", self.show("Research"))
+    def research(self) -> Panel:
+        return self.show("Research")
 
     def use_demo(self, wanted: bool) -> bool:
         """Switch the stand-ins on or off, and say whether they now are as wanted."""

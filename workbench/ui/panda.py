@@ -12,7 +12,7 @@ import pandas as pd
 
 from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID
 from workbench.demo.monitor.story import BAD_QUEUE
-from workbench.display.html import count, notice, tag
+from workbench.display.html import count, notice, record, tag
 from workbench.errors import NotFound
 from workbench.tools import pandawms
 from workbench.tools.pandawms import Diagnosis, Listing, Queue, Triage
@@ -246,7 +246,7 @@ class PanDA(Panel):
                 self._go("Counting errors…", lambda: self._errors(hours, queue.name))
 
             return [
-                parts.Html(panda_html.record(queue)),
+                parts.Html(record(queue)),
                 parts.row(parts.button("Errors at this queue", errors)),
             ]
 

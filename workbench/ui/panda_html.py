@@ -5,8 +5,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from workbench.display.blocks import Record, minute
 from workbench.display.html import Tone, join, notice, pill, tag
+from workbench.display.tables import minute
 from workbench.tools.pandawms import Diagnosis, Evidence, Triage
 from workbench.tools.pandawms.failures import suspects
 from workbench.ui import charts, parts
@@ -31,11 +31,6 @@ def _monitor(found: Diagnosis | Triage) -> Markup | None:
     if found.simulated or not (found.url or "").startswith(("http://", "https://")):
         return None
     return tag("a", "", "Open in the monitor", href=found.url, target="_blank", rel="noopener noreferrer")
-
-
-def record(found: Record) -> Markup:
-    """Any record, as it describes itself."""
-    return tag("div", "wb-record", Markup(found.to_html()))
 
 
 def diagnosis(found: Diagnosis) -> Markup:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
@@ -80,7 +81,7 @@ class Runs(Panel):
         from workbench.agent.result import Run
 
         def show(then: Callable[[Research], None] = lambda research: None) -> None:
-            research = self.frame.research()
+            research = cast(Research, self.frame.research())
             if research.show_run(folder, history):
                 then(research)
 

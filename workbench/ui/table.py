@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from workbench.display import tables
 from workbench.display.html import count, tag
 from workbench.text import one_line, printable
 from workbench.ui import parts
@@ -185,14 +186,7 @@ class Table(w.VBox):
 
 
 def cell(value: Any) -> str:
-    """A value as one line of text. Whole numbers get no separators, since most of them are ids."""
-    if isinstance(value, list | tuple):
-        return one_line(", ".join(map(cell, value[:50])), 300)
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return ""
-    if isinstance(value, pd.Timestamp):
-        return f"{value:%Y-%m-%d %H:%M}"
-    return f"{value:.12g}" if isinstance(value, float) else one_line(printable(str(value)), 300)
+    return one_line(printable(tables.cell(value)), 300)
 
 
 def _sortable(values: pd.Series) -> pd.Series:

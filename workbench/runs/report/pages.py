@@ -1,15 +1,13 @@
 """The report as text, as a page and as a fragment of one. No model is called."""
 
-import functools
 from collections import Counter
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from workbench._version import __version__
+from workbench.display import templates
 from workbench.runs import events
 from workbench.runs.checks import seals
 from workbench.runs.history import History
@@ -18,21 +16,21 @@ from workbench.runs.report import appendix, papers
 from workbench.runs.report.body import Body
 from workbench.runs.report.endings import shortfall
 from workbench.runs.report.marks import Marked
-from workbench.text import one_line, printable, shorten
+from workbench.text import one_line, shorten
 
 
 def render(folder: Path, history: History) -> None:
     """Write `report.txt` and `report.html`. If the model drafted nothing, the run's summary is their body."""
     content = _content(folder, history, linked=True)
-    seals.write_sealed(folder / "report.txt", _fill("report.txt", content))
+    seals.write_sealed(folder / "report.txt", templates.render(__package__, "report.txt", **content))
     figures = {png: exhibit.number for png, exhibit in content["body"].figures.items()}
-    page = _fill("page.html", {**content, "appendix": appendix.export(history, figures)})
+    page = templates.render(__package__, "page.html", **content, appendix=appendix.export(history, figures))
     seals.write_sealed(folder / "report.html", page)
 
 
 def fragment(folder: Path, history: History) -> str:
     """The report without its appendix, as HTML that is safe inside another page and takes on its colours."""
-    return _fill("fragment.html", _content(folder, history, linked=False))
+    return templates.render(__package__, "fragment.html", **_content(folder, history, linked=False))
 
 
 def _content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
@@ -79,19 +77,3 @@ def _duration(history: History) -> str:
     worked = sum((b.time - a.time for a, b in steps if not isinstance(b, events.Resumed)), timedelta())
     seconds = max(worked.total_seconds(), 0)
     return f"{seconds:.1f} seconds" if seconds < 90 else f"{seconds / 60:.1f} minutes"
-
-
-def _fill(template: str, content: dict[str, Any]) -> str:
-    return printable(_environment().get_template(template).render(content))
-
-
-@functools.cache
-def _environment() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=jinja2.select_autoescape(),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )

@@ -1,13 +1,12 @@
 """What a search gives back."""
 
 import dataclasses
-import html
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.calls.codec import storable
-from workbench.display.sanitize import fragment
+from workbench.display.html import fragment, paragraphs, preformatted, tag
 from workbench.text import shorten
 
 WEAK = "Nothing matches well, so the documents may not cover this. Other words may find more."
@@ -38,10 +37,10 @@ class Passage:
         return dataclasses.asdict(self)
 
     def _repr_html_(self) -> str:
-        return fragment(
-            f"<details><summary>{html.escape(self.citation)}</summary>"
-            f'<pre style="white-space:pre-wrap">{html.escape(self.text)}</pre></details>'
-        )
+        return fragment(self._html())
+
+    def _html(self, is_open: bool = False) -> str:
+        return tag("details", "", tag("summary", "", self.citation), preformatted(self.text), open=is_open)
 
 
 @storable("docs.Results")
@@ -69,6 +68,5 @@ class Results:
         return "\n\n".join([*self.notices, shorten(str(self), 10_000)])
 
     def _repr_html_(self) -> str:
-        notices = "".join(f"<p><em>{html.escape(notice)}</em></p>" for notice in self.notices)
-        shown = "".join(passage._repr_html_().replace("<details>", "<details open>", 1) for passage in self)
-        return fragment(notices, shown or "<p>No passage matches.</p>")
+        shown = [passage._html(is_open=True) for passage in self] or [paragraphs("No passage matches.")]
+        return fragment(paragraphs(*self.notices), *shown)

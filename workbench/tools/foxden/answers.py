@@ -8,13 +8,15 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench.calls.codec import storable
-from workbench.display.sanitize import fragment
+from workbench.display.html import fragment, paragraphs, tag
+from workbench.display.tables import html_table, json_cell, json_cells, key_values, text_table
 from workbench.text import count, printable
-from workbench.tools.foxden import display, records
+from workbench.tools.foxden import records
 from workbench.tools.foxden.actions.derived import Processing
 from workbench.tools.foxden.actions.downloads import Download
 from workbench.tools.foxden.node.catalogue import STAND_IN
 from workbench.tools.foxden.plan.plans import Plan
+from workbench.tools.foxden.records import brief
 
 STATE_VERSION = 1
 _MOST_COUNTS = 30
@@ -104,7 +106,7 @@ class Answer:
         name = self.plan.count_by if self.plan else ""
         if name not in self.table.columns:
             return ""
-        values = self.table[name].map(display.cell)
+        values = self.table[name].map(json_cell)
         if name in ("beamline", "technique", "detector"):
             values = values.str.split(", ").explode()
         counts = values.replace("", "not recorded").value_counts()
@@ -138,7 +140,7 @@ class Answer:
         ]
         asked += ["data_location_raw"] if _WHERE.search(said) else []
         also = [name for name in asked if name != "graph"]
-        return [display.brief(table, also) for table in self.tables if len(table)]
+        return [brief(table, also) for table in self.tables if len(table)]
 
     def _suggested(self) -> str:
         found = self.suggestion.headline if self.suggestion else ""
@@ -147,7 +149,7 @@ class Answer:
     def render(self, style: str = "table", max_rows: int = 20) -> str:
         """The answer as text, with its rows in a "table" or, for "stdout", as `key: value` lines."""
         tables = self._shown() if style == "table" else [table for table in self.tables if len(table)]
-        show = display.grid if style == "table" else display.blocks
+        show = text_table if style == "table" else key_values
         opening = [
             self.headline,
             self.plan.explanation if self.plan else "",
@@ -161,7 +163,7 @@ class Answer:
         ]
         if self.suggestion:
             parts.append(f"{self._suggested()}\n{self.suggestion.python}")
-            parts += [display.grid(table, min(max_rows, 10)) for table in self.suggestion._shown()]
+            parts += [text_table(table, min(max_rows, 10)) for table in self.suggestion._shown()]
         parts += [action.text(max_rows) for action in (self.download, self.processing) if action]
         return printable(
             "\n\n".join(filter(None, [*parts, self.action_error and f"Error: {self.action_error}"]))
@@ -175,17 +177,17 @@ class Answer:
         return self.render()
 
     def _repr_html_(self) -> str:
-        parts = [
-            display.paragraphs([self.headline, self.plan.explanation if self.plan else ""]),
-            f"<p><code>{display.escape(self.python)}</code></p>",
-            *map(display.html_table, self._shown()),
-            display.paragraphs([*self.notes, self.summary, self._suggested()]),
+        parts: list[str] = [
+            paragraphs(self.headline, self.plan.explanation if self.plan else ""),
+            tag("p", "", tag("code", "", self.python)),
+            *map(html_table, self._shown()),
+            paragraphs(*self.notes, self.summary, self._suggested()),
         ]
         if self.suggestion:
-            parts.append(f"<p><code>{display.escape(self.suggestion.python)}</code></p>")
-            parts += [display.html_table(table, 10) for table in self.suggestion._shown()]
+            parts.append(tag("p", "", tag("code", "", self.suggestion.python)))
+            parts += [html_table(table, 10) for table in self.suggestion._shown()]
         parts += [action.html() for action in (self.download, self.processing) if action]
-        return fragment(*parts, display.paragraphs([self.action_error]))
+        return fragment(*parts, paragraphs(self.action_error))
 
     def to_dict(self) -> dict[str, Any]:
         """The FabricNode agent's record, with `python`, `complete`, `stand_in`, `notes` and `suggestion` added."""
@@ -212,7 +214,7 @@ class Answer:
             "stand_in": self.stand_in,
             "notes": self.notes + (self.download.lines()[1:] if self.download else []),
             "actions": [
-                {"type": kind, "detail": {name: display.cell(value) for name, value in detail.items()}}
+                {"type": kind, "detail": {name: json_cell(value) for name, value in detail.items()}}
                 for kind, detail in self._actions()
             ],
             **{name: self.trace.get(name, []) for name in ("llm_calls", "node_api_calls")},
@@ -225,7 +227,7 @@ class Answer:
                 "description": str(call),
                 "columns": list(table.columns),
                 "row_count": len(table),
-                "rows": [dict(zip(table.columns, row, strict=True)) for row in display.cells(table)],
+                "rows": [dict(zip(table.columns, row, strict=True)) for row in json_cells(table)],
                 **({"notes": table.attrs["notes"]} if table.attrs["notes"] else {}),
             }
             for call, table in zip(self.plan.calls if self.plan else [], self.tables, strict=False)

@@ -7,14 +7,15 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from workbench.calls.codec import storable
-from workbench.display.sanitize import fragment
+from workbench.display.html import fragment, paragraphs
+from workbench.display.tables import html_table, plain, text_table
 from workbench.errors import NotFound, UsageError
-from workbench.tools.foxden import display
 from workbench.tools.foxden.node import loader, names, rdf
 from workbench.tools.foxden.node.catalogue import STAND_IN
 from workbench.tools.registry import recorded, tool
 
 VERSION = 1
+_BRIEF = ["sample_name", "sample_common_name", "beamline", "cycle", "btr", "technique", "beam_energy"]
 Datasets: TypeAlias = str | pd.DataFrame | pd.Series | Iterable[Any]
 
 
@@ -69,11 +70,11 @@ class Dataset:
 
     def __repr__(self) -> str:
         table, notes = self._parts()
-        return "\n".join([display.grid(table, 60), *notes])
+        return "\n".join([text_table(table, 60), *notes])
 
     def _repr_html_(self) -> str:
         table, notes = self._parts()
-        return fragment(display.html_table(table), display.paragraphs(notes))
+        return fragment(html_table(table), paragraphs(*notes))
 
 
 @tool(group="foxden", main=False)
@@ -83,6 +84,14 @@ def metadata(did: str) -> Dataset:
     if unknown:
         raise NotFound(f"The node has no dataset {did}. Take a DID from the table that datasets() gives.")
     return found[0]
+
+
+def brief(table: pd.DataFrame, also: Iterable[str] = ()) -> pd.DataFrame:
+    """A table of datasets with only the columns that tell them apart, and `also`. Other tables stay whole."""
+    if not {"did", *_BRIEF} <= set(table.columns):
+        return table
+    wanted = [name for name in dict.fromkeys([*_BRIEF, *also, "datatier"]) if name in table.columns]
+    return table[[name for name in wanted if table[name].notna().any() or table.empty]]
 
 
 def _look_up(wanted: list[str]) -> tuple[list[Dataset], list[str]]:
@@ -98,7 +107,7 @@ def _look_up(wanted: list[str]) -> tuple[list[Dataset], list[str]]:
             catalogue.stand_in,
             catalogue.fetched_at,
         )
-        for values in display.plain(catalogue.frame.iloc[rows].reset_index(drop=True))
+        for values in plain(catalogue.frame.iloc[rows].reset_index(drop=True))
     ]
     return found, [name for name in wanted if name not in catalogue.row_of]
 

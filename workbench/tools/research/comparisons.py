@@ -1,7 +1,6 @@
 """Comparing two sets of scores, and putting a correlation into words."""
 
 import bisect
-import html
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.calls.codec import storable
+from workbench.display.html import fragment, preformatted
 from workbench.errors import UsageError
 from workbench.text import one_line, printable
 from workbench.tools.registry import tool
@@ -81,7 +81,7 @@ class Comparison:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        return fragment(preformatted(repr(self)))
 
 
 def figure(value: float) -> str:

@@ -13,9 +13,9 @@ import pandas as pd
 from workbench._version import __version__
 from workbench.calls.codec import storable
 from workbench.calls.secrets import mask
-from workbench.display.sanitize import fragment
+from workbench.display.html import fragment, paragraphs
+from workbench.display.tables import html_table, plain, text_table
 from workbench.text import one_line
-from workbench.tools.foxden import display
 from workbench.tools.foxden.node import names, rdf
 from workbench.tools.foxden.node.catalogue import STAND_IN
 from workbench.tools.foxden.node.client import DATA_READY, now
@@ -83,7 +83,7 @@ class Processing:
 
     def to_dict(self) -> dict[str, Any]:
         known = {name: getattr(self, name) for name in ("processor", "ok", "node", "preview", "stand_in")}
-        return {**known, "results": display.plain(self.table)}
+        return {**known, "results": plain(self.table)}
 
     def lines(self) -> list[str]:
         """What happened, in sentences."""
@@ -102,16 +102,16 @@ class Processing:
         return order[["status", "parent", "detail"]].loc[:, lambda table: (table != "").any()]
 
     def text(self, max_rows: int = 20) -> str:
-        return "\n".join([*self.lines(), *[display.grid(self._shown(), max_rows)] * bool(self.results)])
+        return "\n".join([*self.lines(), *[text_table(self._shown(), max_rows)] * bool(self.results)])
 
     def html(self) -> str:
-        return display.paragraphs(self.lines()) + display.html_table(self._shown()) * bool(self.results)
+        return str(paragraphs(*self.lines()) + html_table(self._shown()) * bool(self.results))
 
     def __repr__(self) -> str:
         return "\n".join([self.text(), *[STAND_IN] * self.stand_in])
 
     def _repr_html_(self) -> str:
-        return fragment(self.html(), display.paragraphs([STAND_IN] * self.stand_in))
+        return fragment(self.html(), paragraphs(*[STAND_IN] * self.stand_in))
 
 
 def digest(value: Any) -> str:

@@ -11,11 +11,12 @@ import pandas as pd
 
 from workbench.calls import recorder
 from workbench.calls.codec import storable
-from workbench.display.sanitize import fragment
+from workbench.display.html import fragment, paragraphs
+from workbench.display.tables import html_table, text_table
 from workbench.errors import FormatError, check_version
 from workbench.files import write_atomically
 from workbench.text import count
-from workbench.tools.foxden import configuration, display, records
+from workbench.tools.foxden import configuration, records
 from workbench.tools.foxden.actions.locks import locked
 from workbench.tools.foxden.node import names
 from workbench.tools.foxden.node.catalogue import STAND_IN
@@ -75,10 +76,10 @@ class Download:
         ]
 
     def text(self, max_rows: int = 20) -> str:
-        return "\n".join([*self.lines(), *[display.grid(self._shown(), max_rows)] * bool(self.entries)])
+        return "\n".join([*self.lines(), *[text_table(self._shown(), max_rows)] * bool(self.entries)])
 
     def html(self) -> str:
-        return display.paragraphs(self.lines()) + display.html_table(self._shown()) * bool(self.entries)
+        return str(paragraphs(*self.lines()) + html_table(self._shown()) * bool(self.entries))
 
     def _shown(self) -> pd.DataFrame:
         return self.table[["file", "triples", "raw_data"]].fillna({"raw_data": "not recorded"})
@@ -90,7 +91,7 @@ class Download:
         return "\n".join([self.text(), *self._label()])
 
     def _repr_html_(self) -> str:
-        return fragment(self.html(), display.paragraphs(self._label()))
+        return fragment(self.html(), paragraphs(*self._label()))
 
 
 @tool(group="foxden", effect="none")

@@ -10,10 +10,11 @@ from typing import Any
 
 from workbench.calls import recorder
 from workbench.calls.secrets import mask
+from workbench.display.tables import plain
 from workbench.errors import BudgetExceeded, ReplayError, ServiceError, UsageError
 from workbench.files import write_atomically
 from workbench.text import count, one_line, printable
-from workbench.tools.foxden import display, records
+from workbench.tools.foxden import records
 from workbench.tools.foxden.actions import derived, downloads, processors
 from workbench.tools.foxden.actions.derived import Derived, Processing
 from workbench.tools.foxden.actions.locks import locked
@@ -52,7 +53,7 @@ def process(
     """
     chosen = processors.processor_of(processor)
     try:
-        arguments = display.plain(dict(parameters or {}))
+        arguments = plain(dict(parameters or {}))
     except (TypeError, ValueError) as error:
         raise UsageError(f"The parameters cannot be recorded: {error}.") from None
     found, unknown = records.look_up(datasets)
@@ -82,7 +83,7 @@ def _compute(
     file = folder / f"derived_{names.file_stem(dataset.did)}_{names.parts(record['did'])['process']}.json"
     try:
         # A copy, since a processor may change the parameters that it is given.
-        result = mask(display.plain(processor.run(dataset, json.loads(json.dumps(parameters)), file)))
+        result = mask(plain(processor.run(dataset, json.loads(json.dumps(parameters)), file)))
         if result is None:
             return Derived(dataset.did, "failed", "the processor returned nothing")
         record |= {"processed_at": when, "result": result, "result_sha256": derived.digest(result)}

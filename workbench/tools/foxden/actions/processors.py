@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from workbench.calls import recorder
+from workbench.display.tables import plain
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import write_atomically
-from workbench.tools.foxden import display
 from workbench.tools.foxden.actions import downloads
 from workbench.tools.foxden.actions.fingerprint import code_of
 from workbench.tools.foxden.records import Dataset
@@ -112,7 +112,7 @@ def _execute(path: Path, dataset: Dataset, parameters: dict[str, Any], executed:
         finally:
             write_atomically(executed, copy.read_bytes())
         if result.exists():
-            return display.plain(json.loads(result.read_bytes()))
+            return plain(json.loads(result.read_bytes()))
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     texts = (output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
     return {"output": "\n".join(text.rstrip() for text in texts if text)}

@@ -8,17 +8,18 @@ from typing import Any
 from workbench import models
 from workbench.calls import log
 from workbench.calls.secrets import mask
+from workbench.display.tables import json_cell, text_table
 from workbench.errors import AccessDenied, MaxRetriesExceeded, ModelError, ModelUnavailable, ServiceError
 from workbench.models import Message, ModelSpec, prompts
 from workbench.models.health import ollama_checks
 from workbench.models.selection import check_access
 from workbench.text import count, one_line, shorten
-from workbench.tools.foxden import display
 from workbench.tools.foxden.answers import Answer
 from workbench.tools.foxden.configuration import AgentSection, Config
 from workbench.tools.foxden.node.catalogue import Catalogue
 from workbench.tools.foxden.node.client import timed
 from workbench.tools.foxden.plan.plans import Plan
+from workbench.tools.foxden.records import brief
 
 _DEFAULT_MODELS = {"ollama": "llama3.1", "openai": "gpt-4o", "anthropic": "claude-sonnet-5-5"}
 _UNLISTED = ("did", "graph", "data_location_raw", "schema", "parameters", "result", "process", "parent_did")
@@ -132,7 +133,7 @@ class Planner:
 
     def _summarised(self, answer: Answer) -> Answer:
         names = [name for call in (answer.plan.calls if answer.plan else []) for name in call.arguments]
-        tables = [display.grid(display.brief(table, names), _SUMMARISED_ROWS) for table in answer.tables]
+        tables = [text_table(brief(table, names), _SUMMARISED_ROWS) for table in answer.tables]
         prompt = prompts.render(
             "foxden/summary",
             question=answer.question,
@@ -188,7 +189,7 @@ def _schema(catalogue: Catalogue) -> list[str]:
     lines = []
     for column in columns:
         if column.kind in ("number", "date"):
-            values = f"{display.cell(min(column.rows))} to {display.cell(max(column.rows))}"
+            values = f"{json_cell(min(column.rows))} to {json_cell(max(column.rows))}"
         else:
             commonest = sorted(column.rows, key=lambda value: -len(column.rows[value]))[:80]
             listed = json.dumps(

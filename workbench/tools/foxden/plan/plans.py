@@ -9,9 +9,8 @@ from typing import Any, Self
 import pandas as pd
 
 from workbench.calls.codec import storable
-from workbench.display.sanitize import fragment
+from workbench.display.html import fragment, tag
 from workbench.errors import UsageError
-from workbench.tools.foxden import display
 from workbench.tools.foxden.queries import OPERATIONS
 
 MOST_CALLS = 3
@@ -113,4 +112,4 @@ class Plan:
         return self.python or self.clarification
 
     def _repr_html_(self) -> str:
-        return fragment(f"<code>{display.escape(repr(self))}</code>")
+        return fragment(tag("code", "", repr(self)))

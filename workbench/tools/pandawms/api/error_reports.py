@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.display.blocks import minute
+from workbench.display.tables import minute
 from workbench.errors import NotFound, ServiceError, UsageError
 from workbench.tools.pandawms.api import sites
 from workbench.tools.pandawms.diagnose import code_table

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench import settings
 from workbench.calls import http
-from workbench.display.blocks import minute
+from workbench.display.tables import minute
 from workbench.errors import NotFound, ServiceError, Unavailable, UsageError
 from workbench.text import one_line
 from workbench.tools.pandawms.diagnose.error_fields import whole_number

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from workbench.calls.codec import storable
-from workbench.display.blocks import Block, Facts, Heading, Link, Quote, Record, Table, remarks, rows_of
+from workbench.display.blocks import Block, Facts, Heading, Link, Quote, Record, Table, remarks
+from workbench.display.tables import rows_of
 from workbench.errors import UsageError
 from workbench.text import one_line, shorten
 from workbench.tools.pandawms.failures import plots
@@ -87,7 +88,7 @@ class Diagnosis(Record):
         }
         blocks: list[Block] = [Heading(self.title), Facts(facts), *map(quote, self.evidence)]
         if len(self.reported) > 1 or any(error["diag"] not in self.cause for error in self.reported):
-            blocks.append(Table(pd.DataFrame(self.reported)))
+            blocks.append(Table(pd.DataFrame(self.reported), "{:,.1f}"))
         return [*blocks, *remarks(self.notes, self.simulated), *([Link(self.url)] if self.url else [])]
 
     def _repr_html_(self) -> str:

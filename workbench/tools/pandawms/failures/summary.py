@@ -6,18 +6,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from workbench.calls.codec import storable
-from workbench.display.blocks import (
-    Block,
-    Facts,
-    Heading,
-    Link,
-    Paragraph,
-    Quote,
-    Record,
-    Table,
-    remarks,
-    rows_of,
-)
+from workbench.display.blocks import Block, Facts, Heading, Link, Paragraph, Quote, Record, Table, remarks
+from workbench.display.tables import rows_of
 from workbench.errors import UsageError
 from workbench.text import one_line
 from workbench.tools.pandawms.diagnose.diagnosis import Diagnosis
@@ -194,7 +184,7 @@ class Triage(Record):
         if len(rest):
             sums = {"cluster": f"{len(rest):,} more", **{name: rest[name].sum() for name in added}}
             table = pd.concat([table.astype(object), pd.DataFrame([sums], dtype=object)])
-        return Table(table)
+        return Table(table, "{:,.1f}")
 
     def _cluster_blocks(self, row: Any) -> list[Block]:
         # Logs know more than the record does, so their diagnoses come first.

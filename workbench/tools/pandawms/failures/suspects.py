@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.display.blocks import minute
+from workbench.display.tables import minute
 
 FIELDS = {"computingsite": "queue", "atlasrelease": "release", "wn": "worker node"}  # ties go to the first
 COLUMNS = [

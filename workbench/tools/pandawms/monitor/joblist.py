@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.display.blocks import minute
+from workbench.display.tables import minute
 from workbench.errors import ServiceError
 from workbench.tools.pandawms.diagnose.code_table import SOURCES
 from workbench.tools.pandawms.diagnose.error_fields import FINAL_STATES, whole_number

@@ -5,20 +5,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import pandas as pd
-
 from workbench.calls.codec import storable
-from workbench.display.blocks import (
-    Block,
-    Facts,
-    Heading,
-    Paragraph,
-    Record,
-    Table,
-    as_text,
-    remarks,
-    rows_of,
-)
+from workbench.display import listing
+from workbench.display.blocks import Block, Facts, Heading, Record, remarks
+from workbench.display.tables import rows_of
 from workbench.tools.pandawms.diagnose import code_table
 from workbench.tools.pandawms.diagnose.error_fields import errors_of, whole_number
 
@@ -42,37 +32,13 @@ _LIMITS = {"maxtime": "s", "maxrss": "MB", "maxwdir": "MB", "maxinputsize": "MB"
 
 @storable("pandawms.Listing")
 @dataclass(frozen=True, repr=False, eq=False)
-class Listing(Record):
+class Listing(listing.Listing):
     """A DataFrame, `table`, with the time that it covers and whether anything is missing from it."""
 
-    title: str
-    table: pd.DataFrame
-    complete: bool
-    window: str
-    notes: list[str] = field(default_factory=list)
-    shown: list[str] = field(default_factory=list)  # the columns to display, if not all
-    simulated: bool = False
+    _float_format = "{:,.1f}"  # PanDA's fractions are hours and megabytes
 
     def to_dict(self) -> dict[str, Any]:
-        about = {name: getattr(self, name) for name in ("title", "complete", "window", "notes", "simulated")}
-        return {**about, "rows": rows_of(self.table)}
-
-    def to_text(self) -> str:
-        """Every row as text. Printing the record shows only the first 25."""
-        return as_text(self.blocks(len(self.table)))
-
-    def blocks(self, rows: int = 25) -> list[Block]:
-        size = "1 row" if len(self.table) == 1 else f"{len(self.table):,} rows"
-        extent = f"{size}, {'complete' if self.complete else 'INCOMPLETE'}. Covers {self.window}."
-        blocks: list[Block] = [Heading(self.title), Paragraph(extent)]
-        if len(self.table):
-            blocks.append(Table(self.table[self.shown or self.table.columns].head(rows)))
-        if len(self.table) > rows:
-            columns = ", ".join(self.table.columns)
-            blocks.append(
-                Paragraph(f"The first {rows} rows are shown. The DataFrame .table has all: {columns}.")
-            )
-        return blocks + remarks(self.notes, self.simulated)
+        return {**super().to_dict(), "rows": rows_of(self.table)}
 
 
 @storable("pandawms.Job")
