@@ -186,7 +186,7 @@ def test_any_edit_to_a_report_is_noticed_but_not_its_line_endings(model):
 
 def test_papermill_runs_a_notebook_with_a_debugged_cell(model):
     run = run_cells(model, "half = 21\n1 / 0", "half * 2")
-    manager = "workbench.kernel.child.managers.PinnedAsyncKernelManager"
+    manager = "tests.support.runs.PinnedAsyncKernelManager"
     rerun = papermill.execute_notebook(
         run.notebook, "rerun.ipynb", progress_bar=False, kernel_manager_class=manager
     )

@@ -5,15 +5,23 @@ import sys
 import time
 
 import nbformat
+from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 
 import workbench
 from tests.support.scripted import turn
-from workbench.kernel.child.managers import PinnedAsyncKernelManager
+from workbench.kernel.child.managers import ThisPython
 from workbench.runs import journal
 
 WORKBENCH = [sys.executable, "-m", "workbench"]
 DONE = turn("done", answer="Finished.")
+
+
+class PinnedAsyncKernelManager(AsyncKernelManager):
+    """For papermill and nbclient, as `kernel_manager_class`."""
+
+    def __init__(self, **options):
+        super().__init__(**{**options, "kernel_spec_manager": ThisPython()})
 
 
 def cells(*codes):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from workbench.agent import replies
 from workbench.runs import events
-from workbench.runs.events import Decision, Ended, Event, Fault, Limits, Move, Turn
+from workbench.runs.events import FINAL, Decision, Ended, Event, Fault, Limits, Move, Turn
 
 MAX_DEBUGGING = 3  # attempts in a row at mending a failed cell
 MAX_REPLANS = 3
@@ -111,7 +111,7 @@ def judge(state: State, reply: str) -> Turn:
 def _accept(state: State, proposed: Move) -> Move:
     decision = _meant(state, proposed.decision)
     plan, step = state.plan, state.step
-    if decision in replies.ENDINGS:
+    if decision in FINAL:
         _check_ending(state, decision)
     elif decision in ("plan", "replan"):
         if decision == "replan" and state.replans >= MAX_REPLANS:
@@ -132,7 +132,7 @@ def _accept(state: State, proposed: Move) -> Move:
                 "misplaced", "That was the plan's last step. Choose done, or replan if work remains."
             )
         step += 1
-    if decision not in replies.ENDINGS and not proposed.code:
+    if decision not in FINAL and not proposed.code:
         raise _Objection(
             "malformed", f'The reply cannot be used: {proposed.decision} needs "code" for the next cell'
         )
@@ -141,7 +141,7 @@ def _accept(state: State, proposed: Move) -> Move:
 
 def _meant(state: State, decision: Decision) -> Decision:
     """The decision that fits the facts. The kernel's status outranks the model's word."""
-    if decision in replies.ENDINGS:
+    if decision in FINAL:
         return decision
     if not state.begun:
         return "continue" if state.plan else "plan" if decision in ("plan", "replan") else "act"
@@ -210,9 +210,7 @@ def advance(state: State, event: Event) -> State:
         case events.Remark(author="person"):  # the model must hear it before anything else is done
             return _withdrawn(state)
         case events.Resumed():
-            pending = (
-                state.pending if state.pending and state.pending.decision not in replies.ENDINGS[1:] else None
-            )
+            pending = state.pending if state.pending and state.pending.decision not in FINAL[1:] else None
             failures = min(state.failures, 1)
             return replace(
                 state,

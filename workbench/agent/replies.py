@@ -5,10 +5,9 @@ import textwrap
 from typing import Any, get_args
 
 from workbench.models import extract_json
-from workbench.runs.events import Decision, Move
+from workbench.runs.events import FINAL, Decision, Move
 
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
-ENDINGS: tuple[Decision, ...] = ("done", "abort_shortcuts", "abort_impossible")
 MAX_PLAN_STEPS = 50
 
 SCHEMA = {
@@ -36,7 +35,7 @@ def read(reply: str) -> Move:
     if decision not in DECISIONS:
         raise ValueError(f'"decision" must be one of {", ".join(DECISIONS)}')
     thought, answer = _words(fields.get("thought")), _words(fields.get("answer"))
-    if decision in ENDINGS:
+    if decision in FINAL:
         if not answer:
             raise ValueError(f'{decision} needs an "answer"')
         return Move(thought=thought, decision=decision, answer=answer)

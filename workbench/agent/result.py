@@ -11,6 +11,7 @@ from workbench.calls.usage import Usage
 from workbench.display.html import fragment, prose, tag
 from workbench.runs import notebook, numbers
 from workbench.runs.events import Result
+from workbench.runs.folders import REPORT_HTML
 from workbench.runs.history import History
 from workbench.text import printable
 
@@ -43,7 +44,7 @@ class Run:
     @property
     def report(self) -> Path | None:
         """The HTML report, if one was written."""
-        path = self.folder / "report.html"
+        path = self.folder / REPORT_HTML
         return path if path.exists() else None
 
     @property

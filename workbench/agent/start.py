@@ -20,13 +20,13 @@ from workbench.kernel.interface import CellCallbacks, RunBinding
 from workbench.kernel.outputs import Outcome
 from workbench.runs import derived_files, events, folders, journal
 from workbench.runs.events import Limits
+from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
 from workbench.runs.journal import Journal
 from workbench.runs.run_model import RunModel
 from workbench.tools import registry, toolbox
 
-_REPORTABLE = ("done", "abort_shortcuts", "abort_impossible", "abort_iterations")
-_FINAL = ("done", "abort_shortcuts", "abort_impossible")
+_REPORTABLE = (*events.FINAL, "abort_iterations")
 _KILLED = "The run was cut off while this cell ran, so what the cell did to the variables is undone."
 
 
@@ -80,8 +80,8 @@ def resume(folder: Path, controls: Controls, model: str | None = None, **limits:
         history = log.history
         _settle(log)
         allowed = Limits.model_validate({**_extended(history).model_dump(), **limits})
-        if history.ending and history.ending.result in _FINAL:
-            if not (folder / "report.html").exists() and derived_files.wants_report(log):
+        if history.concluded:
+            if not (folder / REPORT_HTML).exists() and derived_files.wants_report(log):
                 _report(log, RunModel(model or history.model), allowed.budget, controls)
             return Run.of(folder, history)
         run_model = RunModel(model or history.model)
@@ -89,7 +89,7 @@ def resume(folder: Path, controls: Controls, model: str | None = None, **limits:
         with kernel_pool.lease(history.task.kernel, directory) as lease:
             moved = "" if str(directory) == history.directory else str(directory)
             log.append(events.Resumed(model=run_model.reference, limits=allowed, directory=moved))
-            for stale in ("report.html", "report.txt"):  # they tell of an ending that no longer holds
+            for stale in (REPORT_HTML, REPORT_TEXT):  # they tell of an ending that no longer holds
                 (folder / stale).unlink(missing_ok=True)
 
             def prepare() -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from workbench import errors
 from workbench.calls.usage import Usage
 from workbench.runs import events, journal, numbers
+from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
 from workbench.text import shorten
 
@@ -49,13 +50,13 @@ class Experiment:
 
     @property
     def files(self) -> dict[str, Path]:
-        named = {"report": self.folder / "report.html", "notebook": self.folder / "run.ipynb"}
+        named = {"report": self.folder / REPORT_HTML, "notebook": self.folder / "run.ipynb"}
         return {name: path for name, path in named.items() if path.exists()}
 
 
 def read(folder: Path) -> Experiment:
     history = journal.read(folder)
-    ending, last, report = history.ending, history.events[-1], folder / "report.txt"
+    ending, last, report = history.ending, history.events[-1], folder / REPORT_TEXT
     # A run that is stopped while its report is being written still ends as done.
     if ending is None or (isinstance(last, events.Remark) and last.error == "Stopped"):
         ending = events.Ended(result="stopped", summary="The run was cut off.")

@@ -12,9 +12,10 @@ from workbench.campaigns.campaign import Campaign
 from workbench.campaigns.experiments import Experiment
 from workbench.display import templates
 from workbench.files import write_atomically
+from workbench.runs.folders import REPORT_HTML
 from workbench.text import one_line
 
-NAMES = ("agenda.json", "agenda.html", "snapshots", "report.html")
+NAMES = ("agenda.json", "agenda.html", "snapshots", REPORT_HTML)
 VERSION = 1
 
 
@@ -37,7 +38,7 @@ def write_agenda(campaign: Campaign, studies: list[Study], step: int) -> None:
 
 
 def write_report(campaign: Campaign, studies: list[Study], result: str, summary: str) -> Path:
-    path = campaign.folder / "report.html"
+    path = campaign.folder / REPORT_HTML
     write_atomically(path, _page(campaign, studies, result, summary))
     return path
 

@@ -17,16 +17,18 @@ import filelock
 
 from workbench.agent.replay import verification
 from workbench.errors import FormatError, Stopped
-from workbench.evaluation import exports, notebook_runner, records
-from workbench.evaluation.notebook_runner import Bounds, Execution
+from workbench.evaluation import exports, records
 from workbench.evaluation.records import Attempt, Result, Settings
 from workbench.files import write_atomically
+from workbench.kernel.child import notebook_runner
+from workbench.kernel.child.notebook_runner import Execution
 from workbench.runs import derived_files, events, journal, numbers, report
+from workbench.runs.events import FINAL
 from workbench.runs.history import History
 from workbench.runs.journal import Journal
 from workbench.text import shorten
 
-_ITS_OWN_ENDINGS = ("done", "abort_shortcuts", "abort_impossible", "abort_iterations", "abort_budget")
+_ITS_OWN_ENDINGS = (*FINAL, "abort_iterations", "abort_budget")
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,9 @@ def perform(job: Job) -> None:
             return
         began, worked = time.monotonic(), _seconds_worked(attempt)
         _furnish(attempt, job.files)
-        bounds = Bounds(job.settings.task_timeout, job.settings.max_memory, job.halted)
+        limits = notebook_runner.Limits(job.settings.task_timeout, job.settings.max_memory, job.halted)
         execution = notebook_runner.execute(
-            job.notebook, attempt.notebook, job.parameters, attempt.work, job.environment, bounds
+            job.notebook, attempt.notebook, job.parameters, attempt.work, job.environment, limits
         )
         if execution.cut == "halt":
             return

@@ -16,6 +16,7 @@ from workbench.files import write_atomically
 from workbench.kernel.child.kernel import ChildKernel
 from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
 from workbench.runs import text_log
+from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
 from workbench.text import shorten
 from workbench.tools import toolbox
@@ -43,7 +44,7 @@ def write(
     """The names have no place for a repeat's number, so the files are those of a task's first attempt."""
     sources = {"-trace.txt": text_log.SHORT_NAME, "-trace-long.txt": text_log.LONG_NAME}
     if result.result == "done":
-        sources |= {".txt": "report.txt", ".html": "report.html"}
+        sources |= {".txt": REPORT_TEXT, ".html": REPORT_HTML}
     found = {suffix: attempt.folder / result.run / name for suffix, name in sources.items()}
     texts = {suffix: path.read_text("utf-8", "replace") for suffix, path in found.items() if path.is_file()}
     texts[".py" if astabench else "-trace.py"] = _code(history) if history else ""

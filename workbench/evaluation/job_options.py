@@ -1,5 +1,7 @@
 """What the caller chose, checked before anything is paid for, and made into jobs."""
 
+import ast
+import hashlib
 import numbers
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +11,7 @@ from workbench import models
 from workbench.agent.api import checked_limits
 from workbench.calls.usage import Budget
 from workbench.errors import ConfigurationError, UsageError
-from workbench.evaluation import executors, notebook_runner, records, resume
+from workbench.evaluation import executors, records, resume
 from workbench.evaluation.attempts import Job
 from workbench.evaluation.records import Manifest, Settings
 from workbench.evaluation.solvers import SOLVERS
@@ -17,6 +19,7 @@ from workbench.evaluation.tasks import Task, listed
 from workbench.files import bundled
 from workbench.models import prices, selection
 from workbench.runs import journal
+from workbench.text import one_line
 
 _SETS = ("tiny", "standard")
 _TINY = "recorded:tiny"  # not a path, so that an evaluation can go on from another installation
@@ -102,7 +105,7 @@ class Setup:
         if str(solver).lower() not in SOLVERS:
             raise UsageError(f"There is no solver {solver!r}. Choose from {', '.join(SOLVERS)}.")
         self._notebook = Path(notebook or bundled("evaluate") / "task.ipynb").expanduser().resolve()
-        self._declared, digest = notebook_runner.inspect(self._notebook)
+        self._declared, digest = _inspect_notebook(self._notebook)
         self._rescoring = rescoring is not None
         if rescoring:
             if (manifest := Manifest.read(rescoring / records.MANIFEST)) is None:
@@ -202,3 +205,19 @@ def _check_price(model: str, cap: float | None) -> None:
             f"A cap on cost cannot be enforced, because the price of {model} is unknown. "
             "Give its price in the settings file, or cap tokens instead."
         )
+
+
+def _inspect_notebook(notebook: Path) -> tuple[frozenset[str], str]:
+    """The names of the notebook's parameters, and a digest of its code."""
+    import nbformat
+
+    try:
+        cells = [cell for cell in nbformat.read(notebook, 4).cells if cell.cell_type == "code"]
+        tagged = [cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])]
+        nodes = ast.walk(ast.parse("\n".join(tagged)))
+    except Exception as error:  # nbformat raises several unrelated classes
+        raise UsageError(f"{notebook} cannot be read as a notebook: {one_line(str(error), 200)}") from None
+    names = frozenset(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    if "task" not in names:
+        raise UsageError(f'{notebook} needs a cell tagged "parameters" that sets task. Add one.')
+    return names, hashlib.sha256("\0".join(cell.source for cell in cells).encode()).hexdigest()[:12]

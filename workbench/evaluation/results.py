@@ -18,6 +18,7 @@ from workbench.evaluation.llm_judge import SCORES
 from workbench.evaluation.records import Attempt, Entry, Manifest, Result, Score
 from workbench.files import write_atomically
 from workbench.runs import journal
+from workbench.runs.folders import REPORT_HTML
 from workbench.text import one_line, printable
 from workbench.tools.research.statistics import Estimate, mean_interval, paired
 
@@ -292,7 +293,7 @@ def _row(entry: Entry, attempt: Attempt, result: Result | None) -> dict[str, Any
     score, run = attempt.score(), attempt.folder / result.run
     if result.run:
         row["run"] = run.relative_to(attempt.root).as_posix()
-        row["report_pathstem"] = str(run / "report") if (run / "report.html").is_file() else None
+        row["report_pathstem"] = str(run / "report") if (run / REPORT_HTML).is_file() else None
     elif result.result == "done":  # a notebook that makes no run has spent what nobody counted
         row |= {"cost": None, "tokens": None}
     return {

@@ -9,6 +9,7 @@ from workbench.errors import ConfigurationError, ModelError
 from workbench.evaluation import attempts, exports, grading, llm_judge, records
 from workbench.evaluation.records import Attempt, Judgement, Result
 from workbench.evaluation.tasks import Task
+from workbench.runs.folders import REPORT_TEXT
 
 
 def grade(task: Task, attempt: Attempt, result: Result) -> None:
@@ -52,7 +53,7 @@ def _asked(task: Task) -> str:
 
 
 def _report(attempt: Attempt, result: Result) -> str:
-    path = attempt.folder / result.run / "report.txt"
+    path = attempt.folder / result.run / REPORT_TEXT
     if path.is_file():
         return path.read_text("utf-8", "replace")
     return result.summary if result.result == "done" else ""

@@ -11,7 +11,6 @@ from workbench.errors import BadKey, UsageError, WorkbenchError
 from workbench.models import Message, prompts
 from workbench.runs import derived_files, events, folders, journal, report
 from workbench.runs.journal import Journal
-from workbench.runs.numbers import drafts
 from workbench.runs.run_model import RunModel
 
 SOLVERS = ("panda", "faker")
@@ -72,17 +71,12 @@ def _is_capped(folder: Path) -> bool:
 def _draft(folder: Path) -> None:
     """Add a report to the journal, if the run has come to a conclusion."""
     with Journal(folder) as log:
-        history, stop = log.history, threading.Event()
-        if not drafts.has_own_summary(history):
+        if not log.history.concluded:
             return
-        run_model = RunModel(history.model)
+        run_model = RunModel(log.history.model)
         derived_files.mirror(log)
         try:
-            report.write(
-                log,
-                lambda messages: run_model.draft(log, messages, history.limits.budget, stop),
-                run_model.spec.context_tokens,
-            )
+            derived_files.draft_report(log, run_model, log.history.limits.budget, threading.Event())
         except BadKey:
             raise  # it stops the batch, and the draft is made when that goes on
         except WorkbenchError as error:  # the answer stands without it

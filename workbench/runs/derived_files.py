@@ -46,12 +46,17 @@ def wants_report(log: Journal) -> bool:
     return history.task.force_report or any(asked)
 
 
+def draft_report(log: Journal, run_model: RunModel, budget: Budget, stop: threading.Event) -> None:
+    """Have the model draft the report, unless the journal holds the draft already."""
+    report.write(
+        log, lambda messages: run_model.draft(log, messages, budget, stop), run_model.spec.context_tokens
+    )
+
+
 def write_report(log: Journal, run_model: RunModel, budget: Budget, stop: threading.Event) -> None:
-    """Draft the report, unless the journal holds the draft already, and write its files."""
+    """Draft the report, and write its files."""
     try:
-        report.write(
-            log, lambda messages: run_model.draft(log, messages, budget, stop), run_model.spec.context_tokens
-        )
+        draft_report(log, run_model, budget, stop)
     finally:
         if log.history.drafts:
             report.render(log.folder, log.history)

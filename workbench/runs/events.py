@@ -33,6 +33,7 @@ Result = Literal[
     "abort_python_error",
     "stopped",
 ]
+FINAL = ("done", "abort_shortcuts", "abort_impossible")  # the endings that the model itself decides on
 Fault = Literal["malformed", "doubted", "misplaced", "debugging", "replans", "jumps"]
 
 
@@ -177,6 +178,11 @@ class Ended(_Event):
     result: Result
     summary: str
     error: str = ""  # the class of the error behind an abort, such as BadKey
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the model concluded, in its own words. After a cap, an error or a stop, a run can resume."""
+        return self.result in FINAL
 
 
 class Drafted(_Event):

@@ -11,6 +11,7 @@ from workbench.kernel.inputs import manifest
 from workbench.runs import journal
 
 DEFAULT_OUTPUT = "output"
+REPORT_HTML, REPORT_TEXT = "report.html", "report.txt"
 _last: Path | None = None
 
 

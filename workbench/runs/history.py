@@ -67,6 +67,10 @@ class History:
         self.drafts: list[str] = []
 
     @property
+    def concluded(self) -> bool:
+        return self.ending is not None and self.ending.is_final
+
+    @property
     def recorded_model(self) -> bool:
         """Whether the model's turns were played back from an earlier run."""
         return self.model.startswith("recorded:")

@@ -11,6 +11,7 @@ from types import FrameType
 from typing import Any
 
 from workbench.errors import Stopped
+from workbench.kernel.polling import polling
 
 _TICK_SECONDS = 0.1
 _AGAIN_SECONDS = 1.0  # between interrupts, so that the cell can tidy up after the first
@@ -80,26 +81,16 @@ class Deadline:
                 signal.signal(number, handler or signal.SIG_DFL)
             sys.settrace(tracer)
 
-    @contextlib.contextmanager
-    def _by_thread(self) -> Iterator[None]:
+    def _by_thread(self) -> contextlib.AbstractContextManager[None]:
         """This ends a busy loop, but has to wait for a blocking call to return."""
-        target, over = threading.get_ident(), threading.Event()
+        target = threading.get_ident()
 
-        def keep_watch() -> None:
-            while not over.wait(_TICK_SECONDS):
-                if self._due(sys._current_frames().get(target)):
-                    self.fired = True
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                        ctypes.c_ulong(target), ctypes.py_object(Stopped)
-                    )
+        def tick() -> None:
+            if self._due(sys._current_frames().get(target)):
+                self.fired = True
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(target), ctypes.py_object(Stopped))
 
-        watcher = threading.Thread(target=keep_watch, name="workbench-deadline", daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            over.set()
-            watcher.join()
+        return polling(tick, _TICK_SECONDS, "workbench-deadline")
 
 
 def _stack(frame: FrameType | None) -> Iterator[FrameType]:

@@ -13,6 +13,7 @@ from workbench.kernel.outputs import Output
 from workbench.runs import cell_requests, notebook, numbers
 from workbench.runs.checks import compare, seals
 from workbench.runs.checks.compare import Difference
+from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
 
 
@@ -59,7 +60,7 @@ def _outputs(saved: list[dict[str, Any]]) -> Iterator[Output]:
 
 
 def _in_reports(folder: Path, history: History) -> Iterator[Difference]:
-    reports = [path for path in (folder / "report.txt", folder / "report.html") if path.is_file()]
+    reports = [path for path in (folder / REPORT_TEXT, folder / REPORT_HTML) if path.is_file()]
     computed = (
         [n for n in numbers.check(history) if n.where == "report" and n.status == "computed"]
         if reports

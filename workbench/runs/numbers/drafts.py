@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Sequence
 
-from workbench.runs.history import History
 from workbench.text import printable
 
 _PRIVATE = re.compile("[\ue000-\ue001]")  # reserved for the marks that rendering puts into a draft
@@ -28,12 +27,6 @@ def final(drafts: Sequence[str]) -> str:
     """The repair if there is one and it is a report, else the first draft. Empty if there is none."""
     first, *repairs = [tidy(draft) for draft in drafts] or [""]
     return next((repair for repair in reversed(repairs) if _replaces(repair, first)), first)
-
-
-def has_own_summary(history: History) -> bool:
-    """Whether the summary is in the model's words, and not the workbench's message about a cap or an error."""
-    by_the_model = ("done", "abort_shortcuts", "abort_impossible")
-    return history.ending is not None and history.ending.result in by_the_model
 
 
 def tidy(reply: str) -> str:

@@ -49,7 +49,7 @@ def check(history: History) -> list[Number]:
     """The numbers of the run's report, if it has one, and then those of its summary."""
     tracer = Tracer(history)
     traces = tracer.trace(drafts.final(history.drafts), "report")
-    if history.ending and drafts.has_own_summary(history):
+    if history.ending and history.concluded:
         traces += tracer.trace(drafts.tidy(history.ending.summary), "summary")
     return [trace.number for trace in traces]
 

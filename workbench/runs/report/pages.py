@@ -10,6 +10,7 @@ from workbench._version import __version__
 from workbench.display import templates
 from workbench.runs import events
 from workbench.runs.checks import seals
+from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
 from workbench.runs.numbers import drafts
 from workbench.runs.report import appendix, papers
@@ -22,10 +23,10 @@ from workbench.text import one_line, shorten
 def render(folder: Path, history: History) -> None:
     """Write `report.txt` and `report.html`. If the model drafted nothing, the run's summary is their body."""
     content = _content(folder, history, linked=True)
-    seals.write_sealed(folder / "report.txt", templates.render(__package__, "report.txt", **content))
+    seals.write_sealed(folder / REPORT_TEXT, templates.render(__package__, "report.txt", **content))
     figures = {png: exhibit.number for png, exhibit in content["body"].figures.items()}
     page = templates.render(__package__, "page.html", **content, appendix=appendix.export(history, figures))
-    seals.write_sealed(folder / "report.html", page)
+    seals.write_sealed(folder / REPORT_HTML, page)
 
 
 def fragment(folder: Path, history: History) -> str:
@@ -37,7 +38,7 @@ def _content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
     draft = drafts.final(history.drafts)
     summary = history.ending.summary if history.ending else ""
     # The workbench's own account of an ending is not the model's claim, so it is a notice and is not checked.
-    body = draft or (drafts.tidy(summary) if drafts.has_own_summary(history) else "")
+    body = draft or (drafts.tidy(summary) if history.concluded else "")
     marked = Marked(body, "report" if draft else "summary", history, papers.fetched(folder), linked)
     return {
         "marked": marked,
@@ -56,7 +57,7 @@ def _content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
 def _notices(history: History, has_draft: bool) -> list[tuple[str, str]]:
     notices = []
     if why := shortfall(history):
-        if history.ending and not drafts.has_own_summary(history):
+        if history.ending and not history.concluded:
             why += f" {one_line(history.ending.summary, 600)}"
         notices.append(("The task was not completed.", why))
     if history.recorded_model:

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from workbench.display.html import Tone, count, file_link, join, notice, pill, tag
 from workbench.runs import notebook
+from workbench.runs.folders import REPORT_HTML
 from workbench.runs.history import History
 from workbench.runs.view import timeline
 from workbench.text import one_line, shorten
@@ -75,8 +76,7 @@ def result(history: History) -> tuple[str, Tone]:
 
 def can_resume(history: History) -> bool:
     """Whether resuming has anything to do: the task is open, or the report that was asked for is missing."""
-    concluded = history.ending and history.ending.result in ("done", "abort_shortcuts", "abort_impossible")
-    return not concluded or (history.task.force_report and not history.drafts)
+    return not history.concluded or (history.task.force_report and not history.drafts)
 
 
 def dollars(cost: float | None) -> str:
@@ -114,13 +114,12 @@ def _plan(history: History) -> Markup | None:
 def answer(folder: Path, history: History) -> Markup:
     """The report or, without one, the summary. In either, each number says where it came from."""
     from workbench.runs import report
-    from workbench.runs.numbers import drafts
 
     if history.ending is None:
         return Markup()
     if history.drafts and len(written := report.fragment(folder, history)) <= _LONGEST_REPORT:
         return tag("div", "wb-answer", Markup(written))
-    if not drafts.has_own_summary(history):
+    if not history.concluded:
         return notice(history.ending.summary, result(history)[1])
     return tag("div", "wb-answer", tag("div", "wb-label", "Answer"), _summary(history))
 
@@ -147,7 +146,7 @@ def _summary(history: History) -> Markup:
 
 
 def links(folder: Path) -> Markup:
-    files = {"Open the notebook": folder / notebook.FILE_NAME, "Open the report": folder / "report.html"}
+    files = {"Open the notebook": folder / notebook.FILE_NAME, "Open the report": folder / REPORT_HTML}
     return tag(
         "div", "wb-links", *(file_link(words, path) + " " for words, path in files.items() if path.exists())
     )

@@ -11,15 +11,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from workbench.calls import recorder
 from workbench.display.tables import plain
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import write_atomically
+from workbench.kernel.child import notebook_runner
 from workbench.tools.foxden.actions import downloads
 from workbench.tools.foxden.actions.fingerprint import code_of
 from workbench.tools.foxden.records import Dataset
 
 Given = Callable[..., Any] | str | os.PathLike[str] | None
+_NOTEBOOK_HOURS = 24
+_NOTEBOOK_ENVIRONMENT = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}  # it keeps its figures
 
 
 def metadata_summary(dataset: Dataset) -> dict[str, Any]:
@@ -89,30 +94,26 @@ def _notebook(path: Path) -> Processor:
 
 
 def _execute(path: Path, dataset: Dataset, parameters: dict[str, Any], executed: Path) -> Any:
-    import papermill
-
     executed.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         source, result, copy = (Path(scratch, name) for name in ("dataset.json", "result.json", "in.ipynb"))
         write_atomically(source, downloads.as_json(dataset.to_dict()))
-        # papermill fills braces in a path, and cannot read a byte-order mark.
+        # papermill cannot read a byte-order mark.
         write_atomically(copy, json.dumps(json.loads(path.read_bytes())))
-        try:
-            notebook = papermill.execute_notebook(
-                str(copy),
-                str(copy),
-                {**parameters, "did": dataset.did, "dataset_file": str(source), "result_file": str(result)},
-                kernel_name="python3",
-                language="python",
-                kernel_manager_class="workbench.kernel.child.managers.PinnedAsyncKernelManager",
-                progress_bar=False,
-            )
-        except papermill.PapermillExecutionError as error:
-            raise WorkbenchError(f"{error.ename}: {error.evalue} (see {executed})") from None
-        finally:
-            write_atomically(executed, copy.read_bytes())
+        given = {**parameters, "did": dataset.did, "dataset_file": str(source), "result_file": str(result)}
+        execution = notebook_runner.execute(copy, copy, given, Path.cwd(), _NOTEBOOK_ENVIRONMENT, _limits())
+        write_atomically(executed, copy.read_bytes())
+        recorder.check_stop()
+        if why := f"The notebook passed its {execution.cut} limit." if execution.cut else execution.error:
+            raise WorkbenchError(f"{why} (see {executed})")
         if result.exists():
             return plain(json.loads(result.read_bytes()))
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-    texts = (output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
-    return {"output": "\n".join(text.rstrip() for text in texts if text)}
+    return {"output": "\n".join(text.rstrip() for cell in execution.outputs for text in cell if text)}
+
+
+def _limits() -> notebook_runner.Limits:
+    active = recorder.current()
+    gigabytes = psutil.virtual_memory().total / 1e9
+    return notebook_runner.Limits(
+        _NOTEBOOK_HOURS * 3600, gigabytes, lambda: bool(active and active.stop.is_set())
+    )

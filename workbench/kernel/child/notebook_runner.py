@@ -1,22 +1,20 @@
-"""One notebook under papermill, in a kernel of its own, within limits that are enforced from outside it."""
+"""Runs a notebook with papermill in a child kernel, and kills it if it passes its time or memory limit."""
 
-import ast
 import contextlib
 import hashlib
 import logging
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Literal
 
 import psutil
 
-from workbench.errors import UsageError
 from workbench.kernel.child.process import KernelProcess
+from workbench.kernel.polling import polling
 from workbench.text import one_line, printable
 
 Cut = Literal["time", "memory", "halt"]
@@ -25,7 +23,7 @@ _POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Bounds:
+class Limits:
     seconds: float
     gigabytes: float
     halted: Callable[[], bool]
@@ -35,23 +33,11 @@ class Bounds:
 class Execution:
     cut: Cut | None = None
     error: str = ""
-    last_output: str = ""
+    outputs: list[list[str]] = field(default_factory=list)  # by cell, for those with any
 
-
-def inspect(notebook: Path) -> tuple[frozenset[str], str]:
-    """The names of the notebook's parameters, and a digest of its code."""
-    import nbformat
-
-    try:
-        cells = [cell for cell in nbformat.read(notebook, 4).cells if cell.cell_type == "code"]
-        tagged = [cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])]
-        nodes = ast.walk(ast.parse("\n".join(tagged)))
-    except Exception as error:  # nbformat raises several unrelated classes
-        raise UsageError(f"{notebook} cannot be read as a notebook: {one_line(str(error), 200)}") from None
-    names = frozenset(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
-    if "task" not in names:
-        raise UsageError(f'{notebook} needs a cell tagged "parameters" that sets task. Add one.')
-    return names, hashlib.sha256("\0".join(cell.source for cell in cells).encode()).hexdigest()[:12]
+    @property
+    def last_output(self) -> str:
+        return "".join(self.outputs[-1]).strip() if self.outputs else ""
 
 
 def execute(
@@ -60,7 +46,7 @@ def execute(
     parameters: dict[str, Any],
     directory: Path,
     environment: Mapping[str, str],
-    bounds: Bounds,
+    limits: Limits,
 ) -> Execution:
     """Run `notebook` in `directory` and keep it as `executed`. However it ends, no process of it is left."""
     mark = hashlib.sha256(bytes(executed)).hexdigest()[:16]
@@ -71,11 +57,13 @@ def execute(
         stack.callback(_kill_marked, mark)
         kernel = KernelProcess(directory, {**environment, _MARK: mark, "TMPDIR": scratch})
         stack.callback(kernel.close)
-        stack.enter_context(_supervised(kernel, mark, bounds, execution))
+        stack.enter_context(
+            polling(_limit_check(kernel, mark, limits, execution), _POLL_SECONDS, "workbench-supervisor")
+        )
         try:
-            execution.last_output = _last_output(_papermill(kernel, notebook, executed, parameters))
+            execution.outputs = _outputs(_papermill(kernel, notebook, executed, parameters))
         except Exception as error:  # whatever the notebook does, it is this attempt that fails
-            execution.error = _described(error, kernel)
+            execution.error = _error_message(error, kernel)
     return execution
 
 
@@ -97,66 +85,61 @@ def _papermill(kernel: KernelProcess, notebook: Path, executed: Path, parameters
             kernel_name="python3",
             language="python",
             progress_bar=False,
-            km=_lent(client),
+            km=_manager_stub(client),
         )
     finally:
         client.stop_channels()
 
 
-def _lent(client: Any) -> SimpleNamespace:
+def _manager_stub(client: Any) -> SimpleNamespace:
     """As much of a kernel manager as nbclient needs to use a kernel that is not its own."""
     return SimpleNamespace(has_kernel=True, client=lambda: client)
 
 
-def _last_output(notebook: Any) -> str:
-    outputs: list[Any] = next((cell.outputs for cell in reversed(notebook.cells) if cell.get("outputs")), [])
-    return "".join(out.get("text") or out.get("data", {}).get("text/plain", "") for out in outputs).strip()
+def _outputs(notebook: Any) -> list[list[str]]:
+    shown = (cell.outputs for cell in notebook.cells if cell.get("outputs"))
+    return [[out.get("text") or out.get("data", {}).get("text/plain", "") for out in cell] for cell in shown]
 
 
-def _described(error: Exception, kernel: KernelProcess) -> str:
+def _error_message(error: Exception, kernel: KernelProcess) -> str:
     if death := kernel.death():
         return f"The task's kernel died: {death}."
     name, value = getattr(error, "ename", type(error).__name__), getattr(error, "evalue", error)
     return f"{name}: {one_line(printable(str(value)), 500)}"
 
 
-@contextlib.contextmanager
-def _supervised(kernel: KernelProcess, mark: str, bounds: Bounds, execution: Execution) -> Iterator[None]:
-    over = threading.Event()
-    deadline = time.monotonic() + bounds.seconds
+def _limit_check(
+    kernel: KernelProcess, mark: str, limits: Limits, execution: Execution
+) -> Callable[[], None]:
+    deadline = time.monotonic() + limits.seconds
     root = psutil.Process(kernel.manager.provisioner.pid)  # type: ignore[union-attr]
 
-    def watch() -> None:
-        while not (execution.cut or over.wait(_POLL_SECONDS)):
-            if bounds.halted():
-                execution.cut = "halt"
-            elif time.monotonic() > deadline:
-                execution.cut = "time"
-            elif _resident(root) > bounds.gigabytes * 1e9:
-                execution.cut = "memory"
+    def check() -> None:
+        if execution.cut:
+            return
+        if limits.halted():
+            execution.cut = "halt"
+        elif time.monotonic() > deadline:
+            execution.cut = "time"
+        elif _resident_bytes(root) > limits.gigabytes * 1e9:
+            execution.cut = "memory"
         if execution.cut:  # the journal is made to survive this
-            _kill(_family(root))
+            _kill(_process_tree(root))
             _kill_marked(mark)
 
-    watcher = threading.Thread(target=watch, name="workbench-supervisor", daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        over.set()
-        watcher.join()
+    return check
 
 
-def _family(root: psutil.Process) -> list[psutil.Process]:
+def _process_tree(root: psutil.Process) -> list[psutil.Process]:
     try:
         return [root, *root.children(recursive=True)]
     except psutil.Error:
         return []
 
 
-def _resident(root: psutil.Process) -> int:
+def _resident_bytes(root: psutil.Process) -> int:
     total = 0
-    for process in _family(root):
+    for process in _process_tree(root):
         with contextlib.suppress(psutil.Error):
             total += process.memory_info().rss
     return total
