@@ -55,7 +55,7 @@ def _overhead(model: ScriptedModel) -> Figure:
     empty, bare = notebook("empty.ipynb"), []
     for _ in range(12):
         began = time.monotonic()
-        manager = "workbench.kernel.child.managers.PinnedAsyncKernelManager"
+        manager = "tests.support.runs.PinnedAsyncKernelManager"
         papermill.execute_notebook(empty, "empty-out.ipynb", progress_bar=False, kernel_manager_class=manager)
         bare.append(time.monotonic() - began)
     model.respond, marks = answering(), []
