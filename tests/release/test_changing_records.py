@@ -16,6 +16,7 @@ from workbench.agent.replay import replayer
 from workbench.agent.replay.verification import Verification
 from workbench.calls import codec, store
 from workbench.calls.codec import values
+from workbench.calls.records import storable
 from workbench.kernel.interface import CellCallbacks
 from workbench.runs import journal
 from workbench.tools import registry
@@ -34,7 +35,7 @@ def reword(monkeypatch):
             if dataclasses.is_dataclass(kind.type) and kind.type.__module__.startswith("workbench."):
                 monkeypatch.setattr(kind.type, "__repr__", lambda _, name=name: f"<a {name}, in new words>")
                 monkeypatch.setattr(kind.type, "__str__", object.__str__)
-                codec.storable(name, reworded=declared)(kind.type)
+                storable(name, reworded=declared)(kind.type)
                 values._BY_TYPE[kind.type] = values._BY_NAME[name] = kind  # its fields are as they were
 
     return change
@@ -112,7 +113,7 @@ def test_released_records_are_stored_today_as_they_were():
 
 
 def test_an_added_field_is_stored_only_when_it_is_set():
-    @codec.storable("tests.Grown", added=("tags",))
+    @storable("tests.Grown", added=("tags",))
     @dataclasses.dataclass
     class Grown:
         size: int = 0

@@ -1,5 +1,5 @@
 """Python values as JSON and back."""
 
-from workbench.calls.codec.values import NotStorable, decode, encode, storable
+from workbench.calls.codec.values import NotStorable, decode, encode, register
 
-__all__ = ["NotStorable", "decode", "encode", "storable"]
+__all__ = ["NotStorable", "decode", "encode", "register"]

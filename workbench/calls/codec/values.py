@@ -7,18 +7,15 @@ import base64
 import dataclasses
 import datetime
 import decimal
-import enum
 import fractions
 import math
 from collections import Counter, OrderedDict
 from collections.abc import Callable
 from pathlib import Path, PurePath
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from workbench.calls.secrets import mask_bytes
 from workbench.errors import FormatError, later_release
-
-Class = TypeVar("Class", bound=type)
 
 
 class NotStorable(TypeError):
@@ -69,42 +66,9 @@ _BY_TYPE = {kind.type: kind for kind in _KINDS}
 _BY_NAME = {kind.name: kind for kind in _KINDS}
 
 
-def storable(name: str, *, added: tuple[str, ...] = (), reworded: bool = False) -> Callable[[Class], Class]:
-    """Let a dataclass or enum be a tool's result. `name` goes into run folders, so it must never change.
-
-    Args:
-        added: the fields that are newer than the record. Each is stored only when it is not at its default,
-            so that an old record, as part of a request, still finds its recording.
-        reworded: whether it prints otherwise than in release 0.1.0, whose runs did not keep a record's text.
-    """
-
-    def register(cls: Class) -> Class:
-        from workbench.calls import wording  # it stores text through the recorder, which needs this module
-
-        if issubclass(cls, enum.Enum):
-            kind = _Kind(name, cls, lambda member: member.value, cls)
-        else:
-            fields = {field.name: field for field in dataclasses.fields(cast(Any, cls)) if field.init}
-            defaults = {field: encode(_default(fields[field])) for field in added}
-            kind = _Kind(
-                name,
-                cls,
-                lambda record: {
-                    field: getattr(record, field)
-                    for field in fields
-                    if field not in added or encode(getattr(record, field)) != defaults[field]
-                },
-                lambda stored: cls(**{field: stored[field] for field in fields if field in stored}),
-            )
-            wording.keep(cls, name, reworded)
-        _BY_TYPE[cls] = _BY_NAME[name] = kind
-        return cls
-
-    return register
-
-
-def _default(field: "dataclasses.Field[Any]") -> Any:
-    return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+def register(name: str, cls: type, store: Callable[[Any], Any], load: Callable[[Any], Any]) -> None:
+    """Add a kind of value. `store` gives anything that `encode` takes, and `load` gets that back."""
+    _BY_TYPE[cls] = _BY_NAME[name] = _Kind(name, cls, store, load)
 
 
 def encode(value: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display.html import fragment, paragraphs, preformatted, tag
 from workbench.text import shorten
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display.html import fragment, paragraphs, tag
 from workbench.display.tables import html_table, json_cell, json_cells, key_values, text_table
 from workbench.text import count, printable

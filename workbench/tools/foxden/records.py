@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display.html import fragment, paragraphs
 from workbench.display.tables import html_table, plain, text_table
 from workbench.errors import NotFound, UsageError

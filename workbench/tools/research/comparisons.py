@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display.html import fragment, preformatted
 from workbench.errors import UsageError
 from workbench.text import one_line, printable

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench._version import __version__
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.calls.secrets import mask
 from workbench.display.html import fragment, paragraphs
 from workbench.display.tables import html_table, plain, text_table

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.calls import recorder
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display.html import fragment, paragraphs
 from workbench.display.tables import html_table, text_table
 from workbench.errors import FormatError, check_version

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display.html import fragment, tag
 from workbench.errors import UsageError
 from workbench.tools.foxden.queries import OPERATIONS

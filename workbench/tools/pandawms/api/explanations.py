@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench import models
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.calls.secrets import MASK
 from workbench.display.blocks import Block, Heading, Paragraph, Quote, Record, remarks
 from workbench.errors import UsageError

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display.blocks import Block, Facts, Heading, Record
 from workbench.errors import UsageError
 

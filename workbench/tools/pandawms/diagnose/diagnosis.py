@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display.blocks import Block, Facts, Heading, Link, Quote, Record, Table, remarks
 from workbench.display.tables import rows_of
 from workbench.errors import UsageError

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.text import printable
 from workbench.tools.pandawms.logs.logfiles import PILOT_PREFIX, LogFile
 from workbench.tools.pandawms.logs.redaction import redact

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.calls.codec import storable
+from workbench.calls.records import storable
 from workbench.display import listing
 from workbench.display.blocks import Block, Facts, Heading, Record, remarks
 from workbench.display.tables import rows_of
