@@ -1,7 +1,8 @@
 """Small operations on text that came from users, logs, services or models."""
 
-import codecs
+import logging
 import re
+from collections.abc import Iterable
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -37,30 +38,29 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def decoded(data: bytes) -> str:
-    """The text of a file in whatever encoding it was saved. Raises ValueError if it is not text."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if b"\0" in (head := data[:8000]):
-        for encoding, zeros in {"utf-16-le": head[1::2], "utf-16-be": head[::2]}.items():
-            if 0.4 * len(head) < zeros.count(0) == head.count(0):
-                return data.decode(encoding, "replace")
-        if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", head)) * 25 > len(head):
-            raise ValueError("it is not text")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    mended = data.decode("utf-8-sig", "replace")
-    foreign = len(mended) - len(mended.encode("ascii", "ignore"))
-    if mended.count("\ufffd") * 2 < foreign:  # UTF-8 with a few bad bytes
-        return mended
-    if foreign * 5 > len(mended):  # guessing is reliable only for other alphabets
-        import charset_normalizer
+def text_and_encoding(data: bytes) -> tuple[str, str]:
+    """The text of a file and its encoding: what its byte order mark says, or else UTF-8 or Windows-1252."""
+    from bs4 import UnicodeDammit
 
-        if guess := charset_normalizer.from_bytes(data).best():
-            return str(guess)
-    return data.decode("cp1252", "replace")
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of an empty file
+    read = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    return read.unicode_markup or "", read.original_encoding or "utf-8"
+
+
+def decoded(data: bytes) -> str:
+    """The text of a file. Raises ValueError if the file is binary."""
+    text, _ = text_and_encoding(data)
+    if "\0" in (head := text[:8000]) and len(re.findall(r"[\x00-\x08\x0e-\x1a]", head)) * 25 > len(head):
+        raise ValueError("it is not text")
+    return text
+
+
+def closest(word: str, known: Iterable[str], cutoff: int = 60) -> str | None:
+    """For "did you mean": the known word most like `word`, if it scores `cutoff` out of 100."""
+    from rapidfuzz import fuzz, process
+
+    found = process.extractOne(word, sorted(known, reverse=True), scorer=fuzz.ratio, score_cutoff=cutoff)
+    return found[0] if found else None
 
 
 def count(number: int, noun: str) -> str:

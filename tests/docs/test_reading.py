@@ -40,7 +40,7 @@ def test_markdown_is_cut_by_heading_but_not_at_comments_in_code():
     [
         MARKDOWN.encode("utf-8-sig"),
         MARKDOWN.encode("utf-16"),
-        MARKDOWN.encode("utf-16-le"),
+        ("\ufeff" + MARKDOWN).encode("utf-16-be"),
         MARKDOWN.encode("cp1252"),
         MARKDOWN.replace("é ", "é\0\xa0").encode(),
         MARKDOWN.replace("\n", "\r\n").encode(),

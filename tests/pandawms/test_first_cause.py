@@ -27,7 +27,7 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 3, in f\n  
         ({"payload.stdout": "*** Fatal Exception *** core dump ***\n"}, "Fatal Exception"),
         ({"payload.stderr": "fatal: no configuration\n"}, "no configuration"),
         ({"workDir/tmp.stderr.1a-2b": "Segmentation fault\n"}, "Segmentation"),
-        ({"payload.stdout": b"\xff\xfe\x80 is not UTF-16\nAlg FATAL bad tag\n"}, "bad tag"),
+        ({"payload.stdout": b"\x80\xff\xfe is not UTF-8\nAlg FATAL bad tag\n"}, "bad tag"),
     ],
 )
 def test_a_payloads_cause_comes_first(files, said):

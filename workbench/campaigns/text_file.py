@@ -1,13 +1,12 @@
 """A person's text file, read and added to in whatever encoding and line ends their editor saved it with."""
 
-import codecs
 from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.errors import UsageError
+from workbench.text import text_and_encoding
 
 _LARGEST = 20 * 2**20
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,7 @@ class Document:
         if path.stat().st_size > _LARGEST:
             raise UsageError(f"{path} is larger than {_LARGEST >> 20} MiB. Give a shorter text file.")
         data = path.read_bytes()
-        encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None) or _guess(
-            data
-        )
-        text = data.decode(encoding, "replace").removeprefix("\ufeff")
+        text, encoding = text_and_encoding(data)
         if "\0" in text or data.startswith(b"%PDF-"):
             raise UsageError(f"{path} is not a text file. Save it as text, in UTF-8.")
         line_end = "\r\n" if "\r\n" in text else "\n"
@@ -35,11 +31,3 @@ class Document:
         """Add to the file's end. What it holds is never rewritten, so no edit of the person's can be lost."""
         with self.path.open("ab") as file:
             file.write(text.replace("\n", self.line_end).encode(self.encoding, "xmlcharrefreplace"))
-
-
-def _guess(data: bytes) -> str:
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"

@@ -1,6 +1,5 @@
 """Tasks, read from a file and checked before anything is paid for."""
 
-import difflib
 import hashlib
 import json
 import re
@@ -13,7 +12,7 @@ from workbench.agent.api import MAX_TASK_CHARACTERS
 from workbench.errors import UsageError
 from workbench.evaluation import grading, task_files
 from workbench.evaluation.grading import Gold
-from workbench.text import one_line
+from workbench.text import closest, one_line
 
 DIVIDER = "------ end of task definition -----"
 _LONGEST_ID = 200
@@ -109,9 +108,9 @@ def _checked(text: str) -> str:
 def _check_spelling(values: dict[str, Any]) -> None:
     """Other columns are the user's own. But one that is nearly ours would be ignored until all was paid for."""
     for name in ("answer", "tolerance", "files", "stand_ins"):
-        if name not in values and (near := difflib.get_close_matches(name, values, 1, 0.8)):
+        if name not in values and (near := closest(name, values, 80)):
             raise ValueError(
-                f"the column {near[0]!r} would be ignored. Call it {name}, or something unlike that."
+                f"the column {near!r} would be ignored. Call it {name}, or something unlike that."
             )
 
 

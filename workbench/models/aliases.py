@@ -1,6 +1,5 @@
 """Model aliases: the built-in ones, and the user's own in the settings file."""
 
-import difflib
 import re
 from typing import Annotated, Any
 
@@ -9,6 +8,7 @@ import pydantic
 from workbench import settings, validation
 from workbench.errors import ConfigurationError
 from workbench.models.spec import PROVIDERS, Price
+from workbench.text import closest
 
 _BUILT_IN = {
     "openai": "openai:gpt-6.2-sol",
@@ -77,8 +77,8 @@ def from_file() -> dict[str, dict[str, Any]]:
 
 
 def suggestion(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), known, n=1)
-    return f" Did you mean {close[0]}?" if close else ""
+    close = closest(word.lower(), known)
+    return f" Did you mean {close}?" if close else ""
 
 
 def _entry(alias: str, table: Any) -> dict[str, Any]:

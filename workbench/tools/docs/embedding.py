@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from workbench import settings
 from workbench.files import write_atomically
-from workbench.text import one_line
+from workbench.text import one_line, text_and_encoding
 
 SETTING = "WORKBENCH_EMBEDDING_MODEL"
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
@@ -104,14 +104,9 @@ def forget_failure() -> None:
 
 def _check_dotenv() -> None:
     """chromadb reads `.env` itself when it is imported, and less forgivingly than Workbench does."""
-    try:
-        Path(".env").read_text("utf-8")
-    except UnicodeDecodeError:
-        raise NoEmbedder(
-            "chromadb cannot start beside a .env file that is not UTF-8; save it as UTF-8"
-        ) from None
-    except OSError:
-        pass
+    with contextlib.suppress(OSError):
+        if text_and_encoding(Path(".env").read_bytes())[1] != "utf-8":
+            raise NoEmbedder("chromadb cannot start beside a .env file that is not UTF-8; save it as UTF-8")
 
 
 def _failure() -> Path:

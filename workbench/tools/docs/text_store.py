@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from workbench import sqlite
 from workbench.tools.docs import chunks, database, keywords
 from workbench.tools.docs.passages import Passage
 
 Name = tuple[str, str]  # origin and file
 
-_TABLES = (
+_SCHEMA = database.schema(
     "CREATE TABLE files (id INTEGER PRIMARY KEY, origin, file, stamp, problem, UNIQUE (origin, file))",
     "CREATE TABLE passages (id INTEGER PRIMARY KEY, file_id INTEGER, heading, text, first_line, last_line, part)",
     "CREATE INDEX passages_by_file ON passages (file_id)",
@@ -32,7 +33,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 @contextlib.contextmanager
 def opened(folder: Path, *, write: bool = False) -> Iterator["Catalogue"]:
-    with database.transaction(folder / "catalogue.sqlite", _TABLES, write=write) as connection:
+    with sqlite.transaction(folder / "catalogue.sqlite", _SCHEMA, write=write) as connection:
         yield Catalogue(connection)
 
 

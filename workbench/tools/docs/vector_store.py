@@ -19,10 +19,11 @@ from typing import Any
 import filelock
 import numpy as np
 
+from workbench import sqlite
 from workbench.tools.docs import database
 from workbench.tools.docs.embedding import Vectors
 
-_TABLES = ("CREATE TABLE vectors (key TEXT PRIMARY KEY, vector BLOB)",)
+_SCHEMA = database.schema("CREATE TABLE vectors (key TEXT PRIMARY KEY, vector BLOB)")
 _BATCH = 100  # small, because a search waits for the batch that is being written
 _PAUSE = 0.03  # seconds between batches, in which a search that was held up can finish
 _GRAPH = {"space": "cosine", "ef_search": 200, "sync_threshold": 200}
@@ -172,7 +173,7 @@ class VectorStore:
         return filelock.FileLock(self._folder / "chroma.lock", timeout=timeout)
 
     def _database(self, *, write: bool = False) -> contextlib.AbstractContextManager[sqlite3.Connection]:
-        return database.transaction(self._folder / "vectors.sqlite", _TABLES, write=write)
+        return sqlite.transaction(self._folder / "vectors.sqlite", _SCHEMA, write=write)
 
 
 def batches(keys: list[str], size: int) -> Iterator[list[str]]:

@@ -11,6 +11,7 @@ import pydantic
 
 from workbench import settings, validation
 from workbench.errors import ConfigurationError
+from workbench.text import text_and_encoding
 
 FILE_NAME = "config.yaml"
 _LARGEST_FILE = 1_000_000
@@ -154,7 +155,7 @@ def _is_ours(path: Path) -> bool:
     """Many programs have a `config.yaml`."""
     if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
         return False
-    return b"fabric_node" in path.read_bytes().replace(b"\0", b"").lower()
+    return "fabric_node" in text_and_encoding(path.read_bytes())[0].lower()
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -163,15 +164,12 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise ConfigurationError(f"{path} is too large to be a configuration. Name the right file.")
-        given = yaml.safe_load(path.read_bytes()) or {}
+        given = yaml.safe_load(text_and_encoding(path.read_bytes())[0]) or {}
     except OSError as error:
         raise ConfigurationError(f"Cannot read {path}: {error.strerror}. Name a file that exists.") from None
     except yaml.YAMLError as error:
         # The error's own text quotes the line, which may hold a key.
-        mark, problem = (
-            getattr(error, "problem_mark", None),
-            getattr(error, "problem", "it is not UTF-8 text"),
-        )
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "it is not text")
         where = f", line {mark.line + 1}," if mark else ""
         raise ConfigurationError(f"{path}{where} is not valid YAML: {problem}. Correct it.") from None
     if not isinstance(given, dict):

@@ -1,6 +1,5 @@
 """Checks of arguments, made before anything is paid for."""
 
-import difflib
 import numbers
 from collections.abc import Hashable
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import UsageError
-from workbench.text import one_line
+from workbench.text import closest, one_line
 
 
 def table(value: Any) -> pd.DataFrame:
@@ -37,8 +36,8 @@ def no_such_column(frame: pd.DataFrame, name: Hashable) -> str:
 
 def nearest_column(frame: pd.DataFrame, name: str) -> str | None:
     names = {str(label).casefold(): str(label) for label in frame.columns}
-    close = difflib.get_close_matches(name.casefold(), names, n=1, cutoff=0.75)
-    return names[close[0]] if close else None
+    close = closest(name.casefold(), names, 75)
+    return names[close] if close else None
 
 
 def scores(values: pd.Series) -> pd.Series:

@@ -1,6 +1,5 @@
 """What each of a job's log files is for, going by its name or else its content."""
 
-import codecs
 import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -47,11 +46,6 @@ def _match(name: str) -> tuple[int, str | None]:
     base = PurePosixPath(name).name.lower()
     known = ((position, role) for position, (role, pattern) in enumerate(_ROLES) if pattern.search(base))
     return next(known, (len(_ROLES), None))
-
-
-def is_utf16(head: bytes) -> bool:
-    """Binary output may begin with the same two bytes, but only UTF-16 pairs plain letters with zeros."""
-    return head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and 4 * head.count(0) > len(head) - 3
 
 
 def is_html(head: bytes) -> bool:

@@ -12,11 +12,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from workbench.errors import FormatError, UsageError
+from workbench.text import text_and_encoding
 from workbench.tools.pandawms.logs.logfiles import (
     MAX_BYTES,
     LogFile,
     is_html,
-    is_utf16,
     log_file,
     role_of,
     search_order,
@@ -122,7 +122,7 @@ def _as_utf8(path: Path, copy: Path) -> Path:
     """`path`, or a plain copy of it if it was saved as UTF-16 or with bare carriage returns."""
     with path.open("rb") as file:
         head = file.read(2**16)
-    utf16 = is_utf16(head)
+    utf16 = text_and_encoding(head[:4])[1].startswith("utf-16")
     if not utf16 and (b"\n" in head or b"\r" not in head or path.stat().st_size > len(head)):
         return path
     with (
