@@ -1,11 +1,11 @@
 """Shows a run as it goes: on the console, or drawn in a notebook's cell."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
 
-from rich.console import Console
-from rich.text import Text
+import typer
 
 from workbench.agent.controls import in_jupyter
 from workbench.agent.result import Run
@@ -16,7 +16,7 @@ from workbench.runs.journal import Journal
 from workbench.runs.view.redraw import repainting
 from workbench.text import printable, shorten
 
-_STYLES = {"heading": "bold", "text": "", "code": "cyan", "output": "dim", "warning": "yellow"}
+_COLOURS = {"code": "cyan", "warning": "yellow"}
 _LONGEST_TRACE = 50_000
 
 
@@ -50,14 +50,18 @@ def _in_notebook(journal: Journal) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _on_console(journal: Journal) -> Iterator[None]:
-    console = Console(file=sys.stderr, force_jupyter=False, soft_wrap=True)
+    console = sys.stderr  # as it is now: a cell's output is captured by replacing it
+
+    def write(role: str, text: str) -> None:
+        colour = None if os.environ.get("NO_COLOR") else _COLOURS.get(role)
+        typer.secho(printable(text), console, fg=colour, bold=role == "heading", dim=role == "output")
 
     def show(event: Event) -> None:
         for role, text in text_log.console(journal.history, event):
-            console.print(Text(printable(text), style=_STYLES[role]))
+            write(role, text)
         if isinstance(event, events.Drafted):
             repaired = len(journal.history.drafts) > 1
-            console.print(Text(f"The report is {'revised' if repaired else 'drafted'}.", style="dim"))
+            write("output", f"The report is {'revised' if repaired else 'drafted'}.")
 
     show(journal.history.task)
     journal.listeners.append(show)

@@ -168,6 +168,13 @@ def using(recorder: Recorder | None) -> contextlib.AbstractContextManager[None]:
     return _changed(recorder=recorder, chosen=True, scope="", nested=False)
 
 
+@contextlib.contextmanager
+def stoppable(stop: threading.Event) -> Iterator[None]:
+    """Cancellation for a background thread: once `stop` is set, the block ends quietly at its next wait or call."""
+    with using(Recorder(stop=stop)), contextlib.suppress(Stopped):
+        yield
+
+
 def adopt(recorder: Recorder | None, main_thread: bool = False) -> None:
     """Name the active run's recorder, for threads that chose none: those that its cells start.
 

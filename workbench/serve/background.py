@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 
 from workbench.calls import recorder
-from workbench.errors import ServiceError, Stopped, WorkbenchError
+from workbench.errors import ServiceError, WorkbenchError
 from workbench.tools import docs
 from workbench.tools.pandawms.maintenance import maintain
 
@@ -28,7 +28,7 @@ def keeping_fresh(*, reports: bool) -> Iterator[None]:
 
 
 def _keep_reports(stop: threading.Event) -> None:
-    with recorder.using(recorder.Recorder(stop=stop)), contextlib.suppress(Stopped):
+    with recorder.stoppable(stop):
         while True:
             try:
                 for hours, outcome in maintain():

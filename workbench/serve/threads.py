@@ -9,7 +9,6 @@ from concurrent.futures import Future, InvalidStateError
 from typing import Any, TypeVar
 
 from workbench.calls import recorder
-from workbench.errors import Stopped
 from workbench.serve import limits
 from workbench.serve.http_errors import Failure, failure_of
 
@@ -47,18 +46,14 @@ class Workers:
             await asyncio.sleep(0.02)
 
     def _work(self, work: Callable[[], T], stop: threading.Event, outcome: Future[T]) -> None:
-        # Either is raised only once nobody waits for the outcome.
-        with contextlib.suppress(Stopped, InvalidStateError):
+        # The outcome is in an invalid state only once nobody waits for it.
+        with recorder.stoppable(stop), contextlib.suppress(InvalidStateError):
             try:
-                result = self._stoppably(work, stop)
+                try:
+                    result = work()
+                finally:
+                    del self._at_work[stop]  # before the caller hears, so that their next call finds room
             except Exception as error:
                 outcome.set_exception(failure_of(error))
             else:
                 outcome.set_result(result)
-
-    def _stoppably(self, work: Callable[[], T], stop: threading.Event) -> T:
-        try:
-            with recorder.using(recorder.Recorder(stop=stop)):
-                return work()
-        finally:
-            del self._at_work[stop]  # before the caller hears, so that their next call finds room

@@ -1,6 +1,5 @@
 """Runs a panel's slow work on a thread, and tells of its progress and its errors."""
 
-import contextlib
 import contextvars
 import threading
 import time
@@ -13,7 +12,7 @@ from markupsafe import Markup
 from workbench.calls import recorder
 from workbench.calls.secrets import mask
 from workbench.display.html import notice, tag
-from workbench.errors import Stopped, WorkbenchError
+from workbench.errors import WorkbenchError
 from workbench.text import shorten
 from workbench.ui import parts
 
@@ -58,7 +57,7 @@ class Work(w.VBox):
                     parts.reveal(self._busy, False)
 
         def work() -> None:
-            with recorder.using(recorder.Recorder(stop=stop)), contextlib.suppress(Stopped):
+            with recorder.stoppable(stop):
                 try:
                     result = do()
                     finish(lambda: then(result))

@@ -6,7 +6,6 @@ It holds no connection between requests, so there is nothing to close, and threa
 import json
 import re
 import time
-import uuid
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from workbench.calls import log
 from workbench.calls.http import retry, transport
 from workbench.calls.secrets import MASK, mask
 from workbench.errors import AccessDenied, ConfigurationError, NotFound, ServiceError, Unavailable
+from workbench.files import write_atomically
 from workbench.text import one_line, printable
 
 T = TypeVar("T")
@@ -102,14 +102,7 @@ class Client:
         return self._send(request, self._read)
 
     def post(
-        self,
-        url: str,
-        body: Any,
-        *,
-        params: Mapping[str, Any] | None = None,
-        headers: Mapping[str, str] | None = None,
-        allow: Container[int] = (),
-        repeatable: bool = False,
+        self, url: str, body: Any, *, headers: Mapping[str, str] | None = None, repeatable: bool = False
     ) -> Response:
         """Send `body`: bytes as they are, anything else as JSON.
 
@@ -118,44 +111,19 @@ class Client:
         if not isinstance(body, bytes):
             body = json.dumps(body, allow_nan=False).encode()
             headers = {"content-type": "application/json", **(headers or {})}
-        request = _Request("POST", _with_query(url, params), self._headers(headers), body, allow)
-        return self._send(request, self._read, repeatable)
+        return self._send(_Request("POST", url, self._headers(headers), body), self._read, repeatable)
 
-    def stream(
-        self,
-        url: str,
-        consume: _Consumer[T],
-        params: Mapping[str, Any] | None = None,
-        *,
-        headers: Mapping[str, str] | None = None,
-    ) -> T:
+    def stream(self, url: str, consume: _Consumer[T]) -> T:
         """Return `consume(response, chunks)`. It runs in another thread, and afresh for each attempt."""
-        request = _Request("GET", _with_query(url, params), self._headers(headers), streamed=True)
-        return self._send(request, consume)
+        return self._send(_Request("GET", url, self._headers(None), streamed=True), consume)
 
-    def download(
-        self,
-        url: str,
-        path: Path,
-        params: Mapping[str, Any] | None = None,
-        *,
-        headers: Mapping[str, str] | None = None,
-        max_bytes: int | None = None,
-    ) -> Response:
-        """Save `url` as `path`, whole or not at all, in constant memory. The response has no content."""
+    def download(self, url: str, path: Path, *, max_bytes: int | None = None) -> None:
+        """Save `url` as `path`, whole or not at all, in constant memory."""
 
-        def save(response: Response, chunks: Iterator[bytes]) -> Response:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_name(f".{uuid.uuid4().hex}.part")
-            try:
-                with partial.open("wb") as file:
-                    file.writelines(chunks if max_bytes is None else _limited(response, chunks, max_bytes))
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-            return response
+        def save(response: Response, chunks: Iterator[bytes]) -> None:
+            write_atomically(path, chunks if max_bytes is None else _limited(response, chunks, max_bytes))
 
-        return self.stream(url, save, params, headers=headers)
+        self.stream(url, save)
 
     def _read(self, response: Response, chunks: Iterator[bytes]) -> Response:
         return replace(response, content=b"".join(_limited(response, chunks, self.max_bytes)))

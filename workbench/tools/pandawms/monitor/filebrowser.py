@@ -1,7 +1,6 @@
 """Lists and downloads a job's log files."""
 
 import dataclasses
-import uuid
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from workbench.errors import NotFound, ServiceError
+from workbench.files import write_atomically
 from workbench.tools.pandawms.diagnose.error_fields import whole_number
 from workbench.tools.pandawms.logs.logfiles import MAX_BYTES, LogFile, is_html, log_file
 from workbench.tools.pandawms.monitor import cache
@@ -88,7 +88,7 @@ class JobLogs:
         client = dataclasses.replace(self._monitor.http, timeout=SLOW)
         for address in filter(None, addresses):
             try:
-                return client.stream(address, lambda _, chunks: _save(chunks, path))
+                return client.stream(address, lambda _, chunks: write_atomically(path, _checked(chunks)))
             except NotFound:
                 continue
         raise NotFound(f"The PanDA monitor has no file {name!r} in the log of job {self._pandaid}.")
@@ -113,19 +113,15 @@ def _path_of(entry: dict[str, Any]) -> str:
     return f"{folder}/{entry.get('name')}".lstrip("/")
 
 
-def _save(chunks: Iterator[bytes], path: Path) -> None:
+def _checked(chunks: Iterator[bytes]) -> Iterator[bytes]:
     head = b""
     while len(head) < 1000 and (chunk := next(chunks, None)) is not None:
         head += chunk
     if is_html(head):
         raise login_wanted()
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            for chunk in chain([head], chunks):
-                if file.tell() > MAX_BYTES:
-                    raise ServiceError(f"The file is larger than {MAX_BYTES >> 30} GB. Fetch it with Rucio.")
-                file.write(chunk)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    size = 0
+    for chunk in chain([head], chunks):
+        if size > MAX_BYTES:
+            raise ServiceError(f"The file is larger than {MAX_BYTES >> 30} GB. Fetch it with Rucio.")
+        size += len(chunk)
+        yield chunk
