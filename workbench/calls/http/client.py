@@ -43,7 +43,7 @@ class Response:
     def text(self) -> str:
         import httpx
 
-        declared = {"content-type": self.headers.get("content-type", "").encode()}
+        declared = {b"content-type": self.headers.get("content-type", "").encode()}
         return httpx.Response(self.status, headers=declared, content=self.content).text.removeprefix("\ufeff")
 
     def json(self) -> Any:
