@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar, cast
 import filelock
 import pydantic
 
-from workbench import models, validation
+from workbench import models
 from workbench.agent import api
 from workbench.calls import recorder
 from workbench.calls.usage import Budget, Usage
@@ -47,8 +47,9 @@ class Settings(pydantic.BaseModel):
         try:
             return cls(**given)
         except pydantic.ValidationError as error:
+            first = error.errors()[0]
             raise UsageError(
-                f"An option cannot be used. {validation.describe(error)}. "
+                f"{first['loc'][0]}={first['input']!r} cannot be used: {first['msg']}. "
                 f"A campaign's options are {', '.join(cls.model_fields)}."
             ) from None
 
