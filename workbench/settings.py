@@ -24,14 +24,14 @@ _SHORTEST_SECRET = 8  # anything shorter is a placeholder, and masking it would 
 
 def setting(name: str) -> str | None:
     """The value of an environment or `.env` setting. An empty value counts as unset."""
-    value = os.environ[name] if name in os.environ else _dotenv().get(name)
+    value = os.environ[name] if name in os.environ else dotenv_values().get(name)
     return (value or "").strip() or None
 
 
 def environment() -> dict[str, str]:
     """The environment with `.env` merged in, for a process that starts in another directory."""
     paths = {name: str(Path(path).expanduser().absolute()) for name in _PATHS if (path := setting(name))}
-    return {**_dotenv(), **os.environ, **paths}
+    return {**dotenv_values(), **os.environ, **paths}
 
 
 def home() -> Path:
@@ -73,7 +73,7 @@ def secrets() -> list[str]:
     named = re.findall(r"""(?i)key_variable\s*=\s*["'](\w+)""", _read(settings_path()) or "")
     values = {
         value.strip()
-        for source in (os.environ, _dotenv())
+        for source in (os.environ, dotenv_values())
         for name in source
         if (name in named or _is_secret_name(name)) and (value := source[name])
     }
@@ -85,8 +85,8 @@ def _is_secret_name(name: str) -> bool:
     return SECRET_NAME.search(name) is not None
 
 
-def _dotenv() -> dict[str, str]:
-    return _parse_dotenv(_read(".env") or "")
+def dotenv_values(path: str | Path = ".env") -> dict[str, str]:
+    return _parse_dotenv(_read(path) or "")
 
 
 @functools.lru_cache(maxsize=4)

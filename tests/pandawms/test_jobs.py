@@ -12,9 +12,9 @@ from workbench.calls import codec
 from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID, StandInMonitor
 from workbench.demo.services import Response
 from workbench.errors import AccessDenied, NotFound, Throttled, Unavailable, UsageError
-from workbench.tools import pandawms
+from workbench.tools import cache, pandawms
 from workbench.tools.pandawms import health
-from workbench.tools.pandawms.monitor import cache, client
+from workbench.tools.pandawms.monitor import client
 
 LOOPING = pilot_log("pilot has decided to kill looping job 1")
 

@@ -10,10 +10,9 @@ import pytest
 
 from workbench.demo.services import Response
 from workbench.errors import FormatError, NotFound, Throttled
-from workbench.tools import pandawms
+from workbench.tools import cache, pandawms
 from workbench.tools.pandawms.api import error_reports
 from workbench.tools.pandawms.maintenance import maintain
-from workbench.tools.pandawms.monitor import cache
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "panda" / "report-v1.json"
 

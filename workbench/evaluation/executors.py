@@ -89,7 +89,6 @@ def environment() -> dict[str, str]:
 
 
 def _on_worker(job: Job, directory: Path) -> None:
-    import dotenv
     from distributed import get_worker
 
     if not (job.attempt.root / records.MANIFEST).is_file():
@@ -102,7 +101,7 @@ def _on_worker(job: Job, directory: Path) -> None:
         with contextlib.suppress(FileExistsError):
             if (usual / name).exists():
                 (home / name).symlink_to(usual / name)
-    saved = dotenv.dotenv_values(directory / ".env", interpolate=False, encoding="utf-8-sig")
+    saved = settings.dotenv_values(directory / ".env")
     keys = {name: value for name, value in saved.items() if value and name not in os.environ}
     attempts.perform(
         dataclasses.replace(job, environment={**keys, **job.environment, "WORKBENCH_HOME": str(home)})

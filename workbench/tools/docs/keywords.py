@@ -2,13 +2,12 @@
 
 import re
 
-_COMMON = frozenset(
-    """a about after all also am an and any are as at be because been before being but by can cannot could d
-    did didn do does doesn doing don for from get gets getting got had has have he her here his how i if in
-    instead into is isn it its just ll m may me mean meaning means might much must my need no not of on one
-    or our please re s she should so some still t tell than that the their them then there these they this
-    those to too us ve very want was way we were what when where whether which while who whom whose why will
-    with would you your""".split()  # noqa: SIM905 (a list of one word a line would hide the module)
+from workbench.tools.stop_words import STOP_WORDS, word_set
+
+_STOP_WORDS = STOP_WORDS | word_set(
+    """
+    after and because before cannot didn doesn don instead isn mean meaning means no not or t tell way
+    """
 )
 _WORD = re.compile(r"[^\W_]+(?:[_.\-/]+[^\W_]+)*")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -19,7 +18,7 @@ def terms(question: str) -> list[str]:
     """The telling words, in lower case. A name such as `panda_server.cfg` stays whole."""
     words = _WORD.findall(question)
     acronyms = [] if question.isupper() else [word for word in words if len(word) > 2 and word.isupper()]
-    telling = (word.lower() for word in words if word in acronyms or word.lower() not in _COMMON)
+    telling = (word.lower() for word in words if word in acronyms or word.lower() not in _STOP_WORDS)
     return list(dict.fromkeys(telling))[:_MOST]
 
 

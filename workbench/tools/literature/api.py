@@ -4,13 +4,15 @@ import dataclasses
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from workbench import settings
 from workbench.errors import Throttled, Unavailable, UsageError
+from workbench.tools.cache import cached, digest
 from workbench.tools.literature import arxiv, scholar
-from workbench.tools.literature.cache import cached
 from workbench.tools.literature.paper import Paper, PaperId, identify
 from workbench.tools.registry import tool
 from workbench.tools.research import arguments
@@ -18,6 +20,7 @@ from workbench.tools.research import arguments
 _METHODS = ("auto", "semantic_scholar", "arxiv", "paper_finder_infer", "paper_finder_fast")
 _SHORT_LIST = 10
 _LONGEST_QUERY = 1000
+_CACHE_VERSION = 1  # part of each file's path, so that releases never read each other's entries
 
 
 @tool(group="literature")
@@ -91,7 +94,7 @@ def look_up(name: PaperId) -> Paper:
             found = scholar.as_paper(name.value, scholar.details(name))
         return dataclasses.asdict(found)
 
-    paper = Paper(**cached("details", name, fetch))
+    paper = Paper(**cached(cache_path("details", name), fetch))
     paper.note_as_fetched()
     return paper
 
@@ -120,3 +123,9 @@ def _first(count: int, papers: Iterable[Paper]) -> list[Paper]:
         if len(distinct) == count:
             break
     return list(distinct.values())
+
+
+def cache_path(kind: str, key: object) -> Path:
+    # The addresses count, or a stand-in's papers would later pass for real ones.
+    name = digest(scholar.base_url(), arxiv.base_url(), key, length=32)
+    return settings.home() / "literature" / f"v{_CACHE_VERSION}" / kind / f"{name}.json"

@@ -8,9 +8,9 @@ from workbench.errors import AccessDenied, NotFound, ServiceError, UsageError
 from workbench.models.messages import DENSE_CHARACTERS_PER_TOKEN
 from workbench.models.prompts import render
 from workbench.text import one_line, printable, shorten
+from workbench.tools.cache import cached
 from workbench.tools.literature import arxiv
-from workbench.tools.literature.api import look_up
-from workbench.tools.literature.cache import cached
+from workbench.tools.literature.api import cache_path, look_up
 from workbench.tools.literature.paper import Paper, identify
 from workbench.tools.literature.rate_limit import turn_at
 from workbench.tools.registry import tool
@@ -38,7 +38,8 @@ def summarize_paper(corpus_id: str | int, *, model: str | None = None) -> str | 
     if not text:
         return None
     request = render("literature/summary", paper=paper, text=text, caveat=caveat)
-    summary = cached("summaries", [models.resolve(model).label, request], lambda: _ask(request, model))
+    path = cache_path("summaries", [models.resolve(model).label, request])
+    summary = cached(path, lambda: _ask(request, model))
     heading = f"Title: {paper.title}\nAuthors: {', '.join(paper.authors) or 'unknown'}"
     return "\n\n".join(filter(None, [heading, summary, caveat]))
 
@@ -82,7 +83,8 @@ def _material(paper: Paper, model: str | None) -> tuple[str, str]:
 
 def _text(paper: Paper) -> str:
     urls = [paper.arxiv_id and arxiv.pdf_url(paper.arxiv_id), paper.pdf_url]
-    return cached("text", paper.id, lambda: _first_text([url for url in dict.fromkeys(urls) if url]))
+    distinct = [url for url in dict.fromkeys(urls) if url]
+    return cached(cache_path("text", paper.id), lambda: _first_text(distinct))
 
 
 def _first_text(urls: list[str]) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from workbench.calls import log, recorder
 from workbench.errors import ServiceError, UsageError
+from workbench.tools import cache
 from workbench.tools.pandawms.api import error_reports
-from workbench.tools.pandawms.monitor import cache
 from workbench.tools.pandawms.monitor.client import Monitor
 from workbench.tools.pandawms.monitor.records import Listing
 from workbench.tools.pandawms.references import count

@@ -27,9 +27,8 @@ def mean_interval(values: np.ndarray, confidence: float = 0.95) -> tuple[float, 
     lowest, highest = _scale(values)
     if _constant(values):
         return _unvaried(float(values[0]), len(values), lowest, highest, confidence)
-    estimate = _student(values.mean(), stats.sem(values), len(values) - 1, confidence, "")
-    fractions = (lowest, highest) == (0, 1)
-    return (max(estimate.low, 0), min(estimate.high, 1)) if fractions else (estimate.low, estimate.high)
+    low, high = map(float, stats.ttest_1samp(values, 0).confidence_interval(confidence))
+    return (max(low, 0), min(high, 1)) if (lowest, highest) == (0, 1) else (low, high)
 
 
 def independent(a: np.ndarray, b: np.ndarray, confidence: float = 0.95) -> Estimate:
@@ -51,6 +50,7 @@ def independent(a: np.ndarray, b: np.ndarray, confidence: float = 0.95) -> Estim
         )
     # Welch's test is fooled by a small group that happens not to vary, as near the top of a scale, and
     # Student's by a small group that varies more than the large one. So the more cautious one counts.
+    # Not `ttest_ind`: where the two tie, rounding picks the name that is printed, and old runs must match.
     share_a, share_b = a.var(ddof=1) / n_a, b.var(ddof=1) / n_b
     welch_freedom = (share_a + share_b) ** 2 / (share_a**2 / (n_a - 1) + share_b**2 / (n_b - 1))
     pooled = (a.var() * n_a + b.var() * n_b) / (n_a + n_b - 2) * (1 / n_a + 1 / n_b)

@@ -8,11 +8,11 @@ import pandas as pd
 
 from workbench.display.tables import minute
 from workbench.errors import NotFound, ServiceError, UsageError
+from workbench.tools import cache
 from workbench.tools.pandawms.api import sites
 from workbench.tools.pandawms.diagnose import code_table
 from workbench.tools.pandawms.diagnose.error_fields import whole_number
 from workbench.tools.pandawms.logs.redaction import redact
-from workbench.tools.pandawms.monitor import cache
 from workbench.tools.pandawms.monitor.client import SLOW, Monitor, dictionaries, unexpected
 from workbench.tools.pandawms.monitor.records import Listing
 from workbench.tools.pandawms.references import count

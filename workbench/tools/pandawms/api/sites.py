@@ -10,9 +10,9 @@ from workbench.calls import http
 from workbench.display.tables import minute
 from workbench.errors import NotFound, ServiceError, Unavailable, UsageError
 from workbench.text import one_line
+from workbench.tools.cache import Cache
 from workbench.tools.pandawms.diagnose.error_fields import whole_number
 from workbench.tools.pandawms.logs.redaction import redact
-from workbench.tools.pandawms.monitor.cache import Cache
 from workbench.tools.pandawms.monitor.client import Monitor, is_simulated, service_url
 from workbench.tools.pandawms.monitor.records import Listing, Queue
 from workbench.tools.pandawms.references import parse_reference

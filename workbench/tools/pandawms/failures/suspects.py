@@ -49,7 +49,7 @@ def ended(jobs: pd.DataFrame) -> pd.DataFrame:
 
 
 def wilson(failed: Any, total: Any) -> tuple[Any, Any]:
-    """The 95% Wilson score interval of a rate."""
+    """The 95% Wilson score interval, of whole columns at once. Stored runs depend on the digits of `z`."""
     z = 1.959964
     centre, spread = failed + z**2 / 2, z * np.sqrt(failed * (total - failed) / total + z**2 / 4)
     return np.clip((centre - spread) / (total + z**2), 0, 1), np.clip(

@@ -10,10 +10,10 @@ from urllib.parse import urlencode, urlsplit
 from workbench import settings
 from workbench.calls import http
 from workbench.errors import AccessDenied, ConfigurationError, NotFound, Throttled, Unavailable
+from workbench.tools.cache import Cache
 from workbench.tools.pandawms.diagnose.error_fields import FINAL_STATES
 from workbench.tools.pandawms.logs.logfiles import is_html
 from workbench.tools.pandawms.logs.redaction import redact
-from workbench.tools.pandawms.monitor.cache import Cache
 
 DEFAULT_URL = "https://bigpanda.cern.ch"
 SLOW = 300  # seconds allowed for a long list, or for the server to unpack a log

@@ -9,9 +9,9 @@ from urllib.parse import quote, urlsplit
 
 from workbench.errors import NotFound, ServiceError
 from workbench.files import write_atomically
+from workbench.tools import cache
 from workbench.tools.pandawms.diagnose.error_fields import whole_number
 from workbench.tools.pandawms.logs.logfiles import MAX_BYTES, LogFile, is_html, log_file
-from workbench.tools.pandawms.monitor import cache
 from workbench.tools.pandawms.monitor.client import SLOW, Monitor, dictionaries, login_wanted, unexpected
 
 LISTING_LIMIT = 101

@@ -7,10 +7,10 @@ import pandas as pd
 
 from workbench.display.tables import minute
 from workbench.errors import ServiceError
+from workbench.tools import cache
 from workbench.tools.pandawms.diagnose.code_table import SOURCES
 from workbench.tools.pandawms.diagnose.error_fields import FINAL_STATES, whole_number
 from workbench.tools.pandawms.logs.redaction import redact
-from workbench.tools.pandawms.monitor import cache
 from workbench.tools.pandawms.monitor.client import SLOW, Monitor, dictionaries
 
 FIRST_LIMIT = 50_000

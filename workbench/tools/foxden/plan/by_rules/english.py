@@ -2,9 +2,7 @@
 
 import re
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+from workbench.tools.stop_words import STOP_WORDS, word_set
 
 
 def pattern(text: str) -> re.Pattern[str]:
@@ -12,7 +10,7 @@ def pattern(text: str) -> re.Pattern[str]:
     return re.compile("(?:" + text.replace(" ", r"[\s-]+") + r")(?![^\W_])", re.IGNORECASE)
 
 
-NOUNS = _set(
+NOUNS = word_set(
     """
     anything data dataset datasets entries entry everything experiment experiments file files graph graphs
     material materials measurement measurements metadata record records result results run runs sample
@@ -21,23 +19,20 @@ NOUNS = _set(
 )
 
 # Never a search word by itself, even if a sample happens to be called `test-run-a`.
-FILLER = NOUNS | _set(
+_NOT_SEARCHED = word_set(
     """
-    a about across all along already also am among an another any anybody anyone anywhere are around as at
-    be beam been being between both but by can chess could crystal crystals d did do does doing done during
-    each either else ever every for foxden from get gets getting give go got had has have having he her here
-    hers him his how i if in into is it its just lab let list ll m many may me might mine more most much
-    must my name named names need node now number of off on one ones only onto other others our ours out
-    over own per please pls re s same shall she should show so some somebody someone something still such
-    take taken test tested testing tests than thank thanks that the their theirs them then there these they
-    thing things this those through to too took type types under up upon us use used uses using ve very via
-    want was we were what whatever whats when where whether which whichever while who whom whose why will
-    with within would yes yet you your
+    across along already among another anybody anyone anywhere around beam between both chess crystal
+    crystals done during each either else ever every foxden give go having hers him lab let list many mine
+    more most name named names node now number off ones only onto other others ours out over own per pls
+    same shall show somebody someone something such take taken test tested testing tests thank thanks theirs
+    thing things through took type types under up upon use used uses using via whatever whats whichever
+    within yes yet
     """
 )
+FILLER = NOUNS | STOP_WORDS | _NOT_SEARCHED
 
 # A search word if the node has it, and otherwise passed over.
-ORDINARY = _set(
+ORDINARY = word_set(
     """
     able abt access according acquire acquired actually add additional advance advisor afternoon afterward
     afterwards again against ah ahead allocation almost alone alright although altogether always amongst
@@ -107,7 +102,7 @@ ORDINARY = _set(
 )
 
 # These may ask for something that no filter gives, so the user is told that they were passed over.
-VAGUE = _set("""
+VAGUE = word_set("""
     above after ago bad before below best earlier good later new next old paper recent recently today
     tonight
     """)
@@ -126,7 +121,7 @@ UNMET = [
 ]
 
 # "Inconel alloy" and "LaB6 standard" say what kind of thing it is, whether or not the records do.
-KINDS = _set(
+KINDS = word_set(
     """
     alloy calibration ceramic compound enzyme metal mineral oxide plastic polymer powder protein solution
     standard steel superalloy

@@ -1,16 +1,20 @@
-"""What is kept on disk between calls. Each service has a folder of its own, so their data never mix."""
+"""The disk caches: PanDA's, whose entries expire, and `cached`, for what never changes, such as papers."""
 
 import contextlib
 import hashlib
 import json
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from workbench import settings
+from workbench.calls.secrets import mask
 from workbench.errors import check_version
 from workbench.files import write_atomically
+
+T = TypeVar("T")
 
 VERSION = 1
 FORMAT = "workbench.pandawms"
@@ -20,8 +24,19 @@ _OWN_NAME = re.compile(
 )
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+def digest(*parts: object, length: int = 16) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:length]
+
+
+def cached(path: Path, make: Callable[[], T]) -> T:
+    """The value stored at `path`, or `make()`, which is stored unless it is empty. Failures are never kept."""
+    with contextlib.suppress(OSError, ValueError):
+        return cast(T, json.loads(path.read_bytes()))
+    value = make()
+    if value:
+        with contextlib.suppress(OSError):  # a full disk is no reason to lose the answer
+            write_atomically(path, json.dumps(mask(value)))
+    return value
 
 
 def save(path: Path, value: Any) -> None:
@@ -42,6 +57,8 @@ def load(path: Path) -> tuple[Any, float] | None:
 
 
 class Cache:
+    """One PanDA service's entries. Each service has a folder of its own, so their data never mix."""
+
     def __init__(self, service_url: str) -> None:
         self.folder = _root() / digest(service_url)
 
