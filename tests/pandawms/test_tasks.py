@@ -208,7 +208,7 @@ def test_the_list_gets_past_the_row_limit_or_says_that_it_did_not(monitor):
 def test_a_full_reply_is_asked_for_again_with_a_higher_limit(monitor, monkeypatch):
     serve_task(monitor, [{}] * 30)
     monkeypatch.setattr(joblist, "FIRST_LIMIT", 10)
-    monkeypatch.setattr(joblist._Download, "_expected", lambda self: 0)
+    monkeypatch.setattr(joblist._JobListDownload, "_expected", lambda self: 0)
     assert len(pandawms.task_jobs(5).table) == 30
     assert [r.query["limit"] for r in monitor.requests if r.path == "/jobs/"] == ["10", "100"]
 

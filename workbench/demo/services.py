@@ -1,4 +1,4 @@
-"""The base of the stand-in services: a real HTTP server on a loopback thread, which labels every reply."""
+"""The base class of the stand-in (mock) services: an HTTP server on a loopback thread that labels every reply."""
 
 import json
 import threading

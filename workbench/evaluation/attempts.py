@@ -32,7 +32,7 @@ _ITS_OWN_ENDINGS = (*FINAL, "abort_iterations", "abort_budget")
 
 
 @dataclass(frozen=True)
-class Job:
+class AttemptJob:
     attempt: Attempt
     settings: Settings
     notebook: Path
@@ -51,7 +51,7 @@ def halt(root: Path, reason: str) -> None:
         write_atomically(root / records.HALT, reason)
 
 
-def perform(job: Job) -> None:
+def perform(job: AttemptJob) -> None:
     """Leave the attempt's `result.json`, unless the batch is halted first. Doing it twice does no harm."""
     attempt = job.attempt
     with contextlib.suppress(Stopped), _claimed(job):
@@ -73,7 +73,7 @@ def perform(job: Job) -> None:
 
 
 @contextlib.contextmanager
-def _claimed(job: Job) -> Iterator[None]:
+def _claimed(job: AttemptJob) -> Iterator[None]:
     """A worker that Dask has given up for lost may still be at work, so wait for it."""
     while not job.halted():
         job.attempt.folder.mkdir(parents=True, exist_ok=True)
@@ -110,7 +110,7 @@ def _seconds_worked(attempt: Attempt) -> float:
     return 0.0
 
 
-def _conclude(job: Job, execution: Execution) -> Result:
+def _conclude(job: AttemptJob, execution: Execution) -> Result:
     folder = job.attempt.run_folder()
     if folder is None:
         result = _ending(job.settings, execution, None)
@@ -182,7 +182,7 @@ def _traced(history: History) -> tuple[int, float | None]:
 
 
 @contextlib.contextmanager
-def _stop_for(job: Job) -> Iterator[threading.Event]:
+def _stop_for(job: AttemptJob) -> Iterator[threading.Event]:
     """An event that is set if the batch is halted, or replaying takes longer than the task itself may."""
     stop, over = threading.Event(), threading.Event()
     deadline = time.monotonic() + max(2 * job.settings.task_timeout, 120)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from workbench.calls.usage import Budget, Usage
 from workbench.evaluation import attempts, records, results, scoring
-from workbench.evaluation.attempts import Job
+from workbench.evaluation.attempts import AttemptJob
 from workbench.evaluation.executors import Workers
 from workbench.evaluation.records import Attempt
 from workbench.evaluation.results import Evaluation
@@ -45,7 +45,7 @@ class Batch:
     def __init__(
         self,
         root: Path,
-        work: list[tuple[Task, Job]],
+        work: list[tuple[Task, AttemptJob]],
         judge: str | None,
         budget: Budget,
         stop: threading.Event,
@@ -55,7 +55,7 @@ class Batch:
         self._judge, self._budget, self._stop, self._listeners = judge, budget, stop, listeners
         self._halted = threading.Event()
         self._ended: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
-        self._running: dict[Future[None], tuple[Task, Job]] = {}
+        self._running: dict[Future[None], tuple[Task, AttemptJob]] = {}
         self._judging: dict[Future[None], Attempt] = {}
         self._judges = ThreadPoolExecutor(_JUDGES, "workbench-judge")
         self._outcomes: dict[Attempt, str] = {}

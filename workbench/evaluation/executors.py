@@ -15,7 +15,7 @@ from workbench import settings
 from workbench.calls.secrets import mask
 from workbench.errors import ConfigurationError, Unavailable
 from workbench.evaluation import attempts, records
-from workbench.evaluation.attempts import Job
+from workbench.evaluation.attempts import AttemptJob
 from workbench.models.spec import PROVIDERS
 from workbench.tools.docs import library
 
@@ -27,7 +27,7 @@ _SHARED = ("settings.toml", "panda-rules.toml", "docs/synced", "docs/added")
 
 @dataclass(frozen=True)
 class Workers:
-    submit: Callable[[Job], Future[None]]
+    submit: Callable[[AttemptJob], Future[None]]
     connected: Callable[[], bool] = lambda: True
 
 
@@ -88,7 +88,7 @@ def environment() -> dict[str, str]:
     return {**found, "WORKBENCH_HOME": str(settings.home())}
 
 
-def _on_worker(job: Job, directory: Path) -> None:
+def _on_worker(job: AttemptJob, directory: Path) -> None:
     from distributed import get_worker
 
     if not (job.attempt.root / records.MANIFEST).is_file():

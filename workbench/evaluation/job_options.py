@@ -12,7 +12,7 @@ from workbench.agent.api import checked_limits
 from workbench.calls.usage import Budget
 from workbench.errors import ConfigurationError, UsageError
 from workbench.evaluation import executors, records, resume
-from workbench.evaluation.attempts import Job
+from workbench.evaluation.attempts import AttemptJob
 from workbench.evaluation.records import Manifest, Settings
 from workbench.evaluation.solvers import SOLVERS
 from workbench.evaluation.tasks import Task, listed
@@ -155,7 +155,7 @@ class Setup:
             for task in tasks:
                 journal.read(Path(self._model_for(task).removeprefix("recorded:")))
 
-    def jobs(self, root: Path, manifest: Manifest, tasks: list[Task]) -> list[tuple[Task, Job]]:
+    def jobs(self, root: Path, manifest: Manifest, tasks: list[Task]) -> list[tuple[Task, AttemptJob]]:
         """Every task's first attempt comes before any second, so that a batch cut short has covered the most."""
         entries, shared, work = {entry.tid: entry for entry in manifest.tasks}, executors.environment(), []
         for task in tasks:
@@ -177,7 +177,7 @@ class Setup:
                 if any(path.name == "resources" and path.is_dir() for path in task.files):
                     environment["WORKBENCH_DOCS_DIR"] = str(attempt.work / "resources")
                 parameters = {key: value for key, value in offered.items() if key in self._declared}
-                job = Job(
+                job = AttemptJob(
                     attempt,
                     self.settings,
                     self._notebook,

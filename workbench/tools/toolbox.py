@@ -1,4 +1,4 @@
-"""The tools as a cell meets them: names in its namespace, and `help()`."""
+"""The tools in a cell's namespace, and `help()`."""
 
 import functools
 import importlib

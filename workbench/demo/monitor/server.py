@@ -1,4 +1,4 @@
-"""The monitor's addresses, with its habits: HTML for an unknown id, hidden retries and silent row limits."""
+"""A mock HTTP server for the PanDA monitor, with its quirks: HTML for an unknown id, hidden retries, row limits."""
 
 import datetime
 import functools

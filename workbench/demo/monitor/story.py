@@ -1,4 +1,4 @@
-"""A simulated task, always the same, with a story to find.
+"""Sample data: one simulated task, always the same, with failures to diagnose.
 
 SIM-BOREAL's storage goes down at 14:00, and most jobs there fail in stage-out from then on. One node at SIM-CALDERA
 has lost CVMFS. SIM-ATOLL is healthy, but so busy that it has many failures too. A few inputs crash the payload

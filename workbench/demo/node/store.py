@@ -1,4 +1,4 @@
-"""Graphs of triples, named and checked as a FabricNode's memory store does it."""
+"""An in-memory triple store, whose graphs are named and checked as a FabricNode's are."""
 
 import datetime
 import re

@@ -1,4 +1,4 @@
-"""Searching, indexing and looking into the index."""
+"""The documentation tools: search, index, add, watch, status and dump."""
 
 import os
 import threading

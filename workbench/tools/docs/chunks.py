@@ -1,4 +1,4 @@
-"""Cuts a document into passages by heading, and each passage into the short windows that are embedded.
+"""Chunking: splits a document into passages by heading, and each passage into windows for embedding.
 
 A small model reads only a few sentences well, so it is windows that are matched and passages that are shown.
 """

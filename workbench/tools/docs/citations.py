@@ -21,7 +21,7 @@ _MARK = re.compile(
 
 
 @dataclass
-class Checked:
+class CheckedText:
     """`text` cites `sources` as [1], [2] and so on. `problems` tells of the citations that did not hold."""
 
     text: str = ""
@@ -29,8 +29,8 @@ class Checked:
     problems: list[str] = field(default_factory=list)
 
 
-def check(reply: str, passages: Sequence[Passage]) -> Checked:
-    checked = Checked()
+def check(reply: str, passages: Sequence[Passage]) -> CheckedText:
+    checked = CheckedText()
 
     def cite(passage: Passage | None, problem: str) -> str:
         if passage is None:

@@ -1,4 +1,4 @@
-"""Answers a question from the documents: in a model's words with checked citations, or with the passages."""
+"""Question answering over the documents (RAG): a model's answer with checked citations, or the passages."""
 
 import itertools
 import re
@@ -27,7 +27,7 @@ _WORTH_QUOTING = 0.8
 
 
 @dataclass(frozen=True)
-class Reply:
+class CitedAnswer:
     text: str  # Markdown, in which [n] is the nth source
     sources: list[Passage]
     notices: list[str]
@@ -42,7 +42,7 @@ def reply(
     earlier: Sequence[Exchange] = (),
     known: Sequence[Passage] = (),
     wait: bool | None = None,
-) -> Reply:
+) -> CitedAnswer:
     """Answer `question` from what `searches` find, by default the question itself.
 
     A follow-up comes with the `subject` that it refers to, and with passages that are `known` to bear on it.
@@ -59,19 +59,19 @@ def reply(
     notices = [notice for notice in results[-1].notices if notice != WEAK]
     weak = not known and all(WEAK in result.notices for result in results)
     if not passages:
-        return Reply(NOT_FOUND, [], notices)
+        return CitedAnswer(NOT_FOUND, [], notices)
     if not writes:
         return _quoted(passages, [*notices, "No model is configured to write an answer."], weak)
     try:
         written = _written(question, subject, passages, earlier, model)
     except ModelError as error:
         return _quoted(passages, [*notices, f"The model wrote no answer. {error}"], weak)
-    return Reply(written.text, written.sources, [*notices, *written.notices])
+    return CitedAnswer(written.text, written.sources, [*notices, *written.notices])
 
 
 def _written(
     question: str, subject: str, passages: list[Passage], earlier: Sequence[Exchange], model: str | None
-) -> Reply:
+) -> CitedAnswer:
     room = 2 * models.resolve(model).context_tokens  # characters: about half of the window
     history = [exchange for exchange in earlier[::-1] if (room := room - _size(exchange)) > 3000][::-1]
     room = max(room, 3000)
@@ -96,27 +96,27 @@ def _written(
         except ModelError:
             pass  # the first reply stands, with its faults marked below
     if _declines(text, checked):
-        return Reply(NOT_FOUND, [], [])
+        return CitedAnswer(NOT_FOUND, [], [])
     if not checked.sources:
         closest = _quoted(passages, [])
         warning = "**Unchecked:** the model cited nothing that was retrieved, so do not rely on this."
-        return Reply(f"{warning}\n\n{checked.text}\n\n{closest.text}", closest.sources, [])
+        return CitedAnswer(f"{warning}\n\n{checked.text}\n\n{closest.text}", closest.sources, [])
     doubt = (
         f"Do not rely on what is marked {citations.UNCONFIRMED}: it cites something that was not retrieved."
     )
     text = re.sub(r"NOT_FOUND[.:]?", NOT_FOUND, checked.text)
-    return Reply(text, checked.sources, [doubt] if checked.problems else [])
+    return CitedAnswer(text, checked.sources, [doubt] if checked.problems else [])
 
 
 def _size(exchange: Exchange) -> int:
     return len(exchange.question) + len(exchange.answer)
 
 
-def _declines(text: str, checked: citations.Checked) -> bool:
+def _declines(text: str, checked: citations.CheckedText) -> bool:
     return not checked.sources and bool(_DECLINED.match(text) or "NOT_FOUND" in text)
 
 
-def _quoted(passages: list[Passage], notices: list[str], weak: bool = False) -> Reply:
+def _quoted(passages: list[Passage], notices: list[str], weak: bool = False) -> CitedAnswer:
     first, *others = passages[:_WITHOUT_A_MODEL]
     best = max(passage.score for passage in [first, *others])
     # A passage that was given, and not found, has no score.
@@ -126,7 +126,7 @@ def _quoted(passages: list[Passage], notices: list[str], weak: bool = False) -> 
         if number == 1 or passage.score >= _WORTH_QUOTING * best:
             body = "\n".join(f"> {line}".rstrip() for line in _below_title(passage))
             parts.append(f"**{passage.heading or passage.file}** [{number}]\n\n{body}")
-    return Reply("\n\n".join(parts), passages, notices)
+    return CitedAnswer("\n\n".join(parts), passages, notices)
 
 
 def _below_title(passage: Passage) -> list[str]:

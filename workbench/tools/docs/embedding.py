@@ -134,12 +134,12 @@ def _downloaded(name: str) -> Path:
 @functools.lru_cache(maxsize=2)
 def _opened(model: Path, tokenizer: Path, modified: int) -> Embedder:
     try:
-        return _Onnx(model, tokenizer)
+        return _OnnxEmbedder(model, tokenizer)
     except Exception as error:  # neither library has a base class for its errors
         raise NoEmbedder(f"{model} cannot be run ({one_line(str(error), 120)}); correct {SETTING}") from None
 
 
-class _Onnx:
+class _OnnxEmbedder:
     """Mean pooling over the last layer, as the sentence-transformers models are trained."""
 
     def __init__(self, model: Path, tokenizer: Path) -> None:

@@ -1,4 +1,4 @@
-"""What `workbench doctor` says about documentation search."""
+"""Health checks of documentation search, for `workbench doctor`."""
 
 from workbench.calls.health import Check
 from workbench.errors import WorkbenchError

@@ -1,4 +1,4 @@
-"""The words of a question that are worth searching for."""
+"""Keyword extraction: a question's search terms, without stop words, and its FTS5 query."""
 
 import re
 

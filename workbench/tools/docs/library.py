@@ -1,4 +1,4 @@
-"""Which documents there are: the user's folder, added files, synced repositories and the built-in pages."""
+"""Document discovery: the user's folder, added files, synced repositories and the built-in pages."""
 
 import functools
 import json

@@ -1,4 +1,4 @@
-"""An index in use: it notices changed files, updates itself, and answers meanwhile."""
+"""The search index: it detects changed files, updates itself, and can be searched meanwhile."""
 
 import atexit
 import contextlib
@@ -26,7 +26,7 @@ _FEW_FILES = 400  # more than this, or a slow disk, is not looked through for ev
 _creating = threading.Lock()
 
 
-class _Busy(Exception):
+class _IndexBusy(Exception):
     """Another thread or process is updating the index."""
 
 
@@ -86,7 +86,7 @@ class Index:
 
         while (lock := self._try_lock()) is None:
             if not queue:
-                raise _Busy
+                raise _IndexBusy
             progress("Waiting for another update", *(self.stage or ("", 0, 0))[1:])
             time.sleep(0.1)
         try:
@@ -159,7 +159,7 @@ class Index:
                 try:
                     with shown(None) as progress:
                         self.update(progress, queue=False, embed=self._is_worth_a_wait())
-                except _Busy:
+                except _IndexBusy:
                     self._await_first_text()
             else:
                 worker = self.update_in_background()
@@ -210,7 +210,7 @@ class Index:
 
         try:
             self.update(heed_halt, queue=False)
-        except (_Busy, Stopped):
+        except (_IndexBusy, Stopped):
             pass  # another is doing the work, or the next process will
         except Exception as error:  # nobody could catch it in this thread, so the next search tells of it
             self.failure = str(error)

@@ -1,4 +1,4 @@
-"""What a search gives back."""
+"""Search results: `Passage` and `Results`."""
 
 import dataclasses
 from collections.abc import Iterator

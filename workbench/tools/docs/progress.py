@@ -1,4 +1,4 @@
-"""How long work tells of its progress."""
+"""Progress bars and progress lines for long operations."""
 
 import contextlib
 import sys

@@ -1,4 +1,4 @@
-"""Joins what keywords and meaning found into one order."""
+"""Hybrid ranking: merges the results of keyword search and semantic search."""
 
 import dataclasses
 import functools
@@ -6,7 +6,7 @@ import functools
 from workbench.tools.docs import keywords
 from workbench.tools.docs.library import BUILT_IN, CODES_PAGE, MANUAL
 from workbench.tools.docs.passages import Passage
-from workbench.tools.docs.text_store import Catalogue
+from workbench.tools.docs.text_store import TextStore
 
 CANDIDATES = 200
 _MEANING = 0.6  # its share of the score; keywords have the rest
@@ -18,7 +18,7 @@ _MANUAL_WEIGHT = 0.7
 _CLOSE = 0.35  # a cosine similarity that texts on different subjects seldom reach
 
 
-def wordings(catalogue: Catalogue, question: str) -> list[str]:
+def wordings(catalogue: TextStore, question: str) -> list[str]:
     """The question, and the same without words that are all over the documents.
 
     In a manual of one product, that product's name would otherwise draw every question to the title pages.
@@ -30,7 +30,7 @@ def wordings(catalogue: Catalogue, question: str) -> list[str]:
     )
 
 
-def best(catalogue: Catalogue, question: str, similarities: dict[str, float], k: int) -> list[Passage]:
+def best(catalogue: TextStore, question: str, similarities: dict[str, float], k: int) -> list[Passage]:
     """The `k` best passages. Scores are added, not ranks, so that one very good match is not outvoted."""
     keyword = _scaled(catalogue.by_keyword(question, max(CANDIDATES, k)), 0)
     floor = (
@@ -58,7 +58,7 @@ def best(catalogue: Catalogue, question: str, similarities: dict[str, float], k:
 
 
 def is_weak(
-    catalogue: Catalogue, question: str, similarities: dict[str, float], found: list[Passage]
+    catalogue: TextStore, question: str, similarities: dict[str, float], found: list[Passage]
 ) -> bool:
     """Whether nothing is close in meaning, and nothing found has most of the question's words.
 

@@ -1,4 +1,4 @@
-"""Each kind of document as numbered lines, with its headings marked."""
+"""Parsers for Markdown, reStructuredText, HTML, PDF and notebooks. Each gives numbered lines and headings."""
 
 import io
 import json
@@ -88,7 +88,7 @@ def _underlined(text: str) -> Iterator[Line]:
             yield Line(line, number)
 
 
-class _Page(HTMLParser):
+class _HtmlTextParser(HTMLParser):
     """The visible text of a web page, one line for each block, numbered as in the file."""
 
     _HIDDEN = frozenset(["script", "style", "template", "nav", "svg", "noscript", "title"])
@@ -142,7 +142,7 @@ class _Page(HTMLParser):
 
 
 def _html(data: bytes) -> list[Line]:
-    page = _Page()
+    page = _HtmlTextParser()
     page.feed("\n".join(_lines(_decode(data))))
     page.close()
     page.end_block()

@@ -1,4 +1,4 @@
-"""Fetches documentation with git."""
+"""Syncs git repositories of documentation."""
 
 import os
 import re

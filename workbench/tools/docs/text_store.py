@@ -1,4 +1,4 @@
-"""The indexed text: files, their passages, and keyword search. It alone decides what can be found."""
+"""The indexed text in SQLite: files, passages and full-text search. It alone decides what can be found."""
 
 import contextlib
 import hashlib
@@ -32,9 +32,9 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 @contextlib.contextmanager
-def opened(folder: Path, *, write: bool = False) -> Iterator["Catalogue"]:
+def opened(folder: Path, *, write: bool = False) -> Iterator["TextStore"]:
     with sqlite.transaction(folder / "catalogue.sqlite", _SCHEMA, write=write) as connection:
-        yield Catalogue(connection)
+        yield TextStore(connection)
 
 
 def windows_of(passages: list[Passage]) -> list[dict[str, str]]:
@@ -45,8 +45,8 @@ def windows_of(passages: list[Passage]) -> list[dict[str, str]]:
     ]
 
 
-class Catalogue:
-    """One transaction."""
+class TextStore:
+    """The indexed text, within one transaction."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection

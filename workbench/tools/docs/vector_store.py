@@ -1,4 +1,4 @@
-"""One model's vectors, searched through chromadb.
+"""The vector store: one model's embeddings, searched through chromadb.
 
 chromadb is not safe across processes: two writers lose records, a reader never sees another's writes, and a
 kill can tear its files. So only the holder of a file lock opens or writes it, readers reopen it when it has

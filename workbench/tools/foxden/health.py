@@ -1,4 +1,4 @@
-"""What `workbench doctor` says about the FabricNode, and about the Ollama model that `config.yaml` names."""
+"""Health checks of the FabricNode and of the Ollama model in `config.yaml`, for `workbench doctor`."""
 
 from workbench.calls.health import Check
 from workbench.calls.secrets import mask

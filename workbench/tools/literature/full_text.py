@@ -1,4 +1,4 @@
-"""A paper's text, and what a model makes of it."""
+"""A paper's full text, and a model's summary of it or answers about it."""
 
 import io
 

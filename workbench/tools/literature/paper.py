@@ -1,4 +1,4 @@
-"""A paper, whichever service described it, and the ways of naming one."""
+"""The `Paper` record, and the parsing of paper ids and addresses."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Keeps to the request rates that the public services ask for, across threads and processes."""
+"""Rate limits for the public services, kept across threads and processes."""
 
 import contextlib
 import time

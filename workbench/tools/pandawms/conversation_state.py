@@ -1,4 +1,4 @@
-"""What a result leaves in view, so that a follow-up can speak of "its task" or "that queue"."""
+"""The conversation state that a result leaves, so that a follow-up can say "its task" or "that queue"."""
 
 from typing import Any
 

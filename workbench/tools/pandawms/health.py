@@ -1,4 +1,4 @@
-"""What `workbench doctor` checks for PanDA."""
+"""Health checks of PanDA, for `workbench doctor`."""
 
 import dataclasses
 

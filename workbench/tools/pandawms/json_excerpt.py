@@ -1,4 +1,4 @@
-"""Picks the parts of a JSON value of any size that bear on a question."""
+"""Selects the parts of a JSON value of any size that are relevant to a question."""
 
 import heapq
 import json
@@ -30,7 +30,7 @@ _ALSO = {
 
 
 @dataclass(frozen=True)
-class Selection:
+class JsonExcerpt:
     """Lines of the form `path: value`. `matches` are those that share words with the question, best first."""
 
     lines: list[str]
@@ -38,7 +38,7 @@ class Selection:
     complete: bool
 
 
-def select(value: Any, question: str, budget: int) -> Selection:
+def select(value: Any, question: str, budget: int) -> JsonExcerpt:
     """As much of `value` as fits in `budget` characters. Totals over its lists stand in for what does not."""
     totals: list[str] = []
     pieces = list(_pieces(value, "", totals))
@@ -48,7 +48,7 @@ def select(value: Any, question: str, budget: int) -> Selection:
     # Whatever the question, the overall figures and the top of the record say what kind of thing this is.
     order = [*_fitting(best, everything, budget * 2 // 3), *range(len(everything))]
     kept = sorted(_fitting(list(dict.fromkeys(order[: budget // 2])), everything, budget))
-    return Selection(
+    return JsonExcerpt(
         redact([everything[i] for i in kept]), redact([everything[i] for i in best[:10]]), complete
     )
 

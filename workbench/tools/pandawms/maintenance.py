@@ -1,4 +1,4 @@
-"""Keeps the error reports fresh for as long as another process lives."""
+"""Refreshes the stored error reports periodically, until a given process exits."""
 
 import contextlib
 import time

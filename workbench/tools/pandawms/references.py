@@ -1,4 +1,4 @@
-"""Reads the ids and names that people paste."""
+"""Parses job ids, task ids, queue names and monitor URLs."""
 
 import numbers
 import re

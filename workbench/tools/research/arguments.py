@@ -1,4 +1,4 @@
-"""Checks of arguments, made before anything is paid for."""
+"""Argument validation, done before any model is called."""
 
 import numbers
 from collections.abc import Hashable

@@ -1,4 +1,4 @@
-"""Kinds of item that score unusually: proposed on one part of the data, and tested on the rest."""
+"""Finds categories with unusual scores: proposed on one split of the data, and tested on the held-out rest."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""The model's two jobs in finding categories: to propose them, and to sort each row into them."""
+"""The model calls that propose categories, and that classify each row into them."""
 
 import itertools
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from workbench.calls import recorder
 from workbench.errors import MaxRetriesExceeded
 from workbench.models.prompts import render
 from workbench.text import one_line, printable
-from workbench.tools.research.fill_table import Job, Values, digest, fill
+from workbench.tools.research.fill_table import FillRequest, Values, digest, fill
 from workbench.tools.research.single_calls import ask_json
 from workbench.tools.research.templates import Template
 
@@ -52,7 +52,7 @@ def propose_and_sort(
         prompt = render("research/sort", item=item, categories=categories)
         return {column: ask_json(prompt, lambda reply: _read_memberships(reply, len(categories)), model)}
 
-    job = Job(column, Template(f"{{{item_col}}}", dataset), ask, {column: object}, model, categories)
+    job = FillRequest(column, Template(f"{{{item_col}}}", dataset), ask, {column: object}, model, categories)
     tally = fill(dataset, job, workers)
     dataset[column] = pd.Series([entries or [] for entries in dataset[column]], dataset.index, object)
     if len(tally.problems) == len(dataset):

@@ -90,7 +90,7 @@ def figure(value: float) -> str:
 
 
 @dataclass(frozen=True)
-class _Side:
+class _ScoreGroup:
     name: str
     scores: pd.Series  # indexed by item
     numbered: bool  # whether the index is only the position, and so names no item
@@ -162,7 +162,7 @@ def compare_scores(
     )
 
 
-def _sides(a: Any, b: Any, by: str | None, item_col: str, score_col: str) -> tuple[_Side, _Side]:
+def _sides(a: Any, b: Any, by: str | None, item_col: str, score_col: str) -> tuple[_ScoreGroup, _ScoreGroup]:
     if (b is None) == (by is None) or isinstance(b, str):
         raise UsageError(
             "Give two sets of scores, as in compare_scores(df['x'], df['y']), "
@@ -183,7 +183,7 @@ def _sides(a: Any, b: Any, by: str | None, item_col: str, score_col: str) -> tup
     return _side(names[0], a, item_col, score_col), _side(names[1], b, item_col, score_col)
 
 
-def _side(name: Any, data: Any, item_col: str, score_col: str) -> _Side:
+def _side(name: Any, data: Any, item_col: str, score_col: str) -> _ScoreGroup:
     if isinstance(data, pd.DataFrame):
         scores = arguments.column(data, score_col)
         if item_col in data.columns or item_col != "question":
@@ -200,10 +200,10 @@ def _side(name: Any, data: Any, item_col: str, score_col: str) -> _Side:
     keyed = isinstance(data, pd.DataFrame) and item_col in data.columns
     numbered = not keyed and scores.index.equals(pd.RangeIndex(len(scores)))
     scores = arguments.scores(scores).set_axis(scores.index.to_flat_index())
-    return _Side(one_line(printable(str(name)), 80), scores, numbered)
+    return _ScoreGroup(one_line(printable(str(name)), 80), scores, numbered)
 
 
-def _share_items(first: _Side, second: _Side) -> bool:
+def _share_items(first: _ScoreGroup, second: _ScoreGroup) -> bool:
     if first.numbered and second.numbered:
         return len(first.scores) == len(second.scores)
     left, right = first.scores.index.unique(), second.scores.index.unique()

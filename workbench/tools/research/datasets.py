@@ -1,4 +1,4 @@
-"""The usual study: write questions, have a model answer them, and have a judge score the answers."""
+"""Question datasets: generate the questions, have a model answer them, and have an LLM judge score them."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from workbench.text import one_line, printable
 from workbench.tools.registry import tool
 from workbench.tools.research import arguments, statistics
 from workbench.tools.research.comparisons import figure
-from workbench.tools.research.fill_table import Job, Values, fill
+from workbench.tools.research.fill_table import FillRequest, Values, fill
 from workbench.tools.research.lists import llm_list
 from workbench.tools.research.maps import choice_job, text_job
 from workbench.tools.research.row_pool import DEFAULT_WORKERS
@@ -103,7 +103,7 @@ def score_answers(
         grade, reason = ask_json(request, lambda reply: _read_grade(reply, top), model)
         return {score_col: grade / top, reason_col: reason}
 
-    job = Job(
+    job = FillRequest(
         str(score_col),
         Template(prompt_template, dataset),
         ask,

@@ -1,4 +1,4 @@
-"""Puts a model's answers into a table, marks the rows that have none, and picks up where it left off.
+"""Fills a table's columns with a model's answers, marks the failed rows, and resumes where it stopped.
 
 While some rows lack an answer, `frame.attrs` holds a short hash of each finished row's label and prompt.
 The same call then asks only about the others. Once all are answered, the same call starts afresh.
@@ -17,7 +17,7 @@ from workbench.errors import ModelError
 from workbench.text import one_line, printable
 from workbench.tools.research import arguments
 from workbench.tools.research.row_pool import Batch
-from workbench.tools.research.templates import Missing, Template
+from workbench.tools.research.templates import MissingValue, Template
 
 _UNFINISHED = "unfinished_maps"
 _FAILED, _NOT_ASKED = "failed: ", "not asked: "
@@ -26,7 +26,7 @@ Values = Mapping[Hashable, Any]
 
 
 @dataclass(frozen=True)
-class Job:
+class FillRequest:
     """`ask` turns a row's prompt into its new values. `details` is whatever else would change an answer."""
 
     name: str
@@ -38,7 +38,7 @@ class Job:
 
 
 @dataclass
-class Tally:
+class FillSummary:
     name: str
     rows: int
     kept: int = 0  # finished by an earlier call
@@ -57,7 +57,7 @@ class Tally:
         return text
 
 
-def fill(frame: pd.DataFrame, job: Job, workers: int) -> Tally:
+def fill(frame: pd.DataFrame, job: FillRequest, workers: int) -> FillSummary:
     """Run `job` on `frame`, in place. Finished rows are stored even if an error or interruption ends it."""
     workers = arguments.count("workers", workers, 1, _MOST_WORKERS)
     prompts = job.template.prompts(frame)
@@ -75,11 +75,11 @@ def fill(frame: pd.DataFrame, job: Job, workers: int) -> Tally:
 
 def _store(
     frame: pd.DataFrame,
-    job: Job,
-    prompts: Sequence[str | Missing],
+    job: FillRequest,
+    prompts: Sequence[str | MissingValue],
     kept: dict[int, Values],
     batch: Batch[Values],
-) -> Tally:
+) -> FillSummary:
     answers = {**kept, **batch.answers.copy()}  # after an interruption, late replies may still arrive
     made = list(dict.fromkeys([*job.columns, *(name for row in sorted(answers) for name in answers[row])]))
     for name in made:
@@ -92,7 +92,9 @@ def _store(
         None if row in answers else _problem(prompt, batch.failures.get(row))
         for row, prompt in enumerate(prompts)
     ]
-    tally = Tally(job.name, len(frame), len(kept), [p for p in problems if p], _error_column(frame, job.name))
+    tally = FillSummary(
+        job.name, len(frame), len(kept), [p for p in problems if p], _error_column(frame, job.name)
+    )
     if tally.problems:
         frame[tally.error_column] = _column(problems, "str", frame.index)
     elif tally.error_column in frame.columns:
@@ -108,8 +110,8 @@ def _column(values: list[Any], dtype: Any, index: pd.Index) -> pd.Series:
         return pd.Series(values, index=index, dtype=object)
 
 
-def _problem(prompt: str | Missing, failure: ModelError | None) -> str:
-    if isinstance(prompt, Missing):
+def _problem(prompt: str | MissingValue, failure: ModelError | None) -> str:
+    if isinstance(prompt, MissingValue):
         return f"{_NOT_ASKED}{prompt.column!r} is missing in this row"
     if failure:
         return f"{_FAILED}{type(failure).__name__}: {one_line(printable(str(failure)), 300)}"
@@ -127,7 +129,7 @@ def _error_column(frame: pd.DataFrame, stem: str) -> str:
 
 
 def _remember(
-    frame: pd.DataFrame, job: Job, made: list[Hashable], done: list[int], error_column: str
+    frame: pd.DataFrame, job: FillRequest, made: list[Hashable], done: list[int], error_column: str
 ) -> None:
     mark = None
     if 0 < len(done) < len(frame):
@@ -143,7 +145,7 @@ def _remember(
         frame.attrs[_UNFINISHED] = marks
 
 
-def _kept(frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]) -> dict[int, Values]:
+def _kept(frame: pd.DataFrame, job: FillRequest, prompts: Sequence[str | MissingValue]) -> dict[int, Values]:
     """The values of the rows that an earlier call finished.
 
     They are recorded, because a replay passes over a cell that hung, and so lacks the rows which that cell finished.
@@ -157,7 +159,7 @@ def _kept(frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]) -> di
 
 
 def _finished_earlier(
-    frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]
+    frame: pd.DataFrame, job: FillRequest, prompts: Sequence[str | MissingValue]
 ) -> list[tuple[int, str, Values]]:
     mark = frame.attrs.get(_UNFINISHED, {}).get(job.name)
     if not mark or any(name not in frame.columns for name in [*mark["columns"], mark["errors"]]):
@@ -173,7 +175,7 @@ def _finished_earlier(
     ]
 
 
-def _row_hashes(frame: pd.DataFrame, job: Job, prompts: Sequence[str | Missing]) -> list[str]:
+def _row_hashes(frame: pd.DataFrame, job: FillRequest, prompts: Sequence[str | MissingValue]) -> list[str]:
     return [
         digest(job.details, job.model, label, prompt)
         for label, prompt in zip(frame.index, prompts, strict=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.models.prompts import render
 from workbench.tools.registry import tool
-from workbench.tools.research.fill_table import Job, Tally, Values, fill
+from workbench.tools.research.fill_table import FillRequest, FillSummary, Values, fill
 from workbench.tools.research.row_pool import DEFAULT_WORKERS
 from workbench.tools.research.single_calls import Options, ask_json, ask_text, shape_of
 from workbench.tools.research.templates import Template
@@ -82,16 +82,18 @@ def map_dataframe_json(
     def ask(prompt: str) -> Values:
         return ask_json(render("research/json", prompt=prompt, shape=shape.text), read, model, quiet=quiet)
 
-    job = Job("reply", template, ask, dict.fromkeys(shape.keys), model, shape.text)
+    job = FillRequest("reply", template, ask, dict.fromkeys(shape.keys), model, shape.text)
     _warn_of_failures(fill(dataframe, job, workers))
     return dataframe
 
 
-def text_job(frame: pd.DataFrame, template: str, column: str, model: str | None, quiet: bool = True) -> Job:
+def text_job(
+    frame: pd.DataFrame, template: str, column: str, model: str | None, quiet: bool = True
+) -> FillRequest:
     def ask(prompt: str) -> Values:
         return {column: ask_text(prompt, model, quiet=quiet)}
 
-    return Job(str(column), Template(template, frame), ask, {column: "str"}, model)
+    return FillRequest(str(column), Template(template, frame), ask, {column: "str"}, model)
 
 
 def choice_job(
@@ -101,15 +103,15 @@ def choice_job(
     column: str,
     model: str | None,
     quiet: bool = True,
-) -> Job:
+) -> FillRequest:
     choices = Options(options)
 
     def ask(prompt: str) -> Values:
         return {column: choices.ask(prompt, model, quiet=quiet)}
 
-    return Job(str(column), Template(template, frame), ask, {column: None}, model, choices.labels)
+    return FillRequest(str(column), Template(template, frame), ask, {column: None}, model, choices.labels)
 
 
-def _warn_of_failures(tally: Tally) -> None:
+def _warn_of_failures(tally: FillSummary) -> None:
     if tally.problems:
         print(tally, file=sys.stderr)

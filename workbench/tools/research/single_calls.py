@@ -168,14 +168,14 @@ class Options:
         raise ValueError(f"The answer must be exactly one of {json.dumps(self.labels, ensure_ascii=False)}.")
 
 
-class Shape(NamedTuple):
+class JsonShape(NamedTuple):
     """A JSON template, which need not be valid JSON, and its outermost keys."""
 
     text: str
     keys: tuple[str, ...]
 
 
-def shape_of(json_template: Any) -> Shape:
+def shape_of(json_template: Any) -> JsonShape:
     text = json.dumps(json_template, default=str) if isinstance(json_template, dict) else json_template
     if not isinstance(text, str) or not text.strip():
         raise UsageError(
@@ -187,7 +187,7 @@ def shape_of(json_template: Any) -> Shape:
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if token[4] and depth == (outermost := depth if outermost is None else outermost):
             keys[token[1] or token[2] or token[3]] = None
-    return Shape(text, tuple(keys))
+    return JsonShape(text, tuple(keys))
 
 
 def _turns(prompt: Prompt) -> list[str]:

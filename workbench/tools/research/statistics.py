@@ -1,4 +1,4 @@
-"""Intervals and tests for mean scores. All are two-sided, and none draws random numbers."""
+"""Confidence intervals and significance tests for mean scores. All are two-sided and deterministic."""
 
 import math
 from collections.abc import Sequence

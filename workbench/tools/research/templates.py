@@ -16,7 +16,7 @@ _NAME_AND_FORMAT = re.compile(r"([^!:\[.]+)((?:\[\w+\]|\.[a-zA-Z]\w*)*(?:![rsa])
 
 
 @dataclass(frozen=True)
-class Missing:
+class MissingValue:
     """Stands for the prompt of a row that has no value in `column`."""
 
     column: Hashable
@@ -50,16 +50,16 @@ class Template:
         self._parts = self._as_format_string(text) or self._leniently(text, frame)
         self.columns = list(dict.fromkeys(part.column for part in self._parts if isinstance(part, _Field)))
 
-    def prompts(self, frame: pd.DataFrame) -> list[str | Missing]:
+    def prompts(self, frame: pd.DataFrame) -> list[str | MissingValue]:
         values = {name: arguments.column(frame, name).tolist() for name in self.columns}
         return [self._fill({name: values[name][row] for name in values}) for row in range(len(frame))]
 
-    def _fill(self, row: dict[Hashable, Any]) -> str | Missing:
+    def _fill(self, row: dict[Hashable, Any]) -> str | MissingValue:
         for name, value in row.items():
             if arguments.is_missing(value):
-                return Missing(name)
+                return MissingValue(name)
         text = "".join(part if isinstance(part, str) else part.fill(row[part.column]) for part in self._parts)
-        return text if text.strip() else Missing(self.columns[0])
+        return text if text.strip() else MissingValue(self.columns[0])
 
     def _field(self, inside: str) -> _Field | None:
         if inside in self._labels:

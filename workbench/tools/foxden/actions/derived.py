@@ -1,4 +1,4 @@
-"""Derived datasets: their identity, their provenance, and what the node and its inbox are told of them."""
+"""Derived datasets: their ids, their provenance, and the triples and notifications that publish them."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Saving datasets, with a manifest."""
+"""Downloads datasets, and writes a manifest."""
 
 import hashlib
 import json

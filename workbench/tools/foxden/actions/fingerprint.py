@@ -1,4 +1,4 @@
-"""The text that identifies a processor's code.
+"""Fingerprints a processor's code, so that a change to it can be detected.
 
 A changed threshold must give a new derived dataset, and an unchanged function must find the old one.
 """

@@ -1,4 +1,4 @@
-"""Keeps two processes of one user from changing the same thing at once."""
+"""File locks between the processes of one user."""
 
 import contextlib
 import hashlib

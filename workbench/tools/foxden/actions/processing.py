@@ -1,4 +1,4 @@
-"""Running a processor on datasets and, after a yes, writing the results to the node."""
+"""Runs a processor on datasets and, after confirmation, publishes the results to the node."""
 
 import contextlib
 import dataclasses

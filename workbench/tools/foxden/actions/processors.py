@@ -1,4 +1,4 @@
-"""What can process a dataset: the built-in summary, a Python function, or a notebook."""
+"""Dataset processors: the built-in summary, a Python function, or a notebook."""
 
 import functools
 import json

@@ -1,4 +1,4 @@
-"""A FabricNode's three services. Only this module knows their routes."""
+"""The HTTP client for a FabricNode's three services. Only this module knows their routes."""
 
 import contextlib
 import contextvars

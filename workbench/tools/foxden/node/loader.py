@@ -1,4 +1,4 @@
-"""Reads a whole node through its uncapped routes, and keeps the result for a short time."""
+"""Loads a whole node through its uncapped routes, and caches the result for a short time."""
 
 import threading
 import time

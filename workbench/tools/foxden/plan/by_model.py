@@ -1,4 +1,4 @@
-"""Plans from a model: it sees the node's schema, and hears what was wrong with its last plan."""
+"""The LLM planner: the model is given the node's schema, and retries with the errors of its last plan."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""Other names for materials and techniques: common knowledge, and what a node's own records teach."""
+"""Synonyms of materials and techniques: built-in ones, and those learnt from a node's records."""
 
 import re
 from collections import defaultdict

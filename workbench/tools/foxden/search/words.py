@@ -1,4 +1,4 @@
-"""Matching by words, whatever their case, accents, separators or number: `ti6al4v` finds `Ti-6Al-4V`."""
+"""Word matching that ignores case, accents, separators and plurals: `ti6al4v` finds `Ti-6Al-4V`."""
 
 import functools
 import re

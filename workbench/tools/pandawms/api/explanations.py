@@ -14,7 +14,7 @@ from workbench.display.blocks import Block, Heading, Paragraph, Quote, Record, r
 from workbench.errors import UsageError
 from workbench.models.prompts import render
 from workbench.text import decoded, fenced, shorten
-from workbench.tools.pandawms.json_excerpt import Selection, select
+from workbench.tools.pandawms.json_excerpt import JsonExcerpt, select
 from workbench.tools.pandawms.logs.redaction import redact
 from workbench.tools.pandawms.monitor.records import Listing
 from workbench.tools.registry import tool
@@ -126,7 +126,7 @@ def _answer(
     return Answer(text.strip(), spec.label, quotes, removed, notes)
 
 
-def _select(record: Any, question: str, budget: int) -> Selection:
+def _select(record: Any, question: str, budget: int) -> JsonExcerpt:
     try:
         return select(record, question, budget)
     except RecursionError:

@@ -15,7 +15,7 @@ DATA = Path(__file__).with_name("data")
 
 
 @dataclass(frozen=True)
-class Source:
+class ErrorSource:
     """One of the eight places where a job's record holds an error, and what to assume of an unlisted code."""
 
     code_field: str
@@ -29,7 +29,7 @@ class Source:
 _READ_PAYLOAD = "Read the first error in the payload's output, and try the job on one input locally."
 # In the order in which they usually explain a failure.
 SOURCES = {
-    "pilot": Source(
+    "pilot": ErrorSource(
         "piloterrorcode",
         "piloterrordiag",
         "unknown",
@@ -37,13 +37,13 @@ SOURCES = {
         "The pilot reported code {}, which is not in Workbench's table; later pilots add codes.",
         "Go by the message, and look the code up in the pilot version that ran the job.",
     ),
-    "executor": Source(
+    "executor": ErrorSource(
         "exeerrorcode", "exeerrordiag", "payload", "user", "The payload reported error {}.", _READ_PAYLOAD
     ),
-    "transform": Source(
+    "transform": ErrorSource(
         "transexitcode", "", "payload", "user", "The payload exited with status {}.", _READ_PAYLOAD
     ),
-    "dataservice": Source(
+    "dataservice": ErrorSource(
         "ddmerrorcode",
         "ddmerrordiag",
         "server",
@@ -51,7 +51,7 @@ SOURCES = {
         "The server's data handling failed with code {}.",
         "If many jobs are affected, send the message to the PanDA and Rucio operators.",
     ),
-    "supervisor": Source(
+    "supervisor": ErrorSource(
         "superrorcode",
         "superrordiag",
         "kill",
@@ -59,7 +59,7 @@ SOURCES = {
         "The batch system or Harvester reported code {}.",
         "Ask the site what its batch system recorded for the job.",
     ),
-    "jobdispatcher": Source(
+    "jobdispatcher": ErrorSource(
         "jobdispatchererrorcode",
         "jobdispatchererrordiag",
         "server",
@@ -67,7 +67,7 @@ SOURCES = {
         "The job dispatcher gave up on the job with code {}.",
         "Read the batch log. If one queue has many such jobs, ask it about lost nodes, network and transfers.",
     ),
-    "taskbuffer": Source(
+    "taskbuffer": ErrorSource(
         "taskbuffererrorcode",
         "taskbuffererrordiag",
         "server",
@@ -75,7 +75,7 @@ SOURCES = {
         "The server ended the job with code {}.",
         "Go by the message, and see whether a later attempt of the job succeeded.",
     ),
-    "brokerage": Source(
+    "brokerage": ErrorSource(
         "brokerageerrorcode",
         "brokerageerrordiag",
         "server",

@@ -1,4 +1,4 @@
-"""Weighs the eight error sources of a job's record."""
+"""Reads and ranks the eight error fields of a job's record."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _EMPTY_DIAGS = ("", "ok", "none", "null", "nan")
 
 
 @dataclass(frozen=True)
-class Reported:
+class ReportedError:
     source: str
     code: int
     diag: str
@@ -27,19 +27,19 @@ def whole_number(value: Any) -> int:
         return 0
 
 
-def errors_of(job: Mapping[str, Any]) -> list[Reported]:
+def errors_of(job: Mapping[str, Any]) -> list[ReportedError]:
     """Every error that the record holds, the leading one first."""
     found = []
     for name, source in SOURCES.items():
         if code := whole_number(job.get(source.code_field)):
             diag = str(job.get(source.diag_field) or "").strip()
-            found.append(Reported(name, code, "" if diag.lower() in _EMPTY_DIAGS else diag))
+            found.append(ReportedError(name, code, "" if diag.lower() in _EMPTY_DIAGS else diag))
     if job.get("jobstatus") in ("closed", "cancelled"):
         found.sort(key=lambda error: error.source != "taskbuffer")
     return found
 
 
-def most_telling(errors: list[Reported]) -> Reported:
+def most_telling(errors: list[ReportedError]) -> ReportedError:
     """The error whose message best explains the leading one. A generic code or a kill says little itself."""
     lead = errors[0]
     better: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Applies the rules to log files, and works out which code the logs point to and which lines show why."""
+"""Matches the rules against log files, to find the error code and the lines that are its evidence."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Reaches a diagnosis from a job's record and its logs. State and code outrank any text."""
+"""Decides the diagnosis from a job's record and its logs. Status and error code outrank any text."""
 
 import dataclasses
 from collections.abc import Callable
@@ -8,7 +8,12 @@ from workbench.text import one_line
 from workbench.tools.pandawms.diagnose import code_table, findings, rules
 from workbench.tools.pandawms.diagnose.code_table import Code
 from workbench.tools.pandawms.diagnose.diagnosis import Diagnosis
-from workbench.tools.pandawms.diagnose.error_fields import FINAL_STATES, Reported, errors_of, most_telling
+from workbench.tools.pandawms.diagnose.error_fields import (
+    FINAL_STATES,
+    ReportedError,
+    errors_of,
+    most_telling,
+)
 from workbench.tools.pandawms.diagnose.findings import DECISIVE, Finding
 from workbench.tools.pandawms.diagnose.rules import Rule, RuleBook
 from workbench.tools.pandawms.logs import memory
@@ -43,14 +48,14 @@ def of_logs(title: str, logs: list[LogFile], given: int | None) -> Diagnosis:
     return _weigh(Diagnosis(title, "", failed=True if code else None), logs, rules.load(), code, [])
 
 
-def reading(errors: list[Reported], book: RuleBook) -> Code:
+def reading(errors: list[ReportedError], book: RuleBook) -> Code:
     """What a job's errors mean, going by its record alone."""
     code = code_table.look_up(errors[0].source, errors[0].code)
     return _refined(code, _rule_for_message(most_telling(errors).diag, code, book))
 
 
 def _weigh(
-    blank: Diagnosis, logs: list[LogFile], book: RuleBook, code: Code | None, errors: list[Reported]
+    blank: Diagnosis, logs: list[LogFile], book: RuleBook, code: Code | None, errors: list[ReportedError]
 ) -> Diagnosis:
     found = findings.search(logs, book, _rules_from_message(code, errors))
     notes = list(blank.notes)
@@ -81,7 +86,7 @@ def _decisive(best: list[Finding]) -> bool:
 
 
 def _with_cause(
-    result: Diagnosis, best: list[Finding], book: RuleBook, code: Code, errors: list[Reported]
+    result: Diagnosis, best: list[Finding], book: RuleBook, code: Code, errors: list[ReportedError]
 ) -> Diagnosis:
     telling = most_telling(errors) if errors else None
     from_log = best[0].rule if best and best[0].rule.cause and _may_refine(best[0].rule, code) else None
@@ -146,7 +151,7 @@ def _without_code(result: Diagnosis, best: list[Finding]) -> Diagnosis:
 
 
 def _with_bindings(
-    result: Diagnosis, logs: list[LogFile], book: RuleBook, code: Code | None, errors: list[Reported]
+    result: Diagnosis, logs: list[LogFile], book: RuleBook, code: Code | None, errors: list[ReportedError]
 ) -> Diagnosis:
     """Adds where a looping payload hung, and the memory series where memory may be the cause."""
     output = next((log for log in logs if log.role == "payload"), None)
@@ -162,7 +167,7 @@ def _with_bindings(
     return result
 
 
-def _may_be_memory(code: Code | None, errors: list[Reported]) -> bool:
+def _may_be_memory(code: Code | None, errors: list[ReportedError]) -> bool:
     signs = (e.code == 137 or "bad_alloc" in e.diag or "memory" in e.diag.lower() for e in errors)
     return code is not None and (code.kind in ("memory", "kill") or any(signs))
 
@@ -196,7 +201,7 @@ def _rule_for_message(diag: str, code: Code, book: RuleBook) -> Rule | None:
     return max(fitting, key=lambda rule: rule.rank, default=None)
 
 
-def _rules_from_message(code: Code | None, errors: list[Reported]) -> list[Rule]:
+def _rules_from_message(code: Code | None, errors: list[ReportedError]) -> list[Rule]:
     """Part of the general search: the log may hold the record's message, or name the code."""
     if code is None or code.source != "pilot" or code.kind == "payload":
         return []

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.tools.pandawms.diagnose import rules, verdict
-from workbench.tools.pandawms.diagnose.error_fields import Reported, errors_of, most_telling
+from workbench.tools.pandawms.diagnose.error_fields import ReportedError, errors_of, most_telling
 from workbench.tools.pandawms.monitor.joblist import CODE_FIELDS, DIAG_FIELDS
 
 COLUMNS = [
@@ -82,7 +82,7 @@ def cluster(jobs: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     return pd.DataFrame(rows, columns=COLUMNS), numbered.reindex(jobs.index, fill_value=0)
 
 
-def _key(errors: list[Reported], queue: str) -> tuple[str, int, str]:
+def _key(errors: list[ReportedError], queue: str) -> tuple[str, int, str]:
     if not errors:
         return "none", 0, ""
     return errors[0].source, errors[0].code, template(most_telling(errors).diag, queue)
@@ -99,7 +99,7 @@ def _where(places: Counter[str], shares: pd.Series) -> str:
     return f"{queue} ({most / known.total():.0%} of these; it ran {shares[queue]:.0%} of all jobs)"
 
 
-def _reading(message: str, errors: list[Reported], book: rules.RuleBook) -> dict[str, Any]:
+def _reading(message: str, errors: list[ReportedError], book: rules.RuleBook) -> dict[str, Any]:
     if not errors:
         meaning, advice = "The job failed without any error code.", "Diagnose one of these jobs from its log."
         return {"message": "unexplained", "meaning": meaning, "advice": advice, "example": ""}

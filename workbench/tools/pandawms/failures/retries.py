@@ -1,4 +1,4 @@
-"""Follows the pieces of work (a job's inputs) that failed at least once through their retries.
+"""Retry statistics: what became of the inputs whose job failed at least once.
 
 The job list names no input files, but JEDI gives a retry the name of the job that it replaces. Where names do not
 link attempts in that way, the figures are estimated from the attempt numbers.

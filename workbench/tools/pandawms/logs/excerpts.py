@@ -1,4 +1,4 @@
-"""Turns a place in a log into the whole record around it: a pilot message, a traceback or a single line."""
+"""Log excerpts: expands a match to the whole pilot message, traceback or line around it."""
 
 import re
 from collections.abc import Callable

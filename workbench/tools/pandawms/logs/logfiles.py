@@ -1,4 +1,4 @@
-"""What each of a job's log files is for, going by its name or else its content."""
+"""Classifies a job's log files (pilot, payload, memory and so on) by name, or else by content."""
 
 import re
 from dataclasses import dataclass

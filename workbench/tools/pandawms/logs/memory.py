@@ -1,4 +1,4 @@
-"""The memory monitor's series, whose columns differ between its versions."""
+"""Parses the memory monitor's time series, whose columns differ between its versions."""
 
 import re
 from itertools import islice

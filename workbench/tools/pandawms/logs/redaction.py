@@ -1,4 +1,4 @@
-"""Masks what grid logs and records give away: tokens, keys, proxies and certificate names.
+"""Redacts secrets in grid logs and records: tokens, keys, proxies and certificate names.
 
 Nothing here adds or removes a line, so line numbers stay true.
 """

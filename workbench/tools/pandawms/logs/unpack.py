@@ -1,4 +1,4 @@
-"""Reaches the logs in a local file, folder or archive."""
+"""Finds the logs in a local file, folder or tarball, and extracts them."""
 
 import gzip
 import re

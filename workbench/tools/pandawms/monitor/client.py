@@ -1,4 +1,4 @@
-"""Reads from the PanDA monitor, and only reads. It tells the monitor's ways of failing apart."""
+"""The read-only HTTP client for the PanDA monitor (BigPanDA), with an error for each way that it fails."""
 
 import dataclasses
 import re

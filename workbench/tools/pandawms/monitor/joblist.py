@@ -41,7 +41,7 @@ def fetch(monitor: Monitor, taskid: int, task: dict[str, Any]) -> JobList:
     key = [taskid, task] if task.get("status") in _ENDED_TASKS else None
     found = monitor.cache.get("jobs", key, max_age=600) if key else None
     if found is None:
-        found = _Download(monitor, taskid).everything()
+        found = _JobListDownload(monitor, taskid).everything()
         if key and found["complete"] and all(row.get("jobstatus") in FINAL_STATES for row in found["rows"]):
             cache.prune()
             monitor.cache.put("jobs", key, found)
@@ -52,7 +52,7 @@ def fetch(monitor: Monitor, taskid: int, task: dict[str, Any]) -> JobList:
     return JobList(table, found["complete"], window, found["notes"])
 
 
-class _Download:
+class _JobListDownload:
     def __init__(self, monitor: Monitor, taskid: int) -> None:
         self._monitor, self._taskid = monitor, taskid
         self._rows: dict[int, dict[str, Any]] = {}

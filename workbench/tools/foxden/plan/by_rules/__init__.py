@@ -1,4 +1,4 @@
-"""Plans without a model, from the node's own vocabulary.
+"""The rule-based (heuristic) planner, which needs no model and uses the node's own vocabulary.
 
 `scanner` cuts a question into tokens, `unknowns` settles those that it could not place, `clauses` joins them
 into filters, and `reading` makes the plan.

@@ -20,7 +20,7 @@ _BOTH = re.compile(r"(?i)\b(?:both|combin\w+|simultaneous\w*|together|same time|
 
 
 @dataclass
-class Group:
+class Clause:
     """Alternatives, each a field and a condition. `link` is the "and" or "or" before them, if any."""
 
     topic: str
@@ -51,7 +51,7 @@ def filters_of(tokens: list[Token], text: str, catalogue: Catalogue) -> Filters:
     return {"any_of": [_clause(clause) for clause in clauses]}
 
 
-def _starts_clause(groups: list[Group], place: int) -> bool:
+def _starts_clause(groups: list[Clause], place: int) -> bool:
     """As in "CeO2 from 3a and lysozyme from 7a": a link after which the same topics come again."""
     before, after = (
         {group.topic for group in side if not group.negated} for side in (groups[:place], groups[place:])
@@ -63,8 +63,8 @@ def _starts_clause(groups: list[Group], place: int) -> bool:
     )
 
 
-def _clause(groups: list[Group]) -> Filters:
-    joined: list[Group] = []
+def _clause(groups: list[Clause]) -> Filters:
+    joined: list[Clause] = []
     for group in groups:
         if joined and group.link == "or" and not group.negated:  # "tomography or from 7a"
             joined[-1].options += group.options
@@ -73,15 +73,15 @@ def _clause(groups: list[Group]) -> Filters:
     return functools.reduce(both, (group.filters() for group in joined), {})
 
 
-def _groups(tokens: list[Token], text: str, catalogue: Catalogue) -> list[Group]:
-    groups: list[Group] = []
+def _groups(tokens: list[Token], text: str, catalogue: Catalogue) -> list[Clause]:
+    groups: list[Clause] = []
     link, negated, previous = "", False, None
     for token in tokens:
         if token.role == "field" and _asks_for_presence(token, tokens, text, negated, catalogue):
             present = {">": 0} if token.field == "observations" else {"exists": True}
             token = Token("term", token.start, token.end, token.field, present, token.field)
         if token.role == "term":
-            group = Group(token.topic, [(token.field, token.value)], negated, link)
+            group = Clause(token.topic, [(token.field, token.value)], negated, link)
             adjacent = previous is not None and previous.role == "term"
             if not (groups and _absorb(groups[-1], group, adjacent, text, catalogue)):
                 groups.append(group)
@@ -108,7 +108,7 @@ def _asks_for_presence(
     return negated or bool(_HAVING.search(text, 0, token.start))
 
 
-def _absorb(last: Group, group: Group, adjacent: bool, text: str, catalogue: Catalogue) -> bool:
+def _absorb(last: Clause, group: Clause, adjacent: bool, text: str, catalogue: Catalogue) -> bool:
     """Make `group` a part of `last` if it continues it."""
     (field, value), (last_field, last_value) = group.options[0], last.options[-1]
     if (
@@ -117,7 +117,7 @@ def _absorb(last: Group, group: Group, adjacent: bool, text: str, catalogue: Cat
         and key(value) in english.KINDS
         and last.topic in ("sample", "calibration")
     ):
-        together = both(Group("", [last.options[-1]]).filters(), Group("", group.options).filters())
+        together = both(Clause("", [last.options[-1]]).filters(), Clause("", group.options).filters())
         if last.topic == "calibration" or not Selection(catalogue, together).rows:
             return True
     if group.topic != last.topic or (group.negated and not last.negated):
@@ -135,7 +135,7 @@ def _absorb(last: Group, group: Group, adjacent: bool, text: str, catalogue: Cat
     return False
 
 
-def _absorb_bound(last: Group, group: Group) -> bool:
+def _absorb_bound(last: Clause, group: Clause) -> bool:
     """One range, as in "above 20 and below 30", or two, as in "below 20 and above 30"."""
     (field, value), (_, last_value) = group.options[0], last.options[-1]
     if last.negated or group.negated:

@@ -1,4 +1,4 @@
-"""The English that heuristic mode knows. Everything else that it knows comes from the node."""
+"""The word lists and patterns of heuristic mode. The rest of its vocabulary comes from the node."""
 
 import re
 

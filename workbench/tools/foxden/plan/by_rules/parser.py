@@ -1,4 +1,4 @@
-"""From a question's tokens to its plan: the intent, the order, and what it refers back to."""
+"""Parses a question's tokens into a plan: the intent, the sort order, and references to earlier answers."""
 
 import dataclasses
 import re
@@ -27,7 +27,7 @@ _COUNTED_BY = re.compile(
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedQuestion:
     """`unknown` maps each word that was searched for in vain to near spellings that the node has."""
 
     plan: Plan
@@ -35,7 +35,7 @@ class Reading:
     unknown: dict[str, list[str]]
 
 
-def read(question: str, catalogue: Catalogue, earlier: Sequence[Plan] = ()) -> Reading:
+def read(question: str, catalogue: Catalogue, earlier: Sequence[Plan] = ()) -> ParsedQuestion:
     text = tidy(question)
     scanned = Scanner(text, catalogue).tokens()
     intent = _intent(scanned, text)
@@ -52,7 +52,7 @@ def read(question: str, catalogue: Catalogue, earlier: Sequence[Plan] = ()) -> R
     ):
         # A misspelt exception would leave in just what was meant to be left out.
         plan = Plan(intent, clarification="Which datasets should be left out? Check the spelling.")
-    return Reading(plan, list(dict.fromkeys(notes)), unknown)
+    return ParsedQuestion(plan, list(dict.fromkeys(notes)), unknown)
 
 
 def _intent(tokens: list[Token], text: str) -> str:
@@ -158,7 +158,9 @@ def _continued(
     return dataclasses.replace(new, calls=calls)
 
 
-def loosen(question: str, reading: Reading, catalogue: Catalogue, earlier: Sequence[Plan]) -> Plan | None:
+def loosen(
+    question: str, reading: ParsedQuestion, catalogue: Catalogue, earlier: Sequence[Plan]
+) -> Plan | None:
     """A query near to one that found nothing, and that finds something."""
     for filters in _nearby(question, reading, catalogue, earlier):
         wanted = {name: value for name, value in filters.items() if name not in ("sort_by", "limit")}
@@ -168,7 +170,7 @@ def loosen(question: str, reading: Reading, catalogue: Catalogue, earlier: Seque
 
 
 def _nearby(
-    question: str, reading: Reading, catalogue: Catalogue, earlier: Sequence[Plan]
+    question: str, reading: ParsedQuestion, catalogue: Catalogue, earlier: Sequence[Plan]
 ) -> Iterator[Filters]:
     text = tidy(question)
     for word, near in reading.unknown.items():

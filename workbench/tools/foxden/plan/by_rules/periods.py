@@ -1,4 +1,4 @@
-"""Conditions on time: "2025-1", "since March 2025", "between 2024-3 and 2025-2", "the latest cycle"."""
+"""Date and cycle ranges: "2025-1", "since March 2025", "between 2024-3 and 2025-2", "the latest cycle"."""
 
 import datetime
 import re
@@ -65,7 +65,7 @@ _TO = re.compile(r"\s*(?:-|\.\.|(?:up )?to|through|thru|until|till)", re.IGNOREC
 _AND = re.compile(r"\s*and", re.IGNORECASE)
 
 
-class _Point(NamedTuple):
+class _TimePoint(NamedTuple):
     field: str
     value: str  # a month without a year starts with "-"
     end: int
@@ -121,7 +121,7 @@ def _sign(text: str, start: int) -> tuple[str, int]:
     return "", start
 
 
-def _span(start: int, first: _Point, last: _Point) -> Token:
+def _span(start: int, first: _TimePoint, last: _TimePoint) -> Token:
     low = last.value[:4] + first.value if first.value.startswith("-") else first.value
     years = [point for point in (first, last) if len(point.value) == 4]
     if last.value.startswith("-") or (first.field != last.field and not years):
@@ -130,7 +130,7 @@ def _span(start: int, first: _Point, last: _Point) -> Token:
     return Token("term", start, last.end, field, {">=": low, "<=": last.value}, field)
 
 
-def _point(text: str, start: int, catalogue: Catalogue) -> _Point | None:
+def _point(text: str, start: int, catalogue: Catalogue) -> _TimePoint | None:
     lead = _LEAD.match(text, start)
     position = lead.end() if lead else start
     if relative := _RELATIVE.match(text, position):
@@ -142,12 +142,14 @@ def _point(text: str, start: int, catalogue: Catalogue) -> _Point | None:
     if nth.isdigit() and match.start("nth") == position and "cycle" not in text[start:position].lower():
         return None  # the 2 of "lysozyme 2 in 2025"
     if not month:
-        return _Point("cycle", f"{year}-{_ORDINALS.get(nth.lower(), nth[0])}" if nth else year, match.end())
+        return _TimePoint(
+            "cycle", f"{year}-{_ORDINALS.get(nth.lower(), nth[0])}" if nth else year, match.end()
+        )
     number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
-    return _Point("date", f"{year}-{number:02}" + (f"-{int(day):02}" if day else ""), match.end())
+    return _TimePoint("date", f"{year}-{number:02}" + (f"-{int(day):02}" if day else ""), match.end())
 
 
-def _relative(match: re.Match[str], catalogue: Catalogue) -> _Point | None:
+def _relative(match: re.Match[str], catalogue: Catalogue) -> _TimePoint | None:
     which, cycles = match["which"].lower(), sorted(catalogue.columns["cycle"].rows)
     if match["unit"].lower() == "year":
         value = str(datetime.date.today().year - (which in ("last", "previous")))
@@ -155,4 +157,4 @@ def _relative(match: re.Match[str], catalogue: Catalogue) -> _Point | None:
         value = cycles[{"earliest": 0, "oldest": 0, "previous": -2}.get(which, -1)]
     else:
         return None
-    return _Point("cycle", value, match.end(), f"“{match[0]}” was taken as {value}.")
+    return _TimePoint("cycle", value, match.end(), f"“{match[0]}” was taken as {value}.")

@@ -1,4 +1,4 @@
-"""Cuts a question into tokens. At each place, the longest reading wins."""
+"""The tokenizer for questions. At each position, the longest match wins."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The pieces that a question is cut into."""
+"""The tokens of a question."""
 
 from dataclasses import dataclass
 from typing import Any, Literal

@@ -1,4 +1,4 @@
-"""Words that neither English nor the node explains: which are passed over, and which are searched for.
+"""Unknown words: which are ignored, which are searched for, and what spellings to suggest.
 
 Passing over a word widens the answer, so it takes a reason, and a stronger one if datasets are acted on.
 """
