@@ -173,7 +173,9 @@ class Research(Panel):
     def _show_verification(self, verification: "Verification") -> None:
         verdict, _, details = repr(verification).partition("\n")
         words = tag("b", "", verdict) + (tag("pre", "wb-preview", details) if details else "")
-        self._checking.say(notice(words, "good" if verification.ok else "bad"))
+        self._checking.say(
+            notice(words, "bad" if not verification.ok else "warn" if verification.unchecked else "good")
+        )
 
     def _is_free(self) -> bool:
         self._problem.show(notice("A run is under way. Wait for it, or stop it.") if self.is_busy else "")
