@@ -175,7 +175,7 @@ def test_descriptions_leave_out_what_is_withheld():
     ],
 )
 def test_a_huge_record_is_cut_and_says_so(record):
-    result = mcp_results.Job.bounded({"pandaid": 1, "status": "failed", "simulated": True, **record})
+    result = mcp_results.result_of(pandawms.job).of(pandawms.Job(1, record, simulated=True))
     assert len(result.model_dump_json()) <= limits.RESULT_CHARACTERS
     assert result.shortened == [list(record)[-1]]
     assert "stand-in" in result.notes[0]

@@ -14,7 +14,7 @@ from workbench.cli import common
 from workbench.tools import registry
 
 
-def expand_options(command: Callable[..., None]) -> Callable[..., None]:
+def expand_options(command: Callable[..., None]) -> Any:
     """`command` with each parameter that is a dataclass replaced by one option for each of its fields."""
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {
@@ -52,13 +52,26 @@ def tool_group(group: str) -> type[TyperGroup]:
 
 def _command(tool: registry.Tool) -> Any:
     def run(markdown: common.Markdown = False, as_json: common.Json = False, **arguments: Any) -> None:
-        common.say_record(tool.function(**arguments), as_json=as_json, markdown=markdown)
+        common.say_record(_call(tool, arguments), as_json=as_json, markdown=markdown)
 
     options = [_option(tool, each) for each in inspect.signature(tool.function).parameters.values()]
     *formats, _ = inspect.signature(run).parameters.values()
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     app.command(tool.function.__name__.replace("_", "-"), help=tool.summary)(_taking(run, options + formats))
     return typer.main.get_command(app)
+
+
+def _call(tool: registry.Tool, arguments: dict[str, Any]) -> Any:
+    import pandas as pd
+
+    from workbench.display.listing import Listing
+
+    found = tool.function(**arguments)
+    if not isinstance(found, pd.DataFrame):
+        return found
+    complete, notes = found.attrs.get("complete", True), found.attrs.get("notes", [])
+    simulated = found.attrs.get("stand_in", False)
+    return Listing(tool.name, found, complete, "what the tool returned", notes, simulated=simulated)
 
 
 def _option(tool: registry.Tool, parameter: inspect.Parameter) -> inspect.Parameter:

@@ -1,14 +1,16 @@
 """A record describes itself once, as blocks. Text, HTML and Markdown are made from those, each escaped."""
 
+import dataclasses
 import re
 import textwrap
+import typing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from workbench.display.html import fragment, paragraphs, table, tag
-from workbench.display.tables import aligned, cell, minute
+from workbench.display.tables import aligned, cell, minute, rows_of
 from workbench.text import fenced, one_line, printable
 
 SIMULATED = "Simulated data from a stand-in service, not from PanDA."
@@ -128,14 +130,21 @@ Block = Heading | Paragraph | Facts | Table | Quote | Link
 
 
 class Record:
-    """A result that prints as text, shows as HTML in a notebook, and converts to Markdown and JSON data."""
+    """A result that prints as text, shows as HTML in a notebook, and converts to Markdown and JSON data.
+
+    Its JSON, in `to_dict()`, `--json` and MCP's schema, has the attributes in `_json_first` and then the
+    dataclass's other fields, but for those in `_json_omits`.
+    """
+
+    _json_first: ClassVar[tuple[str, ...]] = ()
+    _json_omits: ClassVar[tuple[str, ...]] = ()
 
     def blocks(self) -> list[Block]:
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `json.dumps` accepts."""
-        raise NotImplementedError
+        return {name: _json(getattr(self, name)) for name in _json_names(type(self))}
 
     def to_markdown(self) -> str:
         """Markdown to paste into a ticket."""
@@ -150,6 +159,28 @@ class Record:
 
     def __repr__(self) -> str:
         return as_text(self.blocks())
+
+
+def json_types(record: type) -> dict[str, Any]:
+    """The declared type of each value in the JSON of a record, or of any other dataclass."""
+    fields = typing.get_type_hints(record)
+    return {
+        name: fields.get(name) or typing.get_type_hints(getattr(record, name).fget)["return"]
+        for name in _json_names(record)
+    }
+
+
+def _json_names(record: type) -> list[str]:
+    names = [*getattr(record, "_json_first", ()), *(field.name for field in dataclasses.fields(record))]
+    return [name for name in dict.fromkeys(names) if name not in getattr(record, "_json_omits", ())]
+
+
+def _json(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return rows_of(value)
+    if isinstance(value, list):
+        return [_json(item) for item in value]
+    return value.to_dict() if hasattr(value, "to_dict") else value
 
 
 def as_text(blocks: list[Block]) -> str:

@@ -12,7 +12,7 @@ from workbench.display import sanitize
 from workbench.display.blocks import Paragraph
 from workbench.display.html import fragment
 from workbench.display.tables import unrounded_rows_of
-from workbench.routing.rules.entities import Mentions
+from workbench.routing.rules.entities import Entities
 from workbench.text import fenced, printable
 from workbench.tools.docs import Passage
 
@@ -20,7 +20,7 @@ from workbench.tools.docs import Passage
 @dataclass(frozen=True)
 class Request:
     question: str
-    named: Mentions
+    named: Entities
     earlier: list[Exchange]
     follows: Exchange | None  # the exchange that the question refers back to
     model: str | None

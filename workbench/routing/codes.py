@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from workbench.routing.answer import Answer, Request
-from workbench.routing.panda import Whole
+from workbench.routing.panda import FullListing
 from workbench.routing.routes import route
 from workbench.tools import pandawms
 from workbench.tools.docs import Passage, keywords
@@ -99,4 +99,4 @@ def _listing(request: Request) -> Answer:
     shown = _COLUMNS[1:] if source else _COLUMNS
     listing = pandawms.Listing(title, table, True, "the codes in Workbench's table", shown=shown)
     origin = Passage(f"workbench:codes/{source or 'all'}", title, listing.to_text(), origin="built-in")
-    return Answer("codes", [Whole(listing)], [origin], table, notices, listing, subject=title)
+    return Answer("codes", [FullListing(listing)], [origin], table, notices, listing, subject=title)

@@ -33,7 +33,7 @@ _AN_ORDER = re.compile(
 )
 
 
-class Whole(Record):
+class FullListing(Record):
     """A list shown with all its rows."""
 
     def __init__(self, listing: pandawms.Listing) -> None:
@@ -94,7 +94,7 @@ def queue(request: Request) -> Answer:
         return _explained(Answer("queue", [found], subject=subject, state=in_view(found)), found, request)
     listing = _with_status(pandawms.queues(), text)
     return _explained(
-        Answer("queue", [Whole(listing)], table=listing.table, subject="PanDA queues"), listing, request
+        Answer("queue", [FullListing(listing)], table=listing.table, subject="PanDA queues"), listing, request
     )
 
 

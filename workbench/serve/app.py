@@ -1,4 +1,4 @@
-"""Puts the routes behind the guard, and serves them."""
+"""The ASGI app: the HTTP routes behind the authentication middleware, and the server that runs it."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,7 @@ from starlette.responses import Response
 from workbench.errors import UsageError, WorkbenchError
 from workbench.serve import askpanda, completions, limits, mcp_server
 from workbench.serve.ask_service import AskService
-from workbench.serve.auth import Access, Guard
+from workbench.serve.auth import Access, AuthMiddleware
 from workbench.serve.http_errors import Failure, failure_of
 from workbench.serve.logs import AccessLog
 
@@ -54,7 +54,7 @@ def build(service: AskService, access: Access) -> uvicorn.Server:
     for expected in (WorkbenchError, HTTPException):
         app.add_exception_handler(expected, _refusal)
     config = uvicorn.Config(
-        AccessLog(Guard(app, access)),
+        AccessLog(AuthMiddleware(app, access)),
         ws="none",
         lifespan="on",
         log_config=None,

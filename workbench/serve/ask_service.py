@@ -15,7 +15,7 @@ from workbench.routing.router import respond
 from workbench.routing.transcripts import conversation_of
 from workbench.serve import limits
 from workbench.serve.http_errors import Failure
-from workbench.serve.model_list import Menu
+from workbench.serve.model_list import ModelList
 from workbench.serve.threads import Workers
 from workbench.text import one_line
 
@@ -36,7 +36,7 @@ class AskService:
             raise UsageError(f"A server cannot allow {unknown[0]!r}. Choose from: {', '.join(PERMISSIONS)}.")
         if "publish" in self.allowed:
             self.allowed |= {"process"}  # there is nothing else to publish
-        self.menu = Menu(models)
+        self.models = ModelList(models)
         self.workers = Workers()
         self._runs = threading.Semaphore(limits.RUNS)
 
@@ -49,7 +49,7 @@ class AskService:
         session: str | None = None,
         earlier: Sequence[Message] = (),
     ) -> Answer:
-        """Answer with a `model` that the menu chose. It blocks, so call it through `workers`."""
+        """Answer with a `model` from the model list. It blocks, so call it through `workers`."""
         stored = Conversation(session)
         before = (stored if _agree(stored, earlier) else conversation_of(earlier)).recent()
 

@@ -52,7 +52,7 @@ async def _reply(service: AskService, request: Request, route: str | None) -> di
 
 def _model(service: AskService, asked: str) -> tuple[str | None, list[str]]:
     """Ask PanDA's clients always name a provider, so one that is not set up here is no reason to refuse."""
-    menu = service.menu
+    menu = service.models
     if asked not in USUAL_ALIASES or menu.offers(asked):
         return menu.choose(asked), []
     instead = f"its default, {menu.default_label}, stands in" if menu.default_label else "no model was used"

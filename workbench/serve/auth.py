@@ -1,4 +1,4 @@
-"""Who may call the server. Every request passes here before it reaches a route."""
+"""Authentication, and the Host and Origin checks. Every request passes here before it reaches a route."""
 
 import asyncio
 import hmac
@@ -73,7 +73,7 @@ class Access:
                 )
 
 
-class Guard:
+class AuthMiddleware:
     """ASGI middleware that applies `access`, and hands on only a body that has arrived whole."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:

@@ -47,11 +47,11 @@ def routes(service: AskService) -> APIRouter:
 
     @router.get("/v1/models")
     async def models() -> dict[str, Any]:
-        return {"object": "list", "data": [described(name) for name in service.menu.names]}
+        return {"object": "list", "data": [described(name) for name in service.models.names]}
 
     @router.get("/v1/models/{name:path}")
     async def model(name: str) -> dict[str, Any]:
-        service.menu.choose(name)
+        service.models.choose(name)
         return described(name)
 
     @router.post("/v1/chat/completions")
@@ -78,7 +78,7 @@ def routes(service: AskService) -> APIRouter:
 
 def _start(service: AskService, chat: Chat, request: Request) -> asyncio.Future[_Reply]:
     """Whatever is wrong with the request is raised here, before a stream has begun with status 200."""
-    model = service.menu.choose(chat.model)
+    model = service.models.choose(chat.model)
     if chore := chat.chore_reply(request.headers):
         done: asyncio.Future[_Reply] = asyncio.Future()
         done.set_result(_Reply(chore))

@@ -1,4 +1,4 @@
-"""What a caller is told when a request gets no answer."""
+"""HTTP errors: the status, code and message for a request that fails."""
 
 import logging
 

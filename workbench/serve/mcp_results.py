@@ -1,20 +1,31 @@
-"""What MCP tools return. Each result has a schema and a bounded size, and says what it leaves out."""
+"""The output schemas of MCP tools. Each result has a bounded size, and says what was truncated."""
 
+import dataclasses
+import functools
 import json
+import operator
+import types
+import typing
 from typing import Any, Self
 
 import pandas as pd
 import pydantic
 
 from workbench.calls.secrets import mask
+from workbench.display.blocks import json_types
+from workbench.display.listing import Listing
 from workbench.display.tables import plain
 from workbench.serve import limits
 from workbench.text import shorten
-from workbench.tools.pandawms import Listing
+from workbench.tools import docs, foxden, pandawms
 
 Row = dict[str, Any]
 _SIMULATED = "These data are simulated: they come from a stand-in service."
 _ROOM = limits.RESULT_CHARACTERS - 5000  # the rest is for saying what was cut
+
+
+class _Part(pydantic.BaseModel):
+    """A record within a result."""
 
 
 class Result(pydantic.BaseModel):
@@ -71,17 +82,66 @@ class Table(Result):
         return cls.bounded({**about, "rows": rows, **extent})
 
 
-class Passage(pydantic.BaseModel):
-    file: str
-    heading: str
-    text: str
-    first_line: int
-    last_line: int
-    part: str
+class Cluster(pydantic.BaseModel, extra="allow"):
+    count: int
+    diagnoses: list["_Diagnosis"]  # type: ignore[valid-type]
+
+
+class Suspect(pydantic.BaseModel, extra="allow"):
+    field: str
+    value: Any
+
+
+# Where a result differs from the record's own JSON: fields that are left out (None), or more closely described.
+_ADJUSTED: dict[type, dict[str, Any]] = {
+    docs.Passage: dict.fromkeys(["origin", "score"]),
+    pandawms.Code: {"kind": None},
+    pandawms.Evidence: dict.fromkeys(["key_line", "rule", "before", "after"]),
+    pandawms.Diagnosis: {
+        **dict.fromkeys(["title", "failed", "kind", "files", "memory", "memory_limit_mb"]),
+        "source": (str | None, pydantic.Field(description="The component whose code it is.")),
+        "advice": str | None,
+        "evidence": (list[pandawms.Evidence], pydantic.Field(description="Quoted lines, the best first.")),
+    },
+    pandawms.Triage: {
+        "complete": (bool, pydantic.Field(description="Whether every job of the task was counted.")),
+        "clusters": list[Cluster],
+        "suspects": list[Suspect],
+    },
+    pandawms.Job: {"job": Row, "files": (list[Row] | None, None)},
+    pandawms.Task: {"task": Row, "taskparams": (Any, None), "datasets": (list[Row] | None, None)},
+}
+
+
+@functools.cache
+def model_for(record: type, base: Any = Result) -> Any:
+    """The pydantic model of a record's JSON, made from the record's own fields."""
+    fields: dict[str, Any] = {}
+    for name, declared in (json_types(record) | _ADJUSTED.get(record, {})).items():
+        if declared is not None and name not in base.model_fields:
+            kind, default = declared if isinstance(declared, tuple) else (declared, ...)
+            fields[name] = (_as_json(kind), default)
+    return pydantic.create_model(record.__name__, __base__=base, **fields)
+
+
+def _as_json(kind: Any) -> Any:
+    """`kind`, with rows for each DataFrame in it and a model for each dataclass."""
+    if kind is pd.DataFrame:
+        return list[Row]
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return model_for(kind, _Part)
+    origin, inner = typing.get_origin(kind), tuple(map(_as_json, typing.get_args(kind)))
+    if origin is types.UnionType:
+        return functools.reduce(operator.or_, inner)
+    return origin[inner] if origin is list else kind
+
+
+_Diagnosis = model_for(pandawms.Diagnosis)
+_Passage = model_for(docs.Passage, _Part)
 
 
 class Passages(Result):
-    passages: list[Passage]
+    passages: list[_Passage]  # type: ignore[valid-type]
 
     @classmethod
     def of(cls, found: Any) -> Self:
@@ -91,7 +151,7 @@ class Passages(Result):
 class Answer(Result):
     route: str
     text: str
-    sources: list[Passage]
+    sources: list[_Passage]  # type: ignore[valid-type]
     failed: bool = pydantic.Field(description="Whether a service gave no answer. `text` then says why.")
 
     @classmethod
@@ -100,86 +160,6 @@ class Answer(Result):
         simulated = any(getattr(found.result, label, False) for label in ("simulated", "stand_in"))
         told = {"text": found.text, "sources": sources, "notes": found.notices, "simulated": simulated}
         return cls.bounded({**vars(found), **told})
-
-
-class Evidence(pydantic.BaseModel):
-    file: str
-    line: int
-    text: str
-
-
-class Diagnosis(Result):
-    pandaid: int | None
-    taskid: int | None
-    status: str | None
-    queue: str | None
-    code: int | None
-    source: str | None = pydantic.Field(description="The component whose code it is.")
-    cause: str
-    owner: str | None
-    retry: str | None
-    advice: str | None
-    evidence: list[Evidence] = pydantic.Field(description="Quoted lines, the best first.")
-    reported: list[Row]
-    url: str | None
-
-
-class Cluster(pydantic.BaseModel, extra="allow"):
-    count: int
-    diagnoses: list[Diagnosis]
-
-
-class Suspect(pydantic.BaseModel, extra="allow"):
-    field: str
-    value: Any
-
-
-class Triage(Result):
-    taskid: int
-    status: str
-    message: str
-    job_counts: dict[str, int]
-    inputs: Row
-    complete: bool = pydantic.Field(description="Whether every job of the task was counted.")
-    window: str
-    clusters: list[Cluster]
-    suspects: list[Suspect]
-    url: str
-
-
-class Job(Result):
-    pandaid: int
-    status: str
-    job: Row
-    files: list[Row] | None = None
-
-
-class Task(Result):
-    taskid: int
-    status: str
-    task: Row
-    taskparams: Any = None
-    datasets: list[Row] | None = None
-
-
-class Queue(Result):
-    name: str
-    status: str
-    reason: str
-    limits: dict[str, Row]
-    fetched: str
-    record: Row
-
-
-class Code(Result):
-    source: str
-    code: int
-    known: bool
-    acronym: str
-    meaning: str
-    owner: str
-    retry: str
-    advice: str
 
 
 class Dataset(Result):
@@ -192,6 +172,15 @@ class Dataset(Result):
     @classmethod
     def of(cls, found: Any) -> Self:
         return cls.bounded({**found.to_dict(), "simulated": found.stand_in})
+
+
+def result_of(function: Any) -> Any:
+    """The `Result` class of a tool, by its return annotation."""
+    kind = typing.get_type_hints(function)["return"]
+    if issubclass(kind, Listing | pd.DataFrame):
+        return Table
+    written = {docs.Results: Passages, foxden.Dataset: Dataset}
+    return written.get(kind) or model_for(kind)
 
 
 def _size(value: Any) -> int:

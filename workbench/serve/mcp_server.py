@@ -16,7 +16,7 @@ from workbench.serve import mcp_results, mcp_tools
 from workbench.serve.ask_service import AskService, session_of
 from workbench.serve.chats import USER_HEADER
 from workbench.serve.http_errors import Failure, invalid
-from workbench.serve.mcp_tools import Offer
+from workbench.serve.mcp_tools import McpTool
 from workbench.text import one_line
 
 _LOG = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ _INSTRUCTIONS = (
 
 
 def build(service: AskService) -> Server[Any]:
-    offered = {offer.name: offer for offer in [_ask(service), *mcp_tools.from_registry()]}
-    listed = [_described(offer) for offer in offered.values()]
+    offered = {tool.name: tool for tool in [_ask(service), *mcp_tools.from_registry()]}
+    listed = [_described(tool) for tool in offered.values()]
     schemas = {tool.name: tool.input_schema for tool in listed}
 
     async def list_tools(context: ServerRequestContext[Any], page: object) -> types.ListToolsResult:
@@ -70,13 +70,13 @@ async def over_stdio(service: AskService) -> None:
         await service.workers.stop()
 
 
-async def _call(service: AskService, offer: Offer, given: dict[str, Any], user: str) -> types.CallToolResult:
+async def _call(service: AskService, tool: McpTool, given: dict[str, Any], user: str) -> types.CallToolResult:
     try:
-        arguments = offer.arguments.model_validate(given)
+        arguments = tool.arguments.model_validate(given)
     except pydantic.ValidationError as error:
         return _failed(str(invalid(error)))
     try:
-        result = await service.workers.start(lambda: offer.call(arguments, user))
+        result = await service.workers.start(lambda: tool.call(arguments, user))
     except Failure as failure:
         return _failed(str(failure))
     return types.CallToolResult(
@@ -90,23 +90,23 @@ def _failed(message: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
 
 
-def _described(offer: Offer) -> types.Tool:
+def _described(tool: McpTool) -> types.Tool:
     return types.Tool(
-        name=offer.name,
-        description=offer.description,
-        input_schema=offer.arguments.model_json_schema(),
-        output_schema=offer.result.model_json_schema(mode="serialization"),
-        annotations=types.ToolAnnotations(read_only_hint=offer.read_only),
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.arguments.model_json_schema(),
+        output_schema=tool.result.model_json_schema(mode="serialization"),
+        annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
     )
 
 
-def _ask(service: AskService) -> Offer:
+def _ask(service: AskService) -> McpTool:
     class Ask(mcp_tools.Arguments):
         question: mcp_tools.Question
         session_id: Annotated[str, pydantic.Field(max_length=200)] | None = pydantic.Field(
             None, description="For follow-ups: make up a long random id, and give it with each question."
         )
-        model: str | None = pydantic.Field(None, description=f"One of: {', '.join(service.menu.names)}.")
+        model: str | None = pydantic.Field(None, description=f"One of: {', '.join(service.models.names)}.")
         route: Literal[tuple(routes.built_in())] | None = pydantic.Field(  # type: ignore[valid-type]
             None, description="In place of the router's choice."
         )
@@ -114,7 +114,7 @@ def _ask(service: AskService) -> Offer:
     def call(asked: Ask, user: str) -> mcp_results.Result:
         session = session_of("mcp", user, asked.session_id) if asked.session_id else None
         answer = service.ask(
-            asked.question, service.menu.choose(asked.model), route=asked.route, session=session
+            asked.question, service.models.choose(asked.model), route=asked.route, session=session
         )
         return mcp_results.Answer.of(answer)
 
@@ -124,4 +124,4 @@ def _ask(service: AskService) -> Offer:
     )
     if service.allowed:
         description += f" On this server a question may also start: {', '.join(sorted(service.allowed))}."
-    return Offer("ask", description, Ask, mcp_results.Answer, call, read_only=not service.allowed)
+    return McpTool("ask", description, Ask, mcp_results.Answer, call, read_only=not service.allowed)

@@ -1,4 +1,4 @@
-"""The registry's tools that remote callers may use.
+"""The allowlist of MCP tools, and their input schemas.
 
 Nothing is offered unless it is listed here, tool by tool and parameter by parameter. List a tool only if it
 just reads the configured services or documents. List a parameter only if it cannot name a local file or
@@ -6,7 +6,6 @@ folder, an address to call, code to run or a model.
 """
 
 import inspect
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -28,58 +27,44 @@ def _inside_the_log(name: str) -> str:
 
 Question = Annotated[str, Field(max_length=LONGEST_QUESTION)]
 _Id = Annotated[int, Field(gt=0, lt=10**18)]
+_RowCount = Annotated[int, Field(ge=1, le=limits.PAGE_ROWS)]
 _Text = Annotated[str, Field(max_length=2000)]
 _Words = _Text | Annotated[list[_Text], Field(max_length=50)]
 _Condition = _Text | bool | int | float | list[Any] | dict[str, Any] | None
 _LogName = Annotated[_Text, pydantic.AfterValidator(_inside_the_log)]  # on the monitor, never on this disk
 
-_REVIEWED: dict[str, tuple[type[mcp_results.Result], dict[str, Any]]] = {
-    "docs.search": (mcp_results.Passages, {"question": Question, "k": Annotated[int, Field(ge=1, le=50)]}),
-    "pandawms.diagnose_job": (mcp_results.Diagnosis, {"pandaid": _Id, "log_file": _LogName | None}),
-    "pandawms.triage": (mcp_results.Triage, {"taskid": _Id, "logs": Annotated[int, Field(ge=0, le=5)]}),
-    "pandawms.job": (mcp_results.Job, {"pandaid": _Id}),
-    "pandawms.task": (mcp_results.Task, {"taskid": _Id}),
-    "pandawms.task_jobs": (mcp_results.Table, {"taskid": _Id}),
-    "pandawms.log_files": (mcp_results.Table, {"pandaid": _Id}),
-    "pandawms.read_log": (
-        mcp_results.Table,
-        {
-            "pandaid": _Id,
-            "file": _LogName,
-            "start": _Id,
-            "lines": Annotated[int, Field(ge=1, le=limits.PAGE_ROWS)],
-        },
-    ),
-    "pandawms.queue": (mcp_results.Queue, {"name": _Text}),
-    "pandawms.queues": (mcp_results.Table, {}),
-    "pandawms.errors": (
-        mcp_results.Table,
-        {"hours": Annotated[int, Field(ge=1, le=168)], "queue": _Text | None},
-    ),
-    "pandawms.code": (mcp_results.Code, {"number": int, "source": _Text}),
-    "pandawms.codes": (mcp_results.Table, {"source": _Text}),
-    "foxden.datasets": (
-        mcp_results.Table,
-        {
-            "keywords": _Text | Annotated[list[_Words], Field(max_length=50)] | None,
-            **dict.fromkeys(["beamline", "cycle", "btr", "technique"], _Condition),
-            "filters": Annotated[
-                dict[str, _Condition],
-                Field(
-                    max_length=50,
-                    description="Other fields' conditions, and exclude, any_of, sort_by, limit.",
-                ),
-            ],
-        },
-    ),
-    "foxden.fields": (mcp_results.Table, {}),
-    "foxden.find": (mcp_results.Table, {"keywords": _Words, "beamline": _Text | None}),
-    "foxden.list_graphs": (mcp_results.Table, {"beamline": _Text | None, "keywords": _Words | None}),
-    "foxden.beamlines": (mcp_results.Table, {}),
+OFFERED: dict[str, dict[str, Any]] = {
+    "docs.search": {"question": Question, "k": Annotated[int, Field(ge=1, le=50)]},
+    "pandawms.diagnose_job": {"pandaid": _Id, "log_file": _LogName | None},
+    "pandawms.triage": {"taskid": _Id, "logs": Annotated[int, Field(ge=0, le=5)]},
+    "pandawms.job": {"pandaid": _Id},
+    "pandawms.task": {"taskid": _Id},
+    "pandawms.task_jobs": {"taskid": _Id},
+    "pandawms.log_files": {"pandaid": _Id},
+    "pandawms.read_log": {"pandaid": _Id, "file": _LogName, "start": _Id, "lines": _RowCount},
+    "pandawms.queue": {"name": _Text},
+    "pandawms.queues": {},
+    "pandawms.errors": {"hours": Annotated[int, Field(ge=1, le=168)], "queue": _Text | None},
+    "pandawms.code": {"number": int, "source": _Text},
+    "pandawms.codes": {"source": _Text},
+    "foxden.datasets": {
+        "keywords": _Text | Annotated[list[_Words], Field(max_length=50)] | None,
+        **dict.fromkeys(["beamline", "cycle", "btr", "technique"], _Condition),
+        "filters": Annotated[
+            dict[str, _Condition],
+            Field(
+                max_length=50, description="Other fields' conditions, and exclude, any_of, sort_by, limit."
+            ),
+        ],
+    },
+    "foxden.fields": {},
+    "foxden.find": {"keywords": _Words, "beamline": _Text | None},
+    "foxden.list_graphs": {"beamline": _Text | None, "keywords": _Words | None},
+    "foxden.beamlines": {},
     # An IRI is a name to look for on the configured node. It is never fetched.
-    "foxden.triples": (mcp_results.Table, dict.fromkeys(["s", "p", "o", "graph", "beamline"], _Text | None)),
-    "foxden.describe": (mcp_results.Table, {"iri": _Text}),
-    "foxden.metadata": (mcp_results.Dataset, {"did": _Text}),
+    "foxden.triples": dict.fromkeys(["s", "p", "o", "graph", "beamline"], _Text | None),
+    "foxden.describe": {"iri": _Text},
+    "foxden.metadata": {"did": _Text},
 }
 _PAGING: dict[str, Any] = {
     "offset": (int, Field(0, ge=0, description="How many rows to pass over: the last page's `next_offset`.")),
@@ -92,7 +77,7 @@ class Arguments(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
 
 @dataclass(frozen=True)
-class Offer:
+class McpTool:
     """A tool as MCP shows it. `call` takes checked `arguments` and the id of the user, if one is known."""
 
     name: str
@@ -103,12 +88,13 @@ class Offer:
     read_only: bool = True
 
 
-def from_registry() -> list[Offer]:
+def from_registry() -> list[McpTool]:
     known = {tool.name: tool for tool in registry.tools() if tool.built_in and tool.effect != "writes"}
-    return [_offer(known[name], *reviewed) for name, reviewed in _REVIEWED.items()]
+    return [_derive(known[name], types) for name, types in OFFERED.items()]
 
 
-def _offer(tool: registry.Tool, result: type[mcp_results.Result], types: dict[str, Any]) -> Offer:
+def _derive(tool: registry.Tool, types: dict[str, Any]) -> McpTool:
+    result = mcp_results.result_of(tool.function)
     parameters = inspect.signature(tool.function).parameters
     fields: dict[str, Any] = {name: (kind, _default(parameters[name])) for name, kind in types.items()}
     paging = _PAGING if result is mcp_results.Table else {}
@@ -125,7 +111,7 @@ def _offer(tool: registry.Tool, result: type[mcp_results.Result], types: dict[st
 
     name = tool.name.replace(".", "_")  # model providers refuse a dot in a function's name
     arguments = pydantic.create_model(name, __base__=Arguments, **fields, **paging)
-    return Offer(name, _without(parameters.keys() - types.keys(), tool.doc), arguments, result, call)
+    return McpTool(name, _description(tool, parameters.keys() - types.keys()), arguments, result, call)
 
 
 def _default(parameter: inspect.Parameter) -> Any:
@@ -134,8 +120,9 @@ def _default(parameter: inspect.Parameter) -> Any:
     return ... if parameter.default is parameter.empty else parameter.default
 
 
-def _without(withheld: set[str], doc: str) -> str:
+def _description(tool: registry.Tool, withheld: set[str]) -> str:
     """A docstring without the entries for parameters that are not offered, or the page that an id may be."""
+    doc = tool.doc
     for name in withheld:
-        doc = re.sub(rf"\n    {name}: .*(\n        .*)*", "", doc)
+        doc = doc.replace(tool.parameter_docs.get(name, ""), "")
     return doc.replace(", or the address of its page", "")

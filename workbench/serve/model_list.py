@@ -12,7 +12,7 @@ DEFAULT = "workbench"  # the server's default model, or none
 USUAL_ALIASES = ("openai", "anthropic", "gemini", "llama", "mistral")
 
 
-class Menu:
+class ModelList:
     """A caller's word is only ever looked up here. It never reaches `models.resolve`, which reads paths too."""
 
     def __init__(self, only: Sequence[str] = ()) -> None:

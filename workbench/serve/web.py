@@ -1,4 +1,4 @@
-"""What the HTTP routes share."""
+"""Request and response helpers for the HTTP routes."""
 
 import asyncio
 from typing import Any, TypeVar

@@ -9,7 +9,7 @@ from workbench.demo.monitor import EXAMPLE_JOBS
 from workbench.display.html import notice, pill, prose, record, tag
 from workbench.display.listing import Listing
 from workbench.routing import Answer, routes
-from workbench.routing.panda import Whole
+from workbench.routing.panda import FullListing
 from workbench.text import one_line, shorten
 from workbench.tools import foxden, pandawms
 from workbench.tools.foxden.records import brief
@@ -118,7 +118,7 @@ def _body(answer: Answer) -> list[w.Widget]:
 
 
 def _is_whole(part: object, answer: Answer) -> bool:
-    return isinstance(part, Whole) and isinstance(answer.result, pandawms.Listing)
+    return isinstance(part, FullListing) and isinstance(answer.result, pandawms.Listing)
 
 
 def _part(part: object) -> list[w.Widget]:

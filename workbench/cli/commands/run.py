@@ -2,33 +2,39 @@
 
 import signal
 import sys
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from workbench.cli import common
+from workbench.cli import common, signatures
 from workbench.errors import UsageError
 
 if TYPE_CHECKING:
     from workbench.agent.result import Run
 
 OutputDir = Annotated[Path, typer.Option(help="Where run folders are kept.")]
-CellTimeout = Annotated[float | None, typer.Option(help="Seconds for one cell (default 600).")]
-MaxCells = Annotated[int | None, typer.Option(help="Cells for the task (default 60).")]
-TokenBudget = Annotated[int | None, typer.Option(help="Tokens for the task (default 3,000,000).")]
-MaxCost = Annotated[float | None, typer.Option(help="US dollars for the task.")]
 Approve = Annotated[bool | None, typer.Option("--approve/--no-approve", help="Ask before each cell.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 
 
+@dataclass(frozen=True)
+class _Limits:
+    cell_timeout: Annotated[float | None, typer.Option(help="Seconds for one cell (default 600).")] = None
+    max_cells: Annotated[int | None, typer.Option(help="Cells for the task (default 60).")] = None
+    token_budget: Annotated[int | None, typer.Option(help="Tokens for the task (default 3,000,000).")] = None
+    max_cost: Annotated[float | None, typer.Option(help="US dollars for the task.")] = None
+
+
 def register(app: typer.Typer) -> None:
-    app.command()(run)
-    app.command()(resume)
+    app.command()(signatures.expand_options(run))
+    app.command()(signatures.expand_options(resume))
     app.command()(verify)
 
 
 def run(
+    limits: _Limits,
     task: Annotated[str | None, typer.Argument(help="What to find out. With none, you are prompted.")] = None,
     example: Annotated[
         bool, typer.Option("--example", help="Play the recorded example; needs no key.")
@@ -36,10 +42,6 @@ def run(
     report: Annotated[bool, typer.Option("--report", help="Write a report.")] = False,
     output_dir: OutputDir = Path("output"),
     model: common.Model = None,
-    cell_timeout: CellTimeout = None,
-    max_cells: MaxCells = None,
-    token_budget: TokenBudget = None,
-    max_cost: MaxCost = None,
     approve: Approve = None,
     follow: Annotated[Path | None, typer.Option(help="A run to build on.")] = None,
     quiet: Quiet = False,
@@ -50,13 +52,7 @@ def run(
     from workbench.agent import api
 
     _stop_when_terminated()
-    given = {
-        "cell_timeout": cell_timeout,
-        "max_cells": max_cells,
-        "token_budget": token_budget,
-        "max_cost": max_cost,
-    }
-    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    options: dict[str, Any] = {name: value for name, value in asdict(limits).items() if value is not None}
     options |= {"approve": approve, "quiet": quiet}
     if example:
         from workbench.demo.example import play_example
@@ -76,13 +72,10 @@ def run(
 
 
 def resume(
+    limits: _Limits,
     folder: Annotated[Path | None, typer.Argument(help="The run's folder. By default, the latest.")] = None,
     output_dir: OutputDir = Path("output"),
     model: common.Model = None,
-    cell_timeout: CellTimeout = None,
-    max_cells: MaxCells = None,
-    token_budget: TokenBudget = None,
-    max_cost: MaxCost = None,
     approve: Approve = None,
     quiet: Quiet = False,
     as_json: common.Json = False,
@@ -94,14 +87,7 @@ def resume(
 
     _stop_when_terminated()
     done = api.restart(
-        folder or folders.latest(output_dir),
-        model=model,
-        approve=approve,
-        cell_timeout=cell_timeout,
-        max_cells=max_cells,
-        token_budget=token_budget,
-        max_cost=max_cost,
-        quiet=quiet,
+        folder or folders.latest(output_dir), model=model, approve=approve, quiet=quiet, **asdict(limits)
     )
     _conclude(done, as_json, summarised=False)
 

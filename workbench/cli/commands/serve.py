@@ -15,7 +15,7 @@ from workbench.cli import common
 Models = Annotated[
     list[str] | None,
     typer.Option(
-        "--model", help="Offer only this model. Repeat it to offer several; the first is the default."
+        "--model", help="McpTool only this model. Repeat it to offer several; the first is the default."
     ),
 ]
 Allow = Annotated[
@@ -73,12 +73,12 @@ def serve(
         logs.written_to(log_file),
         background.keeping_fresh(reports=reports),
     ):
-        url = app.url_of(listener)
+        url, models = app.url_of(listener), service.models
         lines = [
             f"Workbench is serving on {url}",
             f"  OpenAI clients: {url}/v1",
             f"  MCP clients:    {url}/mcp",
-            f"  Models:         {', '.join(service.menu.names)} (default: {service.menu.default_label or 'no model'})",
+            f"  Models:         {', '.join(models.names)} (default: {models.default_label or 'no model'})",
             f"  Questions may:  {', '.join(['read', *sorted(service.allowed)])}",
             f"  Token:          {'demanded' if access.token else 'none, so anyone on this machine may call'}",
             f"  Log:            {log_file}",

@@ -11,33 +11,33 @@ from workbench.models.prompts import render
 from workbench.routing import routes
 from workbench.routing.rules import cues, entities, followups
 from workbench.routing.rules.cues import Choice
-from workbench.routing.rules.entities import Mentions
+from workbench.routing.rules.entities import Entities
 from workbench.text import fenced, one_line, shorten
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedQuestion:
     choice: Choice
-    named: Mentions
+    named: Entities
     follows: Exchange | None = None
 
 
-def by_rules(question: str, earlier: Sequence[Exchange] = ()) -> Reading:
+def by_rules(question: str, earlier: Sequence[Exchange] = ()) -> ParsedQuestion:
     question = shorten(question, 4000)
     named = entities.find(question)
     if cues.TO_THE_DOCUMENTS.match(question):
-        return Reading(Choice("docs", "it asks for the documents"), named)
+        return ParsedQuestion(Choice("docs", "it asks for the documents"), named)
     if name := routes.matching(question):
-        return Reading(Choice(name, "it matches that tool's pattern"), named)
+        return ParsedQuestion(Choice(name, "it matches that tool's pattern"), named)
     last = earlier[-1] if earlier else None
     if last and (given := followups.supplied(question, named, last)):
-        return Reading(*given)
+        return ParsedQuestion(*given)
     if choice := cues.by_id(question, named):
-        return Reading(choice, named)
+        return ParsedQuestion(choice, named)
     choice = cues.weigh(question, named)
     if last and followups.refers_back(question):
-        return Reading(followups.continued(question, named, last, choice), named, last)
-    return Reading(choice, named)
+        return ParsedQuestion(followups.continued(question, named, last, choice), named, last)
+    return ParsedQuestion(choice, named)
 
 
 def by_model(question: str, earlier: Sequence[Exchange], guess: Choice, model: str | None) -> Choice:

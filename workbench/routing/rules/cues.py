@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.routing.rules.entities import URL, Mentions
+from workbench.routing.rules.entities import URL, Entities
 from workbench.routing.rules.queue_names import Certainty
 from workbench.tools.docs import keywords
 
@@ -65,7 +65,7 @@ class _Cue:
     admits_errors: bool
 
 
-def by_id(question: str, named: Mentions) -> Choice | None:
+def by_id(question: str, named: Entities) -> Choice | None:
     if named.page:
         return Choice(named.page, "it links to the monitor")
     if named.pandaids:
@@ -89,7 +89,7 @@ def by_id(question: str, named: Mentions) -> Choice | None:
     )
 
 
-def points_at_a_log(question: str, named: Mentions) -> bool:
+def points_at_a_log(question: str, named: Entities) -> bool:
     text = question.lower()
     if not named.file or re.search(
         r"\bhow (?:do|can|to)\b|\bwhat (?:is|does|goes)\b(?! wrong)|\bwhere\b", text
@@ -101,11 +101,11 @@ def points_at_a_log(question: str, named: Mentions) -> bool:
     )
 
 
-def asks_about_codes(question: str, named: Mentions) -> bool:
+def asks_about_codes(question: str, named: Entities) -> bool:
     return weigh(question, named).route == "codes"
 
 
-def weigh(question: str, named: Mentions) -> Choice:
+def weigh(question: str, named: Entities) -> Choice:
     text = _spelt_out(question)
     marked = " ".join([text, *_marks(question, text, named)])
     found = [cue for cue in _cues() if cue.pattern.search(marked)]
@@ -132,7 +132,7 @@ def _spelt_out(question: str) -> str:
     return text
 
 
-def _marks(question: str, text: str, named: Mentions) -> list[str]:
+def _marks(question: str, text: str, named: Entities) -> list[str]:
     unnamed = question.replace(named.queue, "") if named.queue_certainty >= Certainty.SITE else question
     queue_marks = {Certainty.CAPITALS: "<capitals>", Certainty.SURE: "<queue>"}
     one = _one_in_mind(text, named)
@@ -146,7 +146,7 @@ def _marks(question: str, text: str, named: Mentions) -> list[str]:
     return [mark for mark, present in marks.items() if present]
 
 
-def _one_in_mind(text: str, named: Mentions) -> str:
+def _one_in_mind(text: str, named: Entities) -> str:
     """`job`, `task` or `queue` if the question is about a particular one that it does not name."""
     one = _ONE.search(text)
     if not one or named.codes or named.queue or re.search(r"\b(?:states|statuses|mean|^explain the)\b", text):

@@ -1,4 +1,4 @@
-"""What a question names: ids, a queue, error codes, a span of time, a file. Nothing here is guessed."""
+"""Extracts the entities in a question: ids, a queue, error codes, a span of time, a file. None is guessed."""
 
 import re
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ _FILE = re.compile(
 
 
 @dataclass(frozen=True)
-class Mentions:
+class Entities:
     pandaids: tuple[int, ...] = ()
     taskids: tuple[int, ...] = ()
     numbers: tuple[int, ...] = ()  # all that could be ids, labelled or not
@@ -89,7 +89,7 @@ class Mentions:
     host: str = ""  # of that URL
 
 
-def find(question: str) -> Mentions:
+def find(question: str) -> Entities:
     page, host, linked = _monitor_page(question)
     bare = URL.sub(" ", question)
     text = _REQUEST.sub(" ", " ".join(bare.lower().split()))
@@ -98,7 +98,7 @@ def find(question: str) -> Mentions:
     queue, certainty = queue_names.likeliest(" ".join(bare.split()))
     known = {code.acronym for code in code_table.table().values() if len(code.acronym) > 5}
     file = _FILE.search(bare)
-    return Mentions(
+    return Entities(
         pandaids=_numbers(linked.get("pandaid")) or pandaids,
         taskids=_numbers(linked.get("jeditaskid")) or taskids,
         numbers=tuple(number for number in map(int, re.findall(_NUMBER, text)) if number not in codes),

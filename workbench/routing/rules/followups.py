@@ -1,4 +1,4 @@
-"""Reads a question in the light of the conversation."""
+"""Follow-up questions: resolves what they refer to from the conversation history."""
 
 import dataclasses
 import re
@@ -6,7 +6,7 @@ import re
 from workbench.conversations import Exchange
 from workbench.routing.rules import cues
 from workbench.routing.rules.cues import Choice
-from workbench.routing.rules.entities import Mentions
+from workbench.routing.rules.entities import Entities
 from workbench.tools.docs import keywords
 
 # Words that ask for more without saying of what.
@@ -66,7 +66,7 @@ def lacks_a_subject(question: str) -> bool:
     return not topics(question) and _POINTER.search(question.lower()) is not None
 
 
-def supplied(question: str, named: Mentions, last: Exchange) -> tuple[Choice, Mentions] | None:
+def supplied(question: str, named: Entities, last: Exchange) -> tuple[Choice, Entities] | None:
     """The route and what it lacked, if the last answer asked for an id and this is it."""
     if (
         not last.state.get("awaiting")
@@ -85,7 +85,7 @@ def supplied(question: str, named: Mentions, last: Exchange) -> tuple[Choice, Me
     return choice, dataclasses.replace(named, numbers=numbers, codes=())
 
 
-def continued(question: str, named: Mentions, last: Exchange, alone: Choice) -> Choice:
+def continued(question: str, named: Entities, last: Exchange, alone: Choice) -> Choice:
     """The route for a question that refers back to `last`, and that would by itself have been routed `alone`."""
     text = question.lower()
     about = last.state.get("about", last.route)

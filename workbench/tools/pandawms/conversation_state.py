@@ -10,8 +10,7 @@ from workbench.tools.pandawms.monitor.records import Queue
 def in_view(result: object) -> dict[str, Any]:
     """The ids and names that `result` is about, as a conversation's state holds them."""
     if isinstance(result, Diagnosis):
-        job = result.job
-        return {"pandaid": result.pandaid, "taskid": job.get("jeditaskid"), "queue": job.get("computingsite")}
+        return {"pandaid": result.pandaid, "taskid": result.taskid, "queue": result.queue}
     if isinstance(result, Triage):
         return {"taskid": result.taskid, "queue": next(iter(result.suspects["queue"].dropna()), None)}
     return {"queue": result.name} if isinstance(result, Queue) else {}

@@ -41,9 +41,6 @@ class Answer(Record):
     removed: int = 0  # quotations that were not found, and were taken out of `text`
     notes: list[str] = field(default_factory=list)
 
-    def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
-
     def blocks(self) -> list[Block]:
         if self.model is None:
             return [Quote("No model is configured. The record says:", self.text)]

@@ -3,7 +3,7 @@
 import csv
 import functools
 import signal
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -100,9 +100,6 @@ class Code(Record):
     meaning: str
     advice: str
     known: bool = True
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
     def blocks(self) -> list[Block]:
         facts = {"Meaning": self.meaning, "Owner": self.owner, "Retry helps": self.retry, "Next": self.advice}

@@ -7,7 +7,6 @@ import pandas as pd
 
 from workbench.calls.records import storable
 from workbench.display.blocks import Block, Facts, Heading, Link, Quote, Record, Table, remarks
-from workbench.display.tables import rows_of
 from workbench.errors import UsageError
 from workbench.text import one_line, shorten
 from workbench.tools.pandawms.failures import plots
@@ -21,6 +20,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, repr=False, eq=False)
 class Diagnosis(Record):
     """Why a job failed. `code` and `owner` are None if it did not, or if nothing shows them."""
+
+    _json_first = ("pandaid", "taskid", "status", "queue")
+    _json_omits = ("record",)
 
     title: str
     cause: str
@@ -50,6 +52,18 @@ class Diagnosis(Record):
         return self.job.get("pandaid")
 
     @property
+    def taskid(self) -> int | None:
+        return self.job.get("jeditaskid")
+
+    @property
+    def status(self) -> str | None:
+        return self.job.get("jobstatus")
+
+    @property
+    def queue(self) -> str | None:
+        return self.job.get("computingsite")
+
+    @property
     def subject(self) -> str:
         """What this is about, in words to search the documentation for."""
         code = f"{self.source} error {self.code}: " if self.code else ""
@@ -63,18 +77,6 @@ class Diagnosis(Record):
             )
         return plots.memory(self.memory, self.memory_limit_mb, self.title, self.simulated)
 
-    def to_dict(self) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name != "record"}
-        return {
-            "pandaid": self.pandaid,
-            "taskid": self.job.get("jeditaskid"),
-            "status": self.job.get("jobstatus"),
-            "queue": self.job.get("computingsite"),
-            **plain,
-            "evidence": [item.to_dict() for item in self.evidence],
-            "memory": None if self.memory is None else rows_of(self.memory),
-        }
-
     def blocks(self) -> list[Block]:
         facts = {
             "Cause": self.cause,
@@ -83,8 +85,8 @@ class Diagnosis(Record):
             "Retry helps": self.retry,
             "Next": self.advice,
             "Memory": self._memory_in_words(),
-            "Queue": self.job.get("computingsite"),
-            "Task id": self.job.get("jeditaskid"),
+            "Queue": self.queue,
+            "Task id": self.taskid,
         }
         blocks: list[Block] = [Heading(self.title), Facts(facts), *map(quote, self.evidence)]
         if len(self.reported) > 1 or any(error["diag"] not in self.cause for error in self.reported):

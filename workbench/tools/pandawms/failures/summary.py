@@ -7,7 +7,6 @@ import pandas as pd
 
 from workbench.calls.records import storable
 from workbench.display.blocks import Block, Facts, Heading, Link, Paragraph, Quote, Record, Table, remarks
-from workbench.display.tables import rows_of
 from workbench.errors import UsageError
 from workbench.text import one_line
 from workbench.tools.pandawms.diagnose.diagnosis import Diagnosis
@@ -24,6 +23,9 @@ SHOWN_CLUSTERS = 8
 @dataclass(frozen=True, repr=False, eq=False)
 class Triage(Record):
     """Why a task's jobs fail. Every job counts, retried attempts too."""
+
+    _json_first = ("taskid", "status", "message", "simulated")
+    _json_omits = ("task", "jobs", "diagnoses")
 
     task: Task
     job_counts: dict[str, int]
@@ -44,6 +46,10 @@ class Triage(Record):
     @property
     def status(self) -> str:
         return self.task.status
+
+    @property
+    def message(self) -> str:
+        return self.task.message
 
     @property
     def simulated(self) -> bool:
@@ -97,31 +103,10 @@ class Triage(Record):
         return plots.triage(parts, self.simulated)
 
     def to_dict(self) -> dict[str, Any]:
-        clusters = [
-            {
-                **row,
-                "diagnoses": [diagnosis.to_dict() for diagnosis in self.diagnoses.get(row["cluster"], [])],
-            }
-            for row in rows_of(self.clusters)
-        ]
-        plain = (
-            "taskid",
-            "status",
-            "job_counts",
-            "complete",
-            "window",
-            "inputs",
-            "notes",
-            "url",
-            "simulated",
-        )
-        return {
-            **{name: getattr(self, name) for name in plain},
-            "message": self.task.message,
-            "input_files": self.task.files,
-            "clusters": clusters,
-            "suspects": rows_of(self.suspects),
-        }
+        data: dict[str, Any] = super().to_dict() | {"input_files": self.task.files}
+        for row in data["clusters"]:
+            row["diagnoses"] = [diagnosis.to_dict() for diagnosis in self.diagnoses.get(row["cluster"], [])]
+        return data
 
     def blocks(self) -> list[Block]:
         counts = ", ".join(f"{number:,} {state}" for state, number in self.job_counts.items())

@@ -46,6 +46,9 @@ class Listing(listing.Listing):
 class Job(Record):
     """One job. `record` is the monitor's reply, with the keys `job` and `files`."""
 
+    _json_first = ("pandaid", "status")
+    _json_omits = ("record",)
+
     pandaid: int
     record: dict[str, Any]
     simulated: bool = False
@@ -55,7 +58,7 @@ class Job(Record):
         return str(self.record["job"].get("jobstatus"))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"pandaid": self.pandaid, "status": self.status, "simulated": self.simulated, **self.record}
+        return super().to_dict() | self.record
 
     def blocks(self) -> list[Block]:
         job = self.record["job"]
@@ -79,6 +82,9 @@ class Job(Record):
 @dataclass(frozen=True, repr=False)
 class Task(Record):
     """One task. `record` is the monitor's reply, with the keys `task`, `taskparams` and `datasets`."""
+
+    _json_first = ("taskid", "status")
+    _json_omits = ("record",)
 
     taskid: int
     record: dict[str, Any]
@@ -117,7 +123,7 @@ class Task(Record):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        return {"taskid": self.taskid, "status": self.status, "simulated": self.simulated, **self.record}
+        return super().to_dict() | self.record
 
     def blocks(self) -> list[Block]:
         return [Heading(f"Task {self.taskid}"), Facts(self.facts()), *remarks([], self.simulated)]
@@ -127,6 +133,8 @@ class Task(Record):
 @dataclass(frozen=True, repr=False)
 class Queue(Record):
     """One queue. `record` is its whole entry in CRIC."""
+
+    _json_first = ("name", "status", "reason", "limits")
 
     name: str
     record: dict[str, Any]
@@ -153,10 +161,6 @@ class Queue(Record):
     @property
     def subject(self) -> str:
         return f"PanDA queue {self.name}, status {self.status}: {self.reason}"
-
-    def to_dict(self) -> dict[str, Any]:
-        derived = {"status": self.status, "reason": self.reason, "limits": self.limits}
-        return {"name": self.name, **derived, **vars(self)}
 
     def blocks(self) -> list[Block]:
         value = {name: limit["value"] for name, limit in self.limits.items()}
