@@ -32,6 +32,12 @@ def one_line(text: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "cost unknown"
+    return f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
 def fenced(text: str, language: str = "") -> str:
     """`text` as a Markdown code block that nothing inside it can close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))

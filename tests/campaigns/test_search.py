@@ -10,7 +10,7 @@ import workbench
 from tests.support.papers import Library
 from tests.support.scripted import Raw, turn
 from workbench import errors
-from workbench.campaigns.campaign import exclusively
+from workbench.campaigns.campaign import locked_ledger
 
 SAMPLE = Path(__file__).parent.parent / "formats" / "campaign"
 REPORT = "The model often drops carries."
@@ -139,7 +139,7 @@ def test_a_stored_campaign_opens_with_no_model_unless_it_is_busy_or_later():
         (SAMPLE / "agenda.json").read_text()
     )
 
-    with exclusively(folder), pytest.raises(errors.RunBusy):
+    with locked_ledger(folder), pytest.raises(errors.RunBusy):
         workbench.restart_superpanda(folder)
     ledger = folder / "campaign.jsonl"
     ledger.write_text(ledger.read_text().replace('"version": 1', '"version": 2'))

@@ -1,4 +1,4 @@
-"""What the model is shown: a stable prefix, then the history, whose old part shrinks to a line a cell."""
+"""The model's context window: a stable prefix, then the history, whose old part is compacted to a line a cell."""
 
 import json
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _OVERTAKEN = "Your last reply was not carried out, because the user spoke meanwh
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _HistoryMessage:
     role: Literal["user", "assistant"]
     text: str
     line: str = ""  # what remains of it when folded
@@ -42,7 +42,7 @@ class Context:
         self._history = history
         self._sees_images = sees_images
         self._seen = 0
-        self._entries: list[_Entry] = []
+        self._entries: list[_HistoryMessage] = []
         self._task = 0  # the index of the current task's entry
         self._folded = 0
         self._head = ""
@@ -68,7 +68,7 @@ class Context:
             was_pending = self.state.pending is not None
             self.state = controller.advance(self.state, event)
             if isinstance(event, events.Remark) and was_pending and self.state.pending is None:
-                self._entries.append(_Entry("user", _OVERTAKEN))
+                self._entries.append(_HistoryMessage("user", _OVERTAKEN))
             if isinstance(event, events.Started):
                 if not event.keeps_dialog:
                     self._entries, self._folded, self._head = [], 0, ""
@@ -79,7 +79,7 @@ class Context:
 
     def messages(self) -> list[Message]:
         self.catch_up()
-        room = min(_RECENT, int(self._spare() * 0.7))
+        room = min(_RECENT, int(self._characters_left() * 0.7))
         if (
             sum(
                 len(entry.text)
@@ -102,7 +102,7 @@ class Context:
             messages.append(Message(entry.role, text, images))
         return messages
 
-    def _spare(self) -> int:
+    def _characters_left(self) -> int:
         return max(0, self._window - len(self._system) - len(self._entries[self._task].text))
 
     def _fold(self, keep: int) -> None:
@@ -113,7 +113,7 @@ class Context:
             if self._entries[index].role == "assistant" and (boundary is None or size <= keep):
                 boundary = index
         self._folded = boundary or self._folded
-        room = min(_DIGEST, int(self._spare() * 0.3))
+        room = min(_DIGEST, int(self._characters_left() * 0.3))
         lines: list[str] = []
         dropped = 0
         for entry in reversed(self._entries[: self._folded]):
@@ -128,40 +128,42 @@ class Context:
                 "agent/digest", task=task, lines=lines[::-1], dropped=dropped, plan=self.state.plan
             )
 
-    def _entry(self, event: Event) -> _Entry | None:
+    def _entry(self, event: Event) -> _HistoryMessage | None:
         match event:
             case events.Started():
                 text = render("agent/task", task=event, follows=bool(self._entries))
-                return _Entry("user", text, f"Task: {one_line(event.task, 400)}")
+                return _HistoryMessage("user", text, f"Task: {one_line(event.task, 400)}")
             case events.Turn():
-                self._entries.append(_Entry("assistant", _as_sent(event)))
+                self._entries.append(_HistoryMessage("assistant", _as_sent(event)))
                 return (
-                    _Entry("user", f"{event.objection}\nReply with one JSON object.")
+                    _HistoryMessage("user", f"{event.objection}\nReply with one JSON object.")
                     if event.objection
                     else None
                 )
             case events.CellFinished():
                 return self._observation(self._history.cells[event.cell - 1])
             case events.CellStarted(edited=True):
-                return _Entry("user", f"The user edited your cell. This is what ran:\n{event.code}")
+                return _HistoryMessage("user", f"The user edited your cell. This is what ran:\n{event.code}")
             case events.PlanReviewed(edited=True):
-                return _Entry("user", render("agent/edited_plan", plan=event.plan))
+                return _HistoryMessage("user", render("agent/edited_plan", plan=event.plan))
             case events.Declined():
                 text = f"The user refused your {event.what}, so nothing ran. Their reason: {event.reason}"
-                return _Entry("user", text, one_line(text, 300), pinned=True)
+                return _HistoryMessage("user", text, one_line(text, 300), pinned=True)
             case events.Remark():
                 text = f"{'The user adds' if event.author == 'person' else 'Notice'}: {event.text}"
-                return _Entry("user", text, shorten(text, 1000), pinned=event.author == "person")
+                return _HistoryMessage("user", text, shorten(text, 1000), pinned=event.author == "person")
             case events.Ended(error=""):
-                return _Entry(
+                return _HistoryMessage(
                     "user", f"That ended as {event.result}.", f"Answer: {one_line(event.summary, 600)}"
                 )
             case events.Resumed():
                 left = self.state.limits.max_cells - self.state.cells
-                return _Entry("user", f"The user has resumed the run. You may run {left} more cells.")
+                return _HistoryMessage(
+                    "user", f"The user has resumed the run. You may run {left} more cells."
+                )
         return None
 
-    def _observation(self, cell: Cell) -> _Entry:
+    def _observation(self, cell: Cell) -> _HistoryMessage:
         assert cell.outcome
         shown = "\n".join(_seen(output.text, output.kind) for output in cell.outputs)
         figures = tuple(cell.figures[-_FIGURES:]) if self._sees_images else ()
@@ -177,7 +179,7 @@ class Context:
         names = one_line(", ".join(source.bound(source.parse(cell.code))), 80)
         result = one_line(cell.outcome.error or shown, 140) or "no output"
         line = f"Cell {cell.number}: {one_line(cell.thought, 80)}{f' [sets {names}]' if names else ''} -> {result}"
-        return _Entry("user", text, line, figures=figures)
+        return _HistoryMessage("user", text, line, figures=figures)
 
 
 def _as_sent(turn: events.Turn) -> str:

@@ -57,7 +57,7 @@ class RunCell:
     code: str
 
 
-class _Objection(Exception):
+class _RejectedReply(Exception):
     def __init__(self, fault: Fault, text: str) -> None:
         self.fault, self.text = fault, text
 
@@ -104,42 +104,42 @@ def judge(state: State, reply: str) -> Turn:
         return Turn(reply=reply, fault="malformed", objection=f"The reply cannot be used: {error}")
     try:
         return Turn(reply=reply, move=_accept(state, proposed))
-    except _Objection as objection:
+    except _RejectedReply as objection:
         return Turn(reply=reply, fault=objection.fault, objection=objection.text)
 
 
 def _accept(state: State, proposed: Move) -> Move:
-    decision = _meant(state, proposed.decision)
+    decision = _corrected_decision(state, proposed.decision)
     plan, step = state.plan, state.step
     if decision in FINAL:
         _check_ending(state, decision)
     elif decision in ("plan", "replan"):
         if decision == "replan" and state.replans >= MAX_REPLANS:
-            raise _Objection(
+            raise _RejectedReply(
                 "replans", f"You have reached {_CAPS['replans']}. Finish under this plan, or abort."
             )
         plan, step = proposed.plan, 1
     elif decision == "retry_earlier_step":
         step = _earlier_step(state, proposed.step)
     elif decision == "debug" and state.failures > MAX_DEBUGGING:
-        raise _Objection(
+        raise _RejectedReply(
             "debugging",
             f"You have reached {_CAPS['debugging']}. Choose replan, with another approach, or abort.",
         )
     elif decision == "next_step":
         if step == len(plan):
-            raise _Objection(
+            raise _RejectedReply(
                 "misplaced", "That was the plan's last step. Choose done, or replan if work remains."
             )
         step += 1
     if decision not in FINAL and not proposed.code:
-        raise _Objection(
+        raise _RejectedReply(
             "malformed", f'The reply cannot be used: {proposed.decision} needs "code" for the next cell'
         )
     return proposed.model_copy(update={"decision": decision, "plan": plan, "step": step})
 
 
-def _meant(state: State, decision: Decision) -> Decision:
+def _corrected_decision(state: State, decision: Decision) -> Decision:
     """The decision that fits the facts. The kernel's status outranks the model's word."""
     if decision in FINAL:
         return decision
@@ -157,30 +157,30 @@ def _meant(state: State, decision: Decision) -> Decision:
 def _check_ending(state: State, decision: Decision) -> None:
     if decision != "done":
         if state.allow_shortcuts:
-            raise _Objection(
+            raise _RejectedReply(
                 "misplaced", "The user allows shortcuts: do what you can, and say what was simulated."
             )
     elif "doubted" in state.objections:
         return
     elif state.unresolved:
-        raise _Objection(
+        raise _RejectedReply(
             "doubted",
             f"You chose done, but the last cell failed ({state.unresolved}). Mend it, or abort. "
             "Choose done again only if your answer rests wholly on cells that succeeded.",
         )
     elif not (state.begun or state.informed):
-        raise _Objection(
+        raise _RejectedReply(
             "doubted", "You chose done, but no cell has run. Compute the answer, so that it can be checked."
         )
 
 
 def _earlier_step(state: State, step: int) -> int:
     if state.jumps >= MAX_JUMPS:
-        raise _Objection(
+        raise _RejectedReply(
             "jumps", f"You have reached {_CAPS['jumps']}. Go on from this step, replan, or abort."
         )
     if not 1 <= step <= state.step:
-        raise _Objection("malformed", f'retry_earlier_step needs a "step" from 1 to {state.step}.')
+        raise _RejectedReply("malformed", f'retry_earlier_step needs a "step" from 1 to {state.step}.')
     return step
 
 
@@ -208,7 +208,7 @@ def advance(state: State, event: Event) -> State:
                 state, unresolved=outcome.error, failures=state.failures + (outcome.status != "interrupted")
             )
         case events.Remark(author="person"):  # the model must hear it before anything else is done
-            return _withdrawn(state)
+            return _without_pending_move(state)
         case events.Resumed():
             pending = state.pending if state.pending and state.pending.decision not in FINAL[1:] else None
             failures = min(state.failures, 1)
@@ -224,7 +224,7 @@ def advance(state: State, event: Event) -> State:
     return state
 
 
-def _withdrawn(state: State) -> State:
+def _without_pending_move(state: State) -> State:
     """Take back the pending move, with its step and its plan, unless that plan has passed review."""
     if state.pending is None or state.plan_reviewed:
         return replace(state, pending=None)

@@ -1,4 +1,4 @@
-"""How a person watches and steers a run, whatever the front."""
+"""The callbacks and signals by which a user watches, approves and stops a run, in any interface."""
 
 import contextlib
 import queue

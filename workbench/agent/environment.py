@@ -1,4 +1,4 @@
-"""What a run notes of its surroundings when it starts."""
+"""The environment that a run records at its start: files and package versions."""
 
 import contextlib
 import itertools

@@ -55,11 +55,11 @@ def lease(kind: Kind, directory: Path) -> Iterator[KernelHandle]:
         if held is None or (isinstance(held.kernel, HereKernel) and not held.kernel.is_current()):
             held = KernelHandle(HereKernel() if kind == "here" else ChildKernel(directory))
         held.keep = False
-        stack.callback(_give_back, kind, held)
+        stack.callback(_release, kind, held)
         yield held
 
 
-def _give_back(kind: Kind, held: KernelHandle) -> None:
+def _release(kind: Kind, held: KernelHandle) -> None:
     if kind == "child" and not held.keep:
         held.kernel.close()
         return

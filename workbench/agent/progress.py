@@ -1,4 +1,4 @@
-"""Shows a run as it goes: on the console, or drawn in a notebook's cell."""
+"""Shows a run's progress: on the console, or as HTML in a notebook's cell."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""The form of the model's reply, and a lenient reading of it."""
+"""The JSON schema of the model's reply, and a lenient parser for it."""
 
 import re
 import textwrap

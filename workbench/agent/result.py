@@ -1,4 +1,4 @@
-"""What a run hands back."""
+"""`Run`, the result that `run_panda` and `restart` return."""
 
 import functools
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Starting a run and resuming one: everything around the loop that must be set up and put away."""
+"""Starting and resuming a run: the setup and cleanup around the agent loop."""
 
 import contextlib
 import secrets
@@ -46,7 +46,7 @@ def start(
         remarks = []
         if follows:
             with Journal(follows) as earlier:
-                _settle(earlier)
+                _recover_after_kill(earlier)
                 folder = folders.create(output_dir, follows)
             if task.keeps_variables:
                 remarks = restore(lease, follows, earlier.history, controls)
@@ -67,7 +67,7 @@ def start(
             "stand_ins": tuple(filter(None, (settings.setting("WORKBENCH_STAND_INS") or "").split(","))),
             "packages": environment.packages(),
         }
-        with Journal(folder, task.model_copy(update=found)) as log, _attended(log, controls):
+        with Journal(folder, task.model_copy(update=found)) as log, _listeners_attached(log, controls):
             _work(log, lease, run_model, controls, lambda: remarks)
             _report(log, run_model, log.history.limits.budget, controls)
             return Run.of(folder, log.history, lease.kernel.take_replaced())
@@ -76,9 +76,9 @@ def start(
 def resume(folder: Path, controls: Controls, model: str | None = None, **limits: Any) -> Run:
     """Go on from where the journal ends. A run that is over only gets the report that it still lacks."""
     _refuse_nesting()
-    with Journal(folder) as log, _attended(log, controls):
+    with Journal(folder) as log, _listeners_attached(log, controls):
         history = log.history
-        _settle(log)
+        _recover_after_kill(log)
         allowed = Limits.model_validate({**_extended(history).model_dump(), **limits})
         if history.concluded:
             if not (folder / REPORT_HTML).exists() and derived_files.wants_report(log):
@@ -141,7 +141,7 @@ def _recording(folder: Path, directory: Path, run_model: RunModel) -> RunBinding
 
 
 @contextlib.contextmanager
-def _attended(log: Journal, controls: Controls) -> Iterator[None]:
+def _listeners_attached(log: Journal, controls: Controls) -> Iterator[None]:
     folders.remember(log.folder)
     # On any thread, the run's own printing and files must not be taken for a cell's.
     with recorder.using(None):
@@ -150,7 +150,7 @@ def _attended(log: Journal, controls: Controls) -> Iterator[None]:
             yield
 
 
-def _settle(log: Journal) -> None:
+def _recover_after_kill(log: Journal) -> None:
     """Close what a killed process left open."""
     cells = log.history.cells
     if cells and cells[-1].outcome is None:
@@ -189,7 +189,7 @@ def _work(
         ending = ending_for(error)
     if lease.holds:
         lease.holds = (log.folder, len(cells)) if not cells or cells[-1].outcome else None
-    _settle(log)
+    _recover_after_kill(log)
     log.append(ending)
 
 

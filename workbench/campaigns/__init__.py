@@ -1,4 +1,4 @@
-"""Campaigns: several runs under one budget, in a folder from which the work can be picked up again."""
+"""Campaigns: several runs under one budget, in a folder from which they can be resumed."""
 
 from workbench.campaigns.campaign import CampaignResult
 from workbench.campaigns.logbook import run_iterpanda

@@ -1,4 +1,4 @@
-"""The mechanism of both campaigns: steps that have names, and are paid for once.
+"""The base of both campaigns: named steps, each checkpointed so that it is paid for once.
 
 To resume is to start from the top again: each step that has been taken gives its stored outcome at no cost.
 """
@@ -81,7 +81,7 @@ class Halted(Exception):
 
 
 @contextlib.contextmanager
-def exclusively(folder: Path) -> Iterator[Ledger]:
+def locked_ledger(folder: Path) -> Iterator[Ledger]:
     """The ledger in `folder`, which no other call can open meanwhile."""
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""One run of a campaign, as its own journal tells it."""
+"""One run of a campaign, read from its journal."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from workbench import models
 from workbench.campaigns import model_replies
-from workbench.campaigns.campaign import Campaign, CampaignResult, Halted, Settings, exclusively, halting
+from workbench.campaigns.campaign import Campaign, CampaignResult, Halted, Settings, halting, locked_ledger
 from workbench.campaigns.experiments import Experiment
 from workbench.campaigns.text_file import Document
 from workbench.errors import UsageError
@@ -46,7 +46,7 @@ def run_iterpanda(
         )
     models.resolve(model)
     folder = path.with_name(f"{path.stem}-campaign")
-    with exclusively(folder) as ledger:
+    with locked_ledger(folder) as ledger:
         campaign = Campaign(folder, ledger, settings)
         try:
             with halting():

@@ -1,4 +1,4 @@
-"""Validates the model's JSON replies in a campaign. A ValueError from here goes back to the model."""
+"""Parses and validates the model's replies in a campaign. A ValueError from here goes back to the model."""
 
 from collections.abc import Callable
 from typing import Annotated, Any

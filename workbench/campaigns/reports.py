@@ -1,4 +1,4 @@
-"""What a search leaves for people to read: its agenda after each step, and the combined report."""
+"""A search's HTML and JSON output: its agenda after each step, and the combined report."""
 
 import dataclasses
 import json

@@ -12,7 +12,7 @@ from typing import Any
 from workbench import models
 from workbench.campaigns import agenda, experiments, ledger, model_replies, reports
 from workbench.campaigns.agenda import Branch, Cause, Study, Test, Weakness
-from workbench.campaigns.campaign import Campaign, CampaignResult, Halted, Settings, exclusively, halting
+from workbench.campaigns.campaign import Campaign, CampaignResult, Halted, Settings, halting, locked_ledger
 from workbench.campaigns.text_file import Document
 from workbench.errors import UsageError
 from workbench.runs import journal
@@ -51,7 +51,7 @@ def run_superpanda(
     start = {"guidance": guidance or "", **_starting_point(task, task_jsons, topic, report)}
     models.resolve(model)
     folder = _unused(results_dir)
-    with exclusively(folder) as book:
+    with locked_ledger(folder) as book:
         book.keep("search", {**start, "settings": settings.model_dump()})
         return _Search(Campaign(folder, book, settings)).run()
 
@@ -64,7 +64,7 @@ def restart_superpanda(results_dir: str | Path, **changes: Any) -> CampaignResul
     folder = Path(results_dir).expanduser().absolute()
     if "search" not in ledger.Ledger(folder).values:
         raise UsageError(f"{folder} holds no campaign of run_superpanda. Name the results_dir of one.")
-    with exclusively(folder) as book:
+    with locked_ledger(folder) as book:
         start = book.values["search"]
         settings = Settings.checked(**{**start["settings"], **changes})
         if changes:

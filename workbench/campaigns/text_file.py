@@ -1,4 +1,4 @@
-"""A person's text file, read and added to in whatever encoding and line ends their editor saved it with."""
+"""Reads and appends to a user's text file, keeping its encoding and line endings."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,5 +1,6 @@
 """HTML from parts. Whatever is not already `Markup` is escaped, so text from outside stays text."""
 
+import functools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +11,7 @@ from markupsafe import Markup, escape
 
 from workbench.display import sanitize
 from workbench.text import count as count
-from workbench.text import printable
+from workbench.text import printable, shorten
 
 Tone = Literal["plain", "info", "good", "warn", "bad"]
 
@@ -76,6 +77,25 @@ def notice(words: object, tone: Tone = "warn") -> Markup:
 def prose(text: str) -> Markup:
     """Markdown, in which HTML shows as text."""
     return tag("div", "wb-prose", Markup(sanitize.markdown(printable(text))))
+
+
+def code(source: str) -> Markup:
+    """Python, coloured as the notebook's own cells are."""
+    return tag("pre", "wb-code", highlighted(shorten(source, 20_000), "wb-"))
+
+
+def highlighted(source: str, class_prefix: str = "") -> Markup:
+    from pygments import highlight
+    from pygments.formatters.html import HtmlFormatter
+    from pygments.lexers.python import PythonLexer
+
+    formatter = HtmlFormatter(nowrap=True, classprefix=class_prefix)
+    return Markup(highlight(printable(source), PythonLexer(), formatter).rstrip("\n"))
+
+
+@functools.cache
+def style() -> Markup:
+    return Markup(f"<style>{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>")
 
 
 def file_link(words: str, path: Path) -> Markup:

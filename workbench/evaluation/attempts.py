@@ -54,11 +54,11 @@ def halt(root: Path, reason: str) -> None:
 def perform(job: AttemptJob) -> None:
     """Leave the attempt's `result.json`, unless the batch is halted first. Doing it twice does no harm."""
     attempt = job.attempt
-    with contextlib.suppress(Stopped), _claimed(job):
+    with contextlib.suppress(Stopped), _attempt_lock(job):
         if attempt.result():
             return
         began, worked = time.monotonic(), _seconds_worked(attempt)
-        _furnish(attempt, job.files)
+        _copy_input_files(attempt, job.files)
         limits = notebook_runner.Limits(job.settings.task_timeout, job.settings.max_memory, job.halted)
         execution = notebook_runner.execute(
             job.notebook, attempt.notebook, job.parameters, attempt.work, job.environment, limits
@@ -73,7 +73,7 @@ def perform(job: AttemptJob) -> None:
 
 
 @contextlib.contextmanager
-def _claimed(job: AttemptJob) -> Iterator[None]:
+def _attempt_lock(job: AttemptJob) -> Iterator[None]:
     """A worker that Dask has given up for lost may still be at work, so wait for it."""
     while not job.halted():
         job.attempt.folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +87,7 @@ def _claimed(job: AttemptJob) -> Iterator[None]:
     raise Stopped
 
 
-def _furnish(attempt: Attempt, files: tuple[Path, ...]) -> None:
+def _copy_input_files(attempt: Attempt, files: tuple[Path, ...]) -> None:
     """Copies, not links, so that no attempt can change what another is given."""
     if attempt.work.is_dir():
         return

@@ -1,4 +1,4 @@
-"""The coordinator: it hands out attempts, scores them as they end, and stops the batch when it must."""
+"""The batch scheduler: it submits attempts, scores them as they end, and stops early when it must."""
 
 import contextlib
 import math

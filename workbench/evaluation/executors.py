@@ -1,4 +1,4 @@
-"""Where attempts run: threads of this process, or the workers of a Dask scheduler."""
+"""Executors for attempts: a thread pool, or the workers of a Dask scheduler."""
 
 import contextlib
 import dataclasses

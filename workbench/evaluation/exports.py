@@ -1,4 +1,4 @@
-"""The files for each task that Ai2's Panda leaves, and that AstaBench reads."""
+"""Exports each task's files in the form that Ai2's Panda writes and AstaBench reads."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""Checking an answer against a gold one, by program.
+"""Grading an answer against the gold answer, without a model.
 
 One value is taken from a reply, never the best of several, so that listing many numbers earns nothing.
 """

@@ -1,4 +1,4 @@
-"""What the caller chose, checked before anything is paid for, and made into jobs."""
+"""Validates an evaluation's options before anything is paid for, and makes its jobs."""
 
 import ast
 import hashlib

@@ -1,4 +1,4 @@
-"""Scores that take a model: the six for a report, and the items of a rubric."""
+"""The LLM judge: six scores for a report, and the items of a rubric."""
 
 import functools
 import statistics
@@ -26,7 +26,7 @@ def score_answer(
         raise UsageError("score_answer takes the task and the report as text.")
     if not (report_text and report_text.strip()):
         return 0.0, dict.fromkeys(SCORES, 0.0)
-    room = _room(model)
+    room = _prompt_limit(model)
     prompt = prompts.render(
         "evaluation/scores", task=_quoted(task, room // 4), report=_quoted(report_text, room)
     )
@@ -37,7 +37,7 @@ def score_answer(
 
 def judge_rubric(task: str, rubric: Sequence[Criterion], results: dict[str, Any], model: str) -> list[Ruling]:
     """Whether the report, code and artifacts in AstaBench's `results` meet each item. One call for each."""
-    room = _room(model)
+    room = _prompt_limit(model)
     artifacts = results["artifacts"]
     render = functools.partial(
         prompts.render,
@@ -57,7 +57,7 @@ def judge_rubric(task: str, rubric: Sequence[Criterion], results: dict[str, Any]
     return rulings
 
 
-def _room(model: str | None) -> int:
+def _prompt_limit(model: str | None) -> int:
     """Characters that surely fit the judge's window."""
     return min(models.resolve(model).context_tokens, 100_000)
 

@@ -1,7 +1,5 @@
-"""An evaluation for people: `summary.html`, and the part of it that a notebook shows."""
+"""An evaluation's HTML summary, with its plots: `summary.html`, and the part that a notebook shows."""
 
-import base64
-import io
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
@@ -9,6 +7,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from workbench.display import templates
+from workbench.display.figures import png_base64
 from workbench.text import one_line
 
 SHARES = ("correct", "traced", "verified", "average score", "rubric")
@@ -87,6 +86,4 @@ def _plots(table: pd.DataFrame, summary: pd.DataFrame, counts: dict[str, int]) -
     spending.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-    image = io.BytesIO()
-    figure.savefig(image, format="png", facecolor="white")
-    return base64.b64encode(image.getvalue()).decode()
+    return png_base64(figure, facecolor="white")

@@ -1,4 +1,4 @@
-"""What an evaluation's folder holds. This is a stored format: fields may be added with defaults, never changed.
+"""An evaluation's stored files. This is a stored format: fields may be added with defaults, never changed.
 
 evaluation.json            the settings and tasks; never a gold answer
 attempts/<stem>/<repeat>/  task.ipynb, work/, the run's folder and, once it is over, result.json

@@ -1,4 +1,4 @@
-"""An evaluation as its folder has it: the table, its means, and how it compares with another."""
+"""An evaluation's results, read from its folder: the table, its means, and comparison with another."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""Squaring what is asked for with what the folder already holds. Nothing is ever deleted."""
+"""Resuming an evaluation: the tasks and settings asked for, against those in the folder. Nothing is deleted."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""What the task notebook calls: the agent, or the control that only pretends."""
+"""The solvers that the task notebook calls: the agent, or the faker baseline, which makes results up."""
 
 import contextlib
 import threading
@@ -39,7 +39,7 @@ def solve(
     """
     if solver.lower() not in SOLVERS:
         raise UsageError(f"There is no solver {solver!r}. Choose from {', '.join(SOLVERS)}.")
-    folder = _begun(output_dir) if resume else None
+    folder = _existing_run(output_dir) if resume else None
     if solver.lower() == "faker":
         folder = folder or folders.create(output_dir)
         _fake(task, model, short_answer, folder, events.Limits(**limits))
@@ -84,7 +84,7 @@ def _draft(folder: Path) -> None:
             log.append(events.Remark(author="workbench", text=text, error=type(error).__name__))
 
 
-def _begun(output_dir: str | Path) -> Path | None:
+def _existing_run(output_dir: str | Path) -> Path | None:
     for folder in folders.all_in(output_dir):
         with contextlib.suppress(WorkbenchError):  # a kill can leave a journal with nothing in it
             journal.read(folder)

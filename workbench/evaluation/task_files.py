@@ -1,4 +1,4 @@
-"""Rows from a task file as people save it, and a table as a spreadsheet can safely open it."""
+"""Reads the rows of a task file, and escapes formulas in the CSV files that are written."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""What can be done with any result: keep it in a variable, see its line of Python, or hand it to the agent."""
+"""The buttons under a result: keep it in a variable, show its Python, or hand it to the agent."""
 
 import builtins
 import itertools
@@ -9,9 +9,8 @@ from typing import Any
 import ipywidgets as w
 from IPython.core.getipython import get_ipython
 
-from workbench.display.html import notice, tag
+from workbench.display.html import code, notice, tag
 from workbench.runs.history import History
-from workbench.runs.view.timeline import code
 from workbench.ui import parts
 from workbench.ui.frame import Frame
 

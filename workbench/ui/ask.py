@@ -38,7 +38,7 @@ class Ask(Panel):
         self._empty = parts.examples(
             "Ask anything",
             "Each answer says which route gave it, and cites its sources. The last two examples use the demo services.",
-            {**parts.each(self._try, _EXAMPLES), **parts.each(self._try, _DEMO_EXAMPLES)},
+            {**parts.each(self._run_example, _EXAMPLES), **parts.each(self._run_example, _DEMO_EXAMPLES)},
         )
         self._new = parts.button("New conversation", self.clear, "wb-hidden")
         asking = parts.row(
@@ -52,7 +52,7 @@ class Ask(Panel):
             asking,
         )
 
-    def _try(self, question: str) -> None:
+    def _run_example(self, question: str) -> None:
         if question not in _DEMO_EXAMPLES or self.frame.use_demo(True):
             self.question.value = question
             self.ask()

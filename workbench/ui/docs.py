@@ -29,7 +29,7 @@ class Docs(Panel):
         self._empty = parts.examples(
             "Search the documentation",
             "You get the passages themselves, each with its file and lines. No model is needed.",
-            parts.each(self._try, _EXAMPLES),
+            parts.each(self._run_example, _EXAMPLES),
         )
         upkeep = parts.row(
             parts.button("Update index", self.update),
@@ -49,7 +49,7 @@ class Docs(Panel):
             "Looking at the index…", docs.status, lambda status: self._status.show(_status(status))
         )
 
-    def _try(self, question: str) -> None:
+    def _run_example(self, question: str) -> None:
         self.question.value = question
         self.search()
 

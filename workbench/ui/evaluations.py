@@ -13,8 +13,7 @@ from workbench.display.html import Tone, count, file_link, join, notice, pill, t
 from workbench.errors import UsageError
 from workbench.evaluation import Evaluation, Progress, page
 from workbench.runs import journal
-from workbench.runs.view.overview import dollars
-from workbench.text import one_line
+from workbench.text import dollars, one_line
 from workbench.ui import actions, charts, parts
 from workbench.ui.frame import Frame, Panel
 from workbench.ui.table import Table
@@ -60,7 +59,7 @@ class Evaluations(Panel):
         self._empty = parts.examples(
             "Score the agent on a batch of tasks",
             "Each task runs as a notebook of its own. The tiny set plays recorded turns, and needs no key.",
-            {"Run the tiny set": self._try},
+            {"Run the tiny set": self._run_example},
         )
         choosing = parts.row(self._chosen, self._other, self._links)
         self._results = parts.column(
@@ -81,7 +80,7 @@ class Evaluations(Panel):
         if self._shown is None:
             self._list(None)
 
-    def _try(self) -> None:
+    def _run_example(self) -> None:
         self._file.value, self._model.value = "tiny", ""
         self.start()
 

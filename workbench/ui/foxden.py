@@ -51,7 +51,7 @@ class FOXDEN(Panel):
         self._empty = parts.examples(
             "Find beamline datasets",
             "A list is complete, or says that it is not. These examples switch on the demo services.",
-            parts.each(self._try, _EXAMPLES),
+            parts.each(self._run_example, _EXAMPLES),
         )
         self._earlier: list[Answer] = []
         self._table = pd.DataFrame()
@@ -65,7 +65,7 @@ class FOXDEN(Panel):
             *(self._selection, self._acting, self._card, self._actions),
         )
 
-    def _try(self, question: str) -> None:
+    def _run_example(self, question: str) -> None:
         if self.frame.use_demo(True):
             self.question.value = question
             self.ask()

@@ -1,4 +1,4 @@
-"""The frame around the panels: the tabs, the demo switch, and the way from one panel to another."""
+"""The frame around the panels: the tabs, the demo switch, and navigation between panels."""
 
 import functools
 import importlib
@@ -8,9 +8,8 @@ from typing import Any
 import ipywidgets as w
 
 from workbench import demo, settings
-from workbench.display.html import notice, tag
+from workbench.display.html import notice, style, tag
 from workbench.errors import UsageError
-from workbench.runs import view
 from workbench.ui import parts
 
 # A panel is the class of this name, in the module of the same name in lower case.
@@ -43,7 +42,7 @@ class Frame(w.VBox):
         self._label = parts.Html(classes="wb-banner")
         for name in [first] if alone else PANELS:
             self._add_tab(name)
-        sheet = f"{view.style()}<style>{Path(__file__).with_name('panels.css').read_text('utf-8')}</style>"
+        sheet = f"{style()}<style>{Path(__file__).with_name('panels.css').read_text('utf-8')}</style>"
         brand = parts.Html(tag("b", "wb-brand", "Workbench"))
         self.children = [
             w.HTML(sheet, _dom_classes=["wb-hidden"]),

@@ -9,8 +9,8 @@ from typing import Any
 from workbench.ui.parts import on_main_thread
 
 
-class _Handler:
-    """Stops every run that is attended. One handler serves all, since runs need not end in order."""
+class _SigintHandler:
+    """Stops every run that a panel shows. One handler serves all, since runs need not end in order."""
 
     def __init__(self, replaced: Any) -> None:
         self.replaced = replaced
@@ -31,12 +31,12 @@ def stopping(stop: threading.Event) -> Iterator[None]:
     def install() -> None:
         if threading.current_thread() is threading.main_thread():
             current = signal.getsignal(signal.SIGINT)
-            handler = current if isinstance(current, _Handler) else _Handler(current)
+            handler = current if isinstance(current, _SigintHandler) else _SigintHandler(current)
             handler.stops.add(stop)
             signal.signal(signal.SIGINT, handler)
 
     def remove() -> None:
-        if isinstance(handler := signal.getsignal(signal.SIGINT), _Handler):
+        if isinstance(handler := signal.getsignal(signal.SIGINT), _SigintHandler):
             handler.stops.discard(stop)
             if not handler.stops:
                 signal.signal(signal.SIGINT, handler.replaced)

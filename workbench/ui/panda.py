@@ -50,7 +50,7 @@ class PanDA(Panel):
         self._work, self._actions = Work(), actions.Actions(frame)
         self._crumbs, self._body = parts.row(classes="wb-crumbs wb-hidden"), parts.column()
         self._trail: list[_Page] = []
-        choices = {words: functools.partial(self._try, text) for words, text in _EXAMPLES.items()}
+        choices = {words: functools.partial(self._run_example, text) for words, text in _EXAMPLES.items()}
         self._body.children = [
             parts.examples(
                 "Find out why jobs fail",
@@ -67,7 +67,7 @@ class PanDA(Panel):
         )
         super().__init__(frame, top, self._work, self._crumbs, self._body, self._actions)
 
-    def _try(self, text: str) -> None:
+    def _run_example(self, text: str) -> None:
         if self.frame.use_demo(True):
             self.reference.value = text
             self.look_up()

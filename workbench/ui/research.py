@@ -157,7 +157,7 @@ class Research(Panel):
     def show_run(self, folder: Path, history: History) -> bool:
         """Show an earlier run, unless one is under way here."""
         if is_free := self._is_free():
-            self._take_stage(LiveRun())
+            self._show_live_run(LiveRun())
             self._conclude(folder, history, None, actions.call_for(history))
             self._release(has_run=True)
         return is_free
@@ -181,7 +181,7 @@ class Research(Panel):
         self._problem.show(notice("A run is under way. Wait for it, or stop it.") if self.is_busy else "")
         return not self.is_busy
 
-    def _take_stage(self, run: LiveRun) -> None:
+    def _show_live_run(self, run: LiveRun) -> None:
         self._run = run
         self._checking.cancel()
         parts.replace(self._stage, run)
@@ -195,7 +195,7 @@ class Research(Panel):
         live = LiveRun(approve or self._approve.value)
         live.begin(words)
         self.is_busy = True
-        self._take_stage(live)
+        self._show_live_run(live)
         parts.reveal(self._form, False)
 
         def work() -> None:

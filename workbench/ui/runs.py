@@ -13,7 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.runs import folders, journal
 from workbench.runs.history import History
 from workbench.runs.view import overview
-from workbench.text import one_line
+from workbench.text import dollars, one_line
 from workbench.ui import actions, parts
 from workbench.ui.frame import Frame, Panel
 from workbench.ui.research import Research
@@ -25,7 +25,7 @@ _TONES = dict([*overview.RESULTS.values(), _UNREADABLE])
 
 
 @dataclass(frozen=True)
-class _Listed:
+class _CachedRow:
     stamp: tuple[int, int]  # the journal's time and size, when it was read
     row: dict[str, object]
 
@@ -39,7 +39,7 @@ class Runs(Panel):
             {"Play the recorded example": lambda: frame.research().play_example()},
         )
         self._chosen, self._actions = parts.column(classes="wb-card wb-hidden"), actions.Actions(frame)
-        self._listed: dict[Path, _Listed] = {}
+        self._listed: dict[Path, _CachedRow] = {}
         top = parts.row(self._title, parts.button("Refresh", self.on_show))
         super().__init__(
             frame, top, self._work, parts.reveal(self._empty, False), self._table, self._chosen, self._actions
@@ -48,23 +48,23 @@ class Runs(Panel):
     def on_show(self) -> None:
         self._work.start("Reading the runs…", self._list, self._show)
 
-    def _list(self) -> dict[Path, _Listed]:
+    def _list(self) -> dict[Path, _CachedRow]:
         listed = {}
         for folder in folders.all_in(self.frame.output_dir):
             recorder.check_stop()
             status = (folder / journal.FILE_NAME).stat()
             stamp, known = (status.st_mtime_ns, status.st_size), self._listed.get(folder)
-            listed[folder] = known if known and known.stamp == stamp else _Listed(stamp, _row(folder))
+            listed[folder] = known if known and known.stamp == stamp else _CachedRow(stamp, _row(folder))
         return listed
 
-    def _show(self, listed: dict[Path, _Listed]) -> None:
+    def _show(self, listed: dict[Path, _CachedRow]) -> None:
         self._listed = listed
         table = pd.DataFrame([entry.row for entry in listed.values()])
         self._title.show(parts.title("Runs", f"{count(len(table), 'run')} in {self.frame.output_dir.name}/"))
         formats = {
             "result": lambda words: pill(words, _TONES.get(words, "warn")),
             "tokens": lambda tokens: "" if pd.isna(tokens) else f"{tokens:,.0f}",
-            "cost": lambda cost: "unknown" if pd.isna(cost) else overview.dollars(cost),
+            "cost": lambda cost: "unknown" if pd.isna(cost) else dollars(cost),
         }
         self._table.show(table, formats)
         parts.reveal(self._empty, table.empty)

@@ -1,4 +1,4 @@
-"""Passages of documents, each of which opens to its text."""
+"""A list of cited passages as HTML, each of which expands to its text."""
 
 import re
 from collections.abc import Iterable

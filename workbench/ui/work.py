@@ -1,4 +1,4 @@
-"""Runs a panel's slow work on a thread, and tells of its progress and its errors."""
+"""Runs a panel's slow work on a background thread, with progress, cancellation and error messages."""
 
 import contextvars
 import threading

@@ -17,7 +17,7 @@ from workbench.tools import toolbox
 
 
 @dataclass
-class Findings:
+class ReplayResult:
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unchecked: set[int] = field(default_factory=set)  # cells of which a part cannot be compared
@@ -32,9 +32,9 @@ def binding(folder: Path, history: History, mode: Literal["replay", "rerun"]) ->
     )
 
 
-def replay(kernel: Kernel, folder: Path, history: History, callbacks: CellCallbacks) -> Findings:
+def replay(kernel: Kernel, folder: Path, history: History, callbacks: CellCallbacks) -> ReplayResult:
     """Run the cells of `history` again in `kernel`, offline, and compare each with the record."""
-    findings = Findings()
+    findings = ReplayResult()
     withheld: list[str] = []
     timed = compare.timed_cells(history.cells)
     kernel.attach(binding(folder, history, "replay"))
@@ -57,7 +57,7 @@ def replay(kernel: Kernel, folder: Path, history: History, callbacks: CellCallba
     return findings
 
 
-def _compare(recorded: Cell, replayed: Cell, timed: bool, findings: Findings) -> Iterator[Difference]:
+def _compare(recorded: Cell, replayed: Cell, timed: bool, findings: ReplayResult) -> Iterator[Difference]:
     assert replayed.outcome
     if cell_requests.is_repeatable(recorded):
         same_pixels = recorded.task.packages.get("matplotlib") == metadata.version("matplotlib")

@@ -1,4 +1,4 @@
-"""`verify`: does a run folder still give what it says it gave?"""
+"""`verify`: replays a run, and checks that its outputs and files are reproduced."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-"""What has digits in it and yet is no figure: names, dates, addresses and numbered parts of a document."""
+"""Identifiers, whose digits are no quantity: names, dates, addresses and section numbers."""
 
 import re
 

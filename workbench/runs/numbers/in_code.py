@@ -1,4 +1,4 @@
-"""The values that somebody typed: the person in the task, or the model in a cell's code."""
+"""Literal numbers: those that the user typed in the task, or the model in a cell's code."""
 
 import ast
 import bisect
@@ -33,7 +33,7 @@ _LAYOUT_KEYWORDS = frozenset(
 )
 
 
-class Typed:
+class TypedValues:
     """Each typed magnitude, with the first place that has it.
 
     The 2 of `round(x, 2)` or `row[2]` is incidental: it may be quoted, but a result of 2 did not come from it.
@@ -42,7 +42,7 @@ class Typed:
     def __init__(self, history: History) -> None:
         self.spelled: dict[float, int] = {}
         self.incidental: dict[float, int] = {}
-        for line in "\n".join(_words_of_people(history)).splitlines():
+        for line in "\n".join(_user_texts(history)).splitlines():
             for quantity in in_prose.find(line):
                 self.spelled.update(dict.fromkeys(quantity.spellings, TASK))
         for cell in history.cells:
@@ -67,7 +67,7 @@ class Typed:
         return next((self.incidental[v] for v in quantity.spellings if v in self.incidental), None)
 
 
-def _words_of_people(history: History) -> Iterator[str]:
+def _user_texts(history: History) -> Iterator[str]:
     for event in history.events:
         if isinstance(event, events.Started):
             yield from (event.task, event.background, *event.plan)

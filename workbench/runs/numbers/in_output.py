@@ -1,4 +1,4 @@
-"""The values that a cell's output shows."""
+"""Parses the numbers in a cell's output."""
 
 import bisect
 import functools
@@ -42,7 +42,7 @@ def values(text: str) -> dict[float, str]:
     return found
 
 
-class Shown:
+class OutputValues:
     """One cell's output. It is read when first asked about, since most cells of a long run never are."""
 
     def __init__(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Reading the figures in a sentence, and the values that each could have been rounded from."""
+"""Parses the numbers in a sentence, with the range that each could have been rounded from."""
 
 import math
 import re

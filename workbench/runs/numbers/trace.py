@@ -1,4 +1,4 @@
-"""The verdict on each number: computed by a cell, stated by somebody, or untraced."""
+"""Traces each number to its source: computed by a cell, stated by somebody, or untraced."""
 
 import dataclasses
 import re
@@ -8,8 +8,8 @@ from typing import Literal
 
 from workbench.runs.history import History
 from workbench.runs.numbers import drafts, in_prose, sentences
-from workbench.runs.numbers.in_code import TASK, Typed
-from workbench.runs.numbers.in_output import Shown
+from workbench.runs.numbers.in_code import TASK, TypedValues
+from workbench.runs.numbers.in_output import OutputValues
 from workbench.runs.numbers.in_prose import Quantity
 from workbench.runs.numbers.sentences import Passage
 from workbench.text import one_line
@@ -57,8 +57,8 @@ def check(history: History) -> list[Number]:
 class Tracer:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._typed = Typed(history)
-        self._shown = {cell.number: Shown(cell.text) for cell in reversed(history.cells) if cell.ok}
+        self._typed = TypedValues(history)
+        self._shown = {cell.number: OutputValues(cell.text) for cell in reversed(history.cells) if cell.ok}
 
     def trace(self, markdown: str, where: Where) -> list[Trace]:
         traces = [

@@ -6,6 +6,7 @@ from importlib import resources
 from markupsafe import Markup
 
 from workbench.display import sanitize
+from workbench.display.html import highlighted
 from workbench.runs import notebook
 from workbench.runs.history import History
 from workbench.text import printable, shorten
@@ -16,11 +17,7 @@ _LONGEST_OUTPUT = 20_000
 def export(history: History, figures: Mapping[str, int]) -> Markup:
     """`figures` numbers the PNGs that the report already holds, which are linked to instead of repeated."""
     from nbconvert import TemplateExporter
-    from pygments import highlight
-    from pygments.formatters import HtmlFormatter
-    from pygments.lexers import PythonLexer
 
-    lexer, formatter = PythonLexer(), HtmlFormatter(nowrap=True)
     exporter = TemplateExporter(
         raw_template=resources.files(__package__).joinpath("templates/appendix.html").read_text("utf-8"),
         template_name="basic",
@@ -28,7 +25,7 @@ def export(history: History, figures: Mapping[str, int]) -> Markup:
         filters={
             "safe_markdown": lambda text: sanitize.markdown(printable(text)),
             "safe_table": sanitize.table,
-            "safe_code": lambda code: highlight(printable(code), lexer, formatter).rstrip("\n"),
+            "safe_code": highlighted,
             "safe_text": lambda text: Markup.escape(printable(shorten(text, _LONGEST_OUTPUT)).strip("\n")),
         },
     )

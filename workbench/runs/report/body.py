@@ -29,7 +29,7 @@ class Prose:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class FigureOrTable:
     """A figure or table that a cell showed. Its caption is part of the marked Markdown."""
 
     kind: Literal["Figure", "Table"]
@@ -51,8 +51,8 @@ class Body:
     def __init__(self, marked: Marked, history: History) -> None:
         self._cells = {cell.number: cell for cell in history.cells if cell.ok}
         self._counts: Counter[str] = Counter()
-        self.parts: list[Prose | Exhibit] = []
-        self.figures: dict[str, Exhibit] = {}  # by their PNG
+        self.parts: list[Prose | FigureOrTable] = []
+        self.figures: dict[str, FigureOrTable] = {}  # by their PNG
 
         markdown = marked.markdown
         title = _TITLE.match(markdown)
@@ -99,7 +99,7 @@ class Body:
     def _add(self, kind: Literal["Figure", "Table"], cell: int, caption: str, output: Output) -> None:
         self._counts[kind] += 1
         caption = re.sub(r"^(?:Figure|Fig\.|Table) [0-9]+[.:] *", "", caption.strip())
-        exhibit = Exhibit(kind, self._counts[kind], cell, caption, output)
+        exhibit = FigureOrTable(kind, self._counts[kind], cell, caption, output)
         self.parts.append(exhibit)
         if output.png:
             self.figures[output.png] = exhibit

@@ -1,4 +1,4 @@
-"""A draft with its numbers, citations and papers marked, ready to become text or HTML.
+"""A draft with its numbers, citations and papers annotated, ready to become text or HTML.
 
 Each marked span is swapped for a placeholder that Markdown leaves alone, and its markup goes in last.
 So no markup of ours passes through the parser, and none of the model's gets round it.

@@ -1,4 +1,4 @@
-"""The report as text, as a page and as a fragment of one. No model is called."""
+"""Renders the report as text, as an HTML page and as an HTML fragment. No model is called."""
 
 from collections import Counter
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""What the model is shown in order to write the report, cut to fit."""
+"""The prompt for writing the report, truncated to fit the context window."""
 
 from collections.abc import Sequence
 

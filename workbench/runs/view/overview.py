@@ -1,16 +1,15 @@
 """A run's heading, plan and answer, and the page that holds them with its timeline."""
 
-import functools
 from pathlib import Path
 
 from markupsafe import Markup
 
-from workbench.display.html import Tone, count, file_link, join, notice, pill, tag
+from workbench.display.html import Tone, count, file_link, join, notice, pill, style, tag
 from workbench.runs import notebook
 from workbench.runs.folders import REPORT_HTML
 from workbench.runs.history import History
 from workbench.runs.view import timeline
-from workbench.text import one_line, shorten
+from workbench.text import dollars, one_line, shorten
 
 # The browser sends the interrupt. A widget's click would wait behind the very cell that it is meant to stop.
 STOP = tag("button", "wb-stop", "Stop", data_commandlinker_command="notebook:interrupt-kernel")
@@ -28,11 +27,6 @@ _LIVE_ENTRIES = 12
 _UNSCROLLED_CELLS = 10
 _LIVE_ROOM = 400_000
 _LONGEST_REPORT = 1_500_000
-
-
-@functools.cache
-def style() -> Markup:
-    return Markup(f"<style>{Path(__file__).with_name('view.css').read_text(encoding='utf-8')}</style>")
 
 
 def page(folder: Path, history: History, live: bool = False) -> Markup:
@@ -77,12 +71,6 @@ def result(history: History) -> tuple[str, Tone]:
 def can_resume(history: History) -> bool:
     """Whether resuming has anything to do: the task is open, or the report that was asked for is missing."""
     return not history.concluded or (history.task.force_report and not history.drafts)
-
-
-def dollars(cost: float | None) -> str:
-    if cost is None:
-        return "cost unknown"
-    return f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
 def _state(history: History, live: bool, waiting: bool) -> Markup:

@@ -1,4 +1,4 @@
-"""Redraws a live view as events come, without slowing the run or flooding the browser."""
+"""Redraws a live view on a background thread, throttled so as not to slow the run or flood the browser."""
 
 import contextlib
 import contextvars

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from markupsafe import Markup
 
 from workbench.display import sanitize
-from workbench.display.html import count, join, notice, pill, prose, tag
+from workbench.display.figures import image
+from workbench.display.html import code, count, join, notice, pill, prose, tag
 from workbench.kernel.outputs import Outcome, Output
 from workbench.runs import events
 from workbench.runs.history import Cell, History
@@ -22,7 +23,7 @@ _BRIEF = 300
 def entries(history: History, room: int = ROOM) -> list[Markup]:
     """The entries, oldest first. The latest cells are drawn in full while `room` lasts, and the rest folded."""
     drawn, left = [], room
-    for entry in reversed(list(_happenings(history))):
+    for entry in reversed(list(_items(history))):
         if isinstance(entry, Cell):
             parts = (entry.number, entry.code, tuple(entry.outputs), entry.outcome)
             whole = _whole(*parts) if left > 0 else None
@@ -33,37 +34,37 @@ def entries(history: History, room: int = ROOM) -> list[Markup]:
     return drawn[::-1]
 
 
-def _happenings(history: History) -> Iterator[Markup | Cell]:
+def _items(history: History) -> Iterator[Markup | Cell]:
     earlier_tasks = len(history.tasks) - 1
     for event in list(history.events):
         match event:
             case events.Started() if len(history.tasks) > 1:
                 earlier_tasks -= event is not history.tasks[0]
-                yield _said("Task" if event is history.tasks[0] else "Follow-up", event.task)
+                yield _message("Task" if event is history.tasks[0] else "Follow-up", event.task)
             case events.Ended() if earlier_tasks:
                 yield tag("div", "wb-entry", prose(shorten(event.summary, _LONGEST_TEXT)))
             case events.Turn(move=events.Move() as move) if move.code:
                 yield _thought(move)
             case events.Turn(move=None):
-                yield _aside(f"The model is asked again: {event.objection}")
+                yield _note(f"The model is asked again: {event.objection}")
             case events.PlanReviewed(edited=True):
-                yield _aside("You edited the plan.")
+                yield _note("You edited the plan.")
             case events.Declined():
-                yield _said(f"You refused the {event.what}", event.reason)
+                yield _message(f"You refused the {event.what}", event.reason)
             case events.CellStarted() if event.cell <= len(history.cells):
-                yield from [_aside("You edited this cell.")] * event.edited
+                yield from [_note("You edited this cell.")] * event.edited
                 yield history.cells[event.cell - 1]
             case events.Remark():
-                yield _said("You", event.text) if event.author == "person" else _aside(event.text)
+                yield _message("You", event.text) if event.author == "person" else _note(event.text)
             case events.Resumed():
-                yield _aside("Resumed.")
+                yield _note("Resumed.")
 
 
-def _said(who: str, text: str) -> Markup:
+def _message(who: str, text: str) -> Markup:
     return tag("div", "wb-entry", tag("div", "wb-said", tag("b", "", who), " ", shorten(text, 2_000)))
 
 
-def _aside(text: str) -> Markup:
+def _note(text: str) -> Markup:
     return tag("div", "wb-entry wb-muted wb-small", shorten(text, 1_000))
 
 
@@ -113,7 +114,7 @@ def _cell(number: int, source: str, outcome: Outcome | None, body: Markup, is_op
 
 def _output(output: Output, cell: int) -> Markup:
     if output.png:
-        return tag("img", src=f"data:image/png;base64,{output.png}", alt=f"A figure from cell {cell}")
+        return image(output.png, f"A figure from cell {cell}")
     if output.html and len(output.html) <= _LONGEST_TABLE and (table := sanitize.table(output.html)):
         # A DataFrame says below its table how many rows it has, and the table alone would hide that.
         last_line = output.text.rpartition("\n")[2]
@@ -122,14 +123,3 @@ def _output(output: Output, cell: int) -> Markup:
             return tag("div", "wb-frame", Markup(printable(table)), extent)
     text = shorten(output.text.rstrip("\n"), _LONGEST_TEXT)
     return tag("pre", "wb-muted" if output.kind == "stderr" else "", text)
-
-
-def code(source: str) -> Markup:
-    """Python, coloured as the notebook's own cells are."""
-    from pygments import highlight
-    from pygments.formatters.html import HtmlFormatter
-    from pygments.lexers.python import PythonLexer
-
-    text = printable(shorten(source, 20_000))
-    coloured = highlight(text, PythonLexer(), HtmlFormatter(nowrap=True, classprefix="wb-"))
-    return tag("pre", "wb-code", Markup(coloured.rstrip("\n")))

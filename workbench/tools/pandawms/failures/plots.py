@@ -1,14 +1,12 @@
 """Figures, made without pyplot so that no backend is chosen and none stays open."""
 
-import base64
 import functools
-import html
-import io
 import textwrap
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from workbench.display.figures import image, png_base64, png_bytes
 from workbench.text import one_line, printable
 from workbench.tools.pandawms.failures import suspects
 
@@ -46,14 +44,7 @@ def triage(parts: dict[str, pd.DataFrame], simulated: bool) -> "Figure":
 
 
 def as_html(figure: "Figure", description: str) -> str:
-    data = base64.b64encode(_png(figure)).decode()
-    return f'<img alt="{html.escape(description)}" style="max-width:100%" src="data:image/png;base64,{data}">'
-
-
-def _png(figure: "Figure") -> bytes:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=90)
-    return image.getvalue()
+    return str(image(png_base64(figure, dpi=90), description))
 
 
 def _figure(panels: int, simulated: bool) -> tuple["Figure", list["Axes"]]:
@@ -61,7 +52,7 @@ def _figure(panels: int, simulated: bool) -> tuple["Figure", list["Axes"]]:
 
     figure = Figure(figsize=(8, 3.2 * panels), layout="constrained")
     # Jupyter learns to show figures only when pyplot is first used.
-    vars(figure)["_repr_png_"] = functools.partial(_png, figure)
+    vars(figure)["_repr_png_"] = functools.partial(png_bytes, figure, dpi=90)
     axes = list(figure.subplots(panels, squeeze=False)[:, 0])
     for one in axes:
         one.spines[["top", "right"]].set_visible(False)
