@@ -198,3 +198,9 @@ def test_a_login_page_saved_as_a_log_is_refused():
 def test_encoded_names_and_other_services_credentials_are_masked(line):
     found = diagnose({"payload.stdout": f"Alg FATAL {line}\n"})
     assert "[masked]" in found.evidence[0].text and "HIDDEN" not in str(found.to_dict())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_evidence_keeps_its_accents(encoding):
+    Path("payload.stdout").write_text("start\nAlg FATAL fichier déjà ouvert\n", encoding)
+    assert pandawms.diagnose_log("payload.stdout").evidence[0].text == "Alg FATAL fichier déjà ouvert"

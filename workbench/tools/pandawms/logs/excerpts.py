@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.calls.records import storable
-from workbench.text import printable
+from workbench.text import printable, text_and_encoding
 from workbench.tools.pandawms.logs.logfiles import PILOT_PREFIX, LogFile
 from workbench.tools.pandawms.logs.redaction import redact
 from workbench.tools.pandawms.logs.scan import Hit, count_lines
@@ -140,8 +140,7 @@ def _window(log: LogFile, offset: int) -> tuple[list[str], int, int]:
     with log.path.open("rb") as file:
         start = file.seek(max(0, offset - _WINDOW))
         head, tail = file.read(offset - start), file.read(_WINDOW)
-    before = head.decode("utf-8-sig", "replace").split("\n")
-    after = tail.decode("utf-8", "replace").split("\n")
+    before, after = _decoded_lines(head), _decoded_lines(tail)
     if start and len(before) > 1:
         del before[0]  # only the end of a line
     if len(after) > 1 and not after[-1]:
@@ -149,6 +148,11 @@ def _window(log: LogFile, offset: int) -> tuple[list[str], int, int]:
     left = before[-1][-2 * LONGEST_LINE :]
     lines = [*before[:-1], left + after[0], *after[1:]]
     return [line[: 4 * LONGEST_LINE].rstrip("\r") for line in lines], len(before) - 1, len(left)
+
+
+def _decoded_lines(data: bytes) -> list[str]:
+    """Each by itself, so that binary output cannot spoil its neighbours. ASCII skips the call, for speed."""
+    return [line.decode() if line.isascii() else text_and_encoding(line)[0] for line in data.split(b"\n")]
 
 
 def _bounds(lines: list[str], at: int, pilot: bool) -> tuple[int, int]:
