@@ -18,8 +18,8 @@ $(BIN)/uv:
 
 # pip is the fallback because uv does not read pip's configuration (mirrors, certificates).
 $(READY): pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[dev]' \
-		|| $(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	$(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[science,dev]' \
+		|| $(BIN)/python -m pip install --quiet -c constraints.txt -e '.[science,dev]'
 	@$(BIN)/python -m compileall -q workbench
 	@touch $@
 

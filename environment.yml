@@ -8,4 +8,4 @@ dependencies:
   - pip
   - pip:
       - -c constraints.txt
-      - -e .[dev]
+      - -e .[science,dev]
