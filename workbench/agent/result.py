@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from workbench.calls.usage import Usage
 from workbench.display.html import fragment, prose, tag
-from workbench.runs import notebook, numbers
+from workbench.runs import notebook, numbers, results
 from workbench.runs.events import Result
 from workbench.runs.folders import REPORT_HTML
 from workbench.runs.history import History
@@ -52,6 +52,11 @@ class Run:
         return self.folder / notebook.FILE_NAME
 
     @functools.cached_property
+    def results(self) -> "dict[str, results.RunResult]":
+        """What cells recorded, by name: each has `value`, `error`, `interval`, `unit`, `p` and `cell`."""
+        return results.current(self._history)
+
+    @functools.cached_property
     def numbers(self) -> "list[numbers.Number]":
         """Each number of the report and the summary: computed, stated or untraced, and by which cell."""
         return numbers.check(self._history)
@@ -82,6 +87,7 @@ class Run:
             "summary": self.summary,
             "folder": str(self.folder),
             "untraced": self.untraced,
+            "results": [result.to_dict() for result in self.results.values()],
             "notebook": str(self.notebook),
             "report": self.report and str(self.report),
             "model": self._history.model,

@@ -49,6 +49,7 @@ class Recorder:
         self.reworded: list[
             str
         ] = []  # what this cell rendered of records that release 0.1.0 worded otherwise
+        self.results: dict[str, Any] = {}  # what this cell has passed to `record_result`, by name
         self._on_spend = on_spend
         self._lock = threading.RLock()
         self._occurrences: Counter[str] = Counter()
@@ -59,6 +60,7 @@ class Recorder:
             self.cell = number
             self._occurrences.clear()
             self.reworded.clear()
+            self.results.clear()
 
     def offer(self, earlier: Iterable[Recording]) -> None:
         """Let each of these recordings answer one identical request, so that it is not paid for or sent again."""

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from workbench.kernel.results import NamedResult
+
 Status = Literal["ok", "error", "timeout", "interrupted", "died"]
 
 
@@ -39,6 +41,7 @@ class Outcome(BaseModel):
     withheld: tuple[str, ...] = ()  # on replay, the inputs that run folders do not keep
     # On replay, the text of reworded records that the run had not kept. None in runs that kept no such text.
     reworded: tuple[str, ...] | None = None
+    results: tuple[NamedResult, ...] = ()  # what it passed to `record_result`
 
     @property
     def cut_short(self) -> bool:

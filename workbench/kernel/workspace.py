@@ -132,6 +132,7 @@ class Workspace:
         common: dict[str, Any] = {"seconds": round(self._seconds, 4), "notices": tuple(self.session.notices)}
         common["withheld"] = tuple(self.session.withheld)
         common["reworded"] = tuple(self.session.recorder.reworded)
+        common["results"] = tuple(self.session.recorder.results.values())
         if error is None:
             return Outcome(status="ok", **common)
         trace = source.explain(error, self.namespace)

@@ -6,7 +6,7 @@ from workbench.calls import store
 from workbench.calls.store import Recording, Seal
 from workbench.calls.usage import Budget, Spend, Usage
 from workbench.kernel.outputs import Outcome
-from workbench.runs import events, report
+from workbench.runs import events, report, results
 from workbench.runs.journal import Journal
 from workbench.runs.notebook import NotebookFile
 from workbench.runs.run_model import RunModel
@@ -16,8 +16,14 @@ REPORT_TOOL = "write_report"
 
 
 def mirror(log: Journal) -> None:
-    """Write the notebook and traces now, and again at every event, so that even a kill leaves them current."""
+    """Write the notebook, traces and results as events come, so that even a kill leaves them current."""
+
+    def save_results(event: events.Event) -> None:
+        if isinstance(event, events.CellFinished | events.Ended):
+            results.save(log.folder, log.history)
+
     log.listeners += [
+        save_results,
         NotebookFile(log.folder, log.history).update,
         TraceFiles(log.folder, log.history).update,
     ]

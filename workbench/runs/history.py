@@ -21,6 +21,7 @@ class Cell:
     outputs: list[Output] = field(default_factory=list)  # adjacent pieces of one stream are joined
     outcome: Outcome | None = None  # None while it runs, or if the process was killed meanwhile
     seal: Seal | None = None
+    retracted: bool = False  # its step was retried, or its plan replaced, so its results no longer stand
 
     @property
     def ok(self) -> bool:
@@ -61,6 +62,7 @@ class History:
         self.limits = started.limits
         self.plan = started.plan
         self.move: events.Move | None = None
+        self._planned: list[Cell] = []  # the cells that ran under the present plan
         self.turns = 0
         self.usage = Usage()
         self.ending: events.Ended | None = None
@@ -75,6 +77,12 @@ class History:
         """Whether the model's turns were played back from an earlier run."""
         return self.model.startswith("recorded:")
 
+    def _retract(self) -> None:
+        """The last move is being carried out. If it goes back, the cells from that step on are withdrawn."""
+        if self.move and self.move.decision in ("replan", "retry_earlier_step"):
+            for cell in self._planned:
+                cell.retracted |= cell.step >= self.move.step
+
     def add(self, event: Event) -> None:
         self.events.append(event)
         match event:
@@ -86,9 +94,12 @@ class History:
                 self.plan = event.move.plan if event.move else self.plan
             case events.PlanReviewed():
                 self.plan = event.plan
+                self._retract()
             case events.CellStarted():
+                self._retract()
                 thought, step = (self.move.thought, self.move.step) if self.move else ("", 1)
                 self.cells.append(Cell(event.cell, event.code, self.task, thought, step, self.directory))
+                self._planned += self.cells[-1:] if self.plan else []
             case events.CellShowed():
                 self.cells[-1].show(event.output)
             case events.CellFinished():

@@ -16,6 +16,7 @@ from workbench.tools.research.datasets import (
 from workbench.tools.research.lists import llm_list, llm_list_json
 from workbench.tools.research.maps import map_dataframe, map_dataframe_json, map_dataframe_multiple_choice
 from workbench.tools.research.report import write_report
+from workbench.tools.research.results import record_result
 from workbench.tools.research.single_calls import call_llm, call_llm_json, call_llm_multiple_choice
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "map_dataframe_json",
     "map_dataframe_multiple_choice",
     "pearson_strength",
+    "record_result",
     "score_answers",
     "spearman_strength",
     "write_report",

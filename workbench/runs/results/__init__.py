@@ -1,0 +1,5 @@
+"""A run's named results: which of them stand, how each is written, and their place in the model's text."""
+
+from workbench.runs.results.standing import RunResult, current, save
+
+__all__ = ["RunResult", "current", "save"]
