@@ -3,6 +3,7 @@
 `judge` turns a reply into an event, `advance` folds an event into the state, and `next_action` says what to do.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from workbench.agent import replies
@@ -97,13 +98,18 @@ def _ending(state: State, move: Move) -> Ended:
     return Ended(result="done", summary=answer + caveat if state.unresolved else answer)
 
 
-def judge(state: State, reply: str) -> Turn:
+def judge(state: State, reply: str, unplaceable: Callable[[str], list[str]] = lambda answer: []) -> Turn:
+    """`unplaceable` says what is wrong with each `{{name}}` of an answer that no result can fill."""
     try:
         proposed = replies.read(reply)
     except ValueError as error:
         return Turn(reply=reply, fault="malformed", objection=f"The reply cannot be used: {error}")
     try:
-        return Turn(reply=reply, move=_accept(state, proposed))
+        move = _accept(state, proposed)
+        if move.decision == "done" and (problems := unplaceable(move.answer or "")):
+            remedy = "Use a result that stands, or first run a cell that records this one."
+            raise _RejectedReply("misplaced", " ".join(["The answer cannot be set.", *problems, remedy]))
+        return Turn(reply=reply, move=move)
     except _RejectedReply as objection:
         return Turn(reply=reply, fault=objection.fault, objection=objection.text)
 

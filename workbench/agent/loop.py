@@ -17,7 +17,7 @@ from workbench.errors import (
 from workbench.kernel import source
 from workbench.kernel.interface import CellCallbacks, Kernel
 from workbench.kernel.outputs import Output
-from workbench.runs import cell_requests, derived_files, events
+from workbench.runs import cell_requests, derived_files, events, results
 from workbench.runs.events import Ended
 from workbench.runs.journal import Journal
 from workbench.runs.run_model import RunModel
@@ -42,13 +42,24 @@ class Loop:
             self._context.catch_up()
             match controller.next_action(self._context.state):
                 case controller.AskModel():
-                    self._log.append(controller.judge(self._context.state, self._ask_model()))
+                    self._log.append(
+                        controller.judge(self._context.state, self._ask_model(), self._unplaceable)
+                    )
                 case controller.ReviewPlan(plan):
                     self._review(plan)
                 case controller.RunCell(code):
                     self._propose(code)
                 case Ended() as ending:
-                    return ending
+                    return self._with_results(ending)
+
+    def _unplaceable(self, answer: str) -> list[str]:
+        return results.place(answer, self._log.history).objections(self._log.history)
+
+    def _with_results(self, ending: Ended) -> Ended:
+        summary = results.place(ending.summary, self._log.history).text
+        if summary == ending.summary:
+            return ending
+        return ending.model_copy(update={"summary": summary.strip(), "template": ending.summary})
 
     def _ask_model(self, shrinks: int = _SHRINKS) -> str:
         try:

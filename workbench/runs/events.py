@@ -178,6 +178,7 @@ class Ended(_Event):
     result: Result
     summary: str
     error: str = ""  # the class of the error behind an abort, such as BadKey
+    template: str = ""  # if the summary has results placed in it, the model's own text, with each `{{name}}`
 
     @property
     def is_final(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from workbench.runs import results
 from workbench.runs.history import History
 from workbench.runs.numbers import drafts, in_prose, sentences
 from workbench.runs.numbers.in_code import TASK, TypedValues
@@ -14,7 +15,7 @@ from workbench.runs.numbers.in_prose import Quantity
 from workbench.runs.numbers.sentences import Passage
 from workbench.text import one_line
 
-Status = Literal["computed", "stated", "untraced"]
+Status = Literal["placed", "computed", "stated", "untraced"]
 Where = Literal["report", "summary"]
 UNCITED_DIGITS = 3
 
@@ -23,8 +24,8 @@ UNCITED_DIGITS = 3
 class Number:
     """A number in a run's report or summary.
 
-    `cell` is the cell that shows a computed number, or whose code has a stated one. It is None for
-    a number that the task states, and for an untraced one.
+    A `placed` one is a named result, set by Workbench. `cell` is the cell that recorded it, that shows a computed
+    number, or whose code has a stated one. It is None for a number that the task states, and for an untraced one.
     """
 
     text: str
@@ -48,10 +49,37 @@ class Trace:
 def check(history: History) -> list[Number]:
     """The numbers of the run's report, if it has one, and then those of its summary."""
     tracer = Tracer(history)
-    traces = tracer.trace(drafts.final(history.drafts), "report")
+    texts: dict[Where, str] = {"report": drafts.final(history.drafts)}
     if history.ending and history.concluded:
-        traces += tracer.trace(drafts.tidy(history.ending.summary), "summary")
-    return [trace.number for trace in traces]
+        texts["summary"] = drafts.tidy(history.ending.template or history.ending.summary)
+    return [
+        number for where, text in texts.items() for number in Checked(text, where, history, tracer).numbers
+    ]
+
+
+class Checked:
+    """The model's text with its results placed (`set`), and `traces` of the numbers that it typed itself."""
+
+    def __init__(self, template: str, where: Where, history: History, tracer: "Tracer") -> None:
+        self.set = results.place(template, history)
+        text = self.set.opaque
+        own = {at for span in self.set.placed for at in range(span.start, span.end)}
+        self.traces = [
+            trace
+            for trace in tracer.trace(text, where)
+            if trace.start not in own
+            or any(c.isdigit() and at not in own for at, c in enumerate(trace.number.text, trace.start))
+        ]
+        found = [(trace.start, trace.number) for trace in self.traces]
+        passages = list(sentences.split(text)) if own else []
+        for span in self.set.placed:
+            if not span.is_label:
+                passage = next((p for p in reversed(passages) if p.start <= span.start), None)
+                sentence = self.set.text[passage.start :][: len(passage.text)] if passage else span.text
+                status: Status = "stated" if span.typed else "placed" if span.result else "untraced"
+                cell = span.result.cell if span.result else None
+                found.append((span.start, Number(span.text, status, cell, where, one_line(sentence, 400))))
+        self.numbers = [number for _, number in sorted(found, key=lambda pair: pair[0])]
 
 
 class Tracer:

@@ -8,7 +8,7 @@ from workbench.models.messages import DENSE_CHARACTERS_PER_TOKEN
 from workbench.runs import events
 from workbench.runs.journal import Journal
 from workbench.runs.numbers import drafts
-from workbench.runs.numbers.trace import Trace, Tracer
+from workbench.runs.numbers.trace import Checked, Trace, Tracer
 from workbench.runs.report import papers, prompt
 from workbench.text import one_line, shorten
 
@@ -42,11 +42,13 @@ def write(journal: Journal, complete: Callable[[list[Message]], str], context_to
         journal.append(events.Drafted(reply=reply))
 
     draft, tracer = drafts.final(history.drafts), Tracer(history)
-    untraced = [trace for trace in tracer.trace(draft, "report") if trace.number.status == "untraced"]
+    checked = Checked(draft, "report", history, tracer)
+    untraced = [_problem(trace, tracer) for trace in checked.traces if trace.number.status == "untraced"]
+    untraced[:0] = [f"- {objection}" for objection in checked.set.objections(history)]
     # A draft too long to send back whole would lose its middle in the repair.
     if not untraced or len(draft) > limit * 0.6:
         return
-    problems = "\n".join(dict.fromkeys(_problem(trace, tracer) for trace in untraced))
+    problems = "\n".join(dict.fromkeys(untraced))
     request = prompts.render("report/repair", problems=shorten(problems, limit // 8))
     record = prompt.messages(history, fetched, min(limit - len(draft) - len(request), _LONGEST_RECORD))
     try:

@@ -13,9 +13,10 @@ from markupsafe import Markup
 from workbench.display import sanitize
 from workbench.runs.history import History
 from workbench.runs.numbers import sentences
-from workbench.runs.numbers.trace import Number, Trace, Tracer, Where
+from workbench.runs.numbers.trace import Checked, Number, Trace, Tracer, Where
 from workbench.runs.report import papers
 from workbench.runs.report.papers import Paper
+from workbench.runs.results import Placed
 
 _PLACEHOLDER = re.compile("\ue000([0-9]+)\ue001")
 _ADDRESS = re.compile(r"https?://[^\s<>]+")
@@ -35,13 +36,15 @@ class Marked:
     def __init__(
         self, draft: str, where: Where, history: History, fetched: Sequence[Paper], linked: bool
     ) -> None:
-        self._draft, self._cell_count, self._linked = draft, len(history.cells), linked
         self._tracer = Tracer(history)
+        checked = Checked(draft, where, history, self._tracer)
+        draft = checked.set.opaque
+        self._draft, self._cell_count, self._linked = draft, len(history.cells), linked
         self._parser = sanitize.parser().disable(["link", "image", "reference"])
-        traces = self._tracer.trace(draft, where)
-        self.numbers: list[Number] = [trace.number for trace in traces]
+        self.numbers: list[Number] = checked.numbers
         self.references: list[Paper] = []
-        marks = [*self._papers(fetched), *self._citations(), *map(self._number, traces)]
+        marks = [*map(self._number, checked.traces), *map(self._placed, checked.set.placed)]
+        marks += [*self._papers(fetched), *self._citations()]
         self.references += [paper for paper in fetched if paper not in self.references]
 
         self._marks: list[_Mark] = []
@@ -81,6 +84,22 @@ class Marked:
             text += " [untraced]"
             html = _warning(shown, "untraced", "Not traced to the output of a successful cell")
         return _Mark(trace.start, trace.start + len(number.text), text, html)
+
+    def _placed(self, span: Placed) -> _Mark:
+        text, shown = span.text, re.sub(r"(?<![\w)])-(?=[0-9∞])", "−", span.text)
+        if span.result is None:
+            html = _warning(text, "untraced", span.problem)
+        elif span.is_label:
+            html = Markup.escape(text)
+        elif span.typed:
+            text += " [typed]"
+            parts = " and ".join(span.result.constants)
+            title = f"The {parts} of {span.result.name}: typed in the code, not computed"
+            html = self.cell_link(span.result.cell, shown, "stated", title)
+        else:
+            title = f"The result {span.result.name}, recorded by cell {span.result.cell}"
+            html = self.cell_link(span.result.cell, shown, "computed placed", title)
+        return _Mark(span.start, span.end, text, html)
 
     def _citations(self) -> Iterator[_Mark]:
         without_addresses = _ADDRESS.sub(lambda address: " " * len(address[0]), self._draft)

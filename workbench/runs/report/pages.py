@@ -36,7 +36,7 @@ def fragment(folder: Path, history: History) -> str:
 
 def _content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
     draft = drafts.final(history.drafts)
-    summary = history.ending.summary if history.ending else ""
+    summary = history.ending.template or history.ending.summary if history.ending else ""
     # The workbench's own account of an ending is not the model's claim, so it is a notice and is not checked.
     body = draft or (drafts.tidy(summary) if history.concluded else "")
     marked = Marked(body, "report" if draft else "summary", history, papers.fetched(folder), linked)

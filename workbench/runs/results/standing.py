@@ -7,31 +7,45 @@ from typing import Any
 from workbench.files import write_atomically
 from workbench.kernel.results import NamedResult, Table
 from workbench.runs.history import History
+from workbench.runs.results import notation
+from workbench.runs.results.constants import Constants
 
 FILE_NAME = "results.json"
 VERSION = 1
 
 
 class RunResult(NamedResult):
-    """A named result, and the cell that recorded it. `typed` says that its value is a constant in the code."""
+    """A named result, and the cell that recorded it. `str()` gives it as the report would."""
 
     cell: int
-    typed: bool = False
+    constants: tuple[str, ...] = ()  # of value, error, interval and p, those that were typed in the code
+
+    @property
+    def typed(self) -> bool:
+        """Whether its value is a constant in the code, and so no finding."""
+        return "value" in self.constants
+
+    def __str__(self) -> str:
+        return notation.written(self)
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON has it. A table is a list of rows, each by column."""
-        fields = self.model_dump(mode="json")
+        fields = {**self.model_dump(mode="json"), "typed": self.typed, "text": str(self)}
         return {**fields, "value": self.value.records()} if isinstance(self.value, Table) else fields
 
 
 def current(history: History) -> dict[str, RunResult]:
     """The last value of each name, leaving out cells that failed or were retracted."""
-    return {
-        result.name: RunResult(**dict(result), cell=cell.number)
-        for cell in history.cells
-        if cell.outcome and cell.ok and not cell.retracted
-        for result in cell.outcome.results
-    }
+    standing: dict[str, RunResult] = {}
+    if not any(cell.outcome and cell.outcome.results for cell in history.cells):
+        return standing
+    constants = Constants()
+    for cell in history.cells:
+        constants.read(cell)
+        for result in cell.outcome.results if cell.outcome and cell.ok and not cell.retracted else ():
+            typed = constants.parts(result)
+            standing[result.name] = RunResult(**dict(result), cell=cell.number, constants=typed)
+    return standing
 
 
 def save(folder: Path, history: History) -> None:

@@ -117,9 +117,11 @@ def _summary(history: History) -> Markup:
     from workbench.runs.report.marks import Marked
 
     assert history.ending
-    marked = Marked(drafts.tidy(history.ending.summary), "summary", history, [], linked=False)
+    marked = Marked(
+        drafts.tidy(history.ending.template or history.ending.summary), "summary", history, [], linked=False
+    )
     untraced = sum(number.status == "untraced" for number in marked.numbers)
-    computed = sum(number.status == "computed" for number in marked.numbers)
+    computed = sum(number.status in ("placed", "computed") for number in marked.numbers)
     key = [
         pill(f"{computed} computed", "info") if computed else None,
         pill(f"{untraced} untraced", "bad") if untraced else None,

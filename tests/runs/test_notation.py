@@ -1,0 +1,81 @@
+import pandas as pd
+import pytest
+
+from workbench.kernel.outputs import Outcome
+from workbench.kernel.results import checked
+from workbench.runs import events, results
+from workbench.runs.history import History
+from workbench.runs.results import notation
+
+
+def result(value, error=None, unit=None, interval=None, p=None, name="x"):
+    return checked(name, value, error, interval, unit, p)
+
+
+def history_of(*recorded, code="fit()"):
+    history = History(events.Started(task="t", model="m"))
+    history.add(events.CellStarted(cell=1, code=code))
+    history.add(events.CellFinished(cell=1, outcome=Outcome(status="ok", results=recorded)))
+    return history
+
+
+@pytest.mark.parametrize(
+    "arguments, text",
+    [
+        ((6.100234, 0.001187, "Å"), "6.1002 ± 0.0012 Å"),
+        ((7.03e-4, 1.98e-4), "(7.0 ± 2.0) × 10⁻⁴"),
+        ((-2.78211, 0.11634), "-2.78 ± 0.12"),
+        ((1.23456, 0.0996), "1.23 ± 0.10"),
+        ((299852.4, 7.901, "km/s"), "299852.4 ± 7.9 km/s"),
+        ((1234.5, 561.0), "1230 ± 560"),
+        ((6.02214e23, 3.1e20), "(6.0221 ± 0.0031) × 10²³"),
+        ((-0.00001, 0.5), "0.00 ± 0.50"),
+        ((1234567,), "1234567"),
+        ((1234, 35.13), "1234 ± 35"),
+        ((2 / 3,), "0.6667"),
+        ((8979.31234567, None, "eV"), "8979.3 eV"),
+        ((0.1 + 0.2,), "0.3"),
+        ((0.9999612345,), "0.99996"),
+        ((12.5, None, "%"), "12.5%"),
+        ((1.5, 0.0), "1.5 ± 0.0"),
+        ((1.5, float("inf")), "1.5 ± ∞"),
+        ((0.51234, None, None, (0.4012, 0.6234)), "0.51"),
+        ((True,), "yes"),
+    ],
+)
+def test_a_value_is_rounded_to_its_error(arguments, text):
+    assert notation.written(result(*arguments)) == text
+
+
+@pytest.mark.parametrize(
+    "template, text",
+    [
+        ("{{x}} Å, {{ x.value }} and {{x.error}}", "6.10 ± 0.12 Å, 6.10 Å and 0.12 Å"),
+        ("{{x}} ± {{x.error}} Å.", "6.10 ± 0.12 Å."),
+        ("{{x.interval}}, p = {{x.p}}", "5.90 to 6.30 Å, p = 1.5 × 10⁻⁵"),
+        ("{{x.value:.1f}}", "6.1 Å"),
+        (r"`{{question}}` and $\frac{{a}}{b}$", r"`{{question}}` and $\frac{{a}}{b}$"),
+        ("{{y}}", "[no result: y]"),
+        ("See {{t}}. Then", "See\n\n| k | d |\n|---|---|\n| a¦b | 1.23 ± 0.11 |\n\nThen"),
+    ],
+)
+def test_placing(template, text):
+    table = result(pd.DataFrame({"k": ["a|b"], "d": [1.2345], "d_error": [0.111]}), name="t")
+    placed = results.place(template, history_of(result(6.1002, 0.123, "Å", (5.9, 6.3), 1.52e-5), table))
+    assert placed.text == text
+    assert all(text[span.start : span.end] == span.text for span in placed.placed)
+
+
+@pytest.mark.parametrize(
+    "code, constants",
+    [
+        ("record_result('x', fit(), error=spread())", ()),
+        ("record_result('x', 6.125, error=spread())", ("value",)),
+        ("a = -6.1\nb = float(a)\nrecord_result('x', value=b, error=0.5)", ("value", "error")),
+        ("a = 0\nfor row in rows:\n    a += row\nrecord_result('x', a)", ()),
+        ("for name, value in {'x': 6.125}.items():\n    record_result(name, value)", ("value",)),
+        ("if p < level:\n    record_result('x', 'yes')", ()),
+    ],
+)
+def test_a_typed_constant_is_told_from_a_finding(code, constants):
+    assert results.current(history_of(result(6.125, 0.5), code=code))["x"].constants == constants
