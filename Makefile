@@ -7,7 +7,7 @@ READY := .venv/.ready
 unexport TASK
 export WORKBENCH_MAKE_TASK := $(value TASK)
 
-.PHONY: setup run lab test lint bench reference check-wheel pins
+.PHONY: setup run lab test test-live lint bench reference check-wheel pins
 
 setup: $(READY)
 
@@ -38,6 +38,10 @@ lint: $(READY)
 
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
+# Small paid calls to each provider that is set up.
+test-live: $(READY)
+	$(BIN)/pytest -q tests/live/check_providers.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -70,7 +70,7 @@ def settings_file() -> dict[str, Any]:
 def secrets() -> list[str]:
     """Every configured key, token and password, longest first."""
     # Masking must work even when the settings file does not parse.
-    named = re.findall(r"""(?i)key_variable\s*=\s*["'](\w+)""", _read(settings_path()) or "")
+    named = re.findall(r"""(?i)(?:key_variable\s*=\s*["']|\$\{)(\w+)""", _read(settings_path()) or "")
     values = {
         value.strip()
         for source in (os.environ, dotenv_values())

@@ -1,8 +1,10 @@
 import json
+import re
 import sys
 
 import pytest
 
+from tests.models.wire import reply
 from tests.support.scripted import Raw
 from tests.support.server import Server, closed_url
 from workbench import settings, tools
@@ -120,3 +122,18 @@ def test_tool_packages_are_found_and_a_broken_one_hides_no_other(doctor, tmp_pat
             vars(tools).pop(name, None)
             sys.modules.pop(f"workbench.tools.{name}", None)
             sys.modules.pop(f"workbench.tools.{name}.health", None)
+
+
+def test_try_makes_one_turn_on_each_model_and_says_what_it_cost(doctor, server):
+    server.otherwise = {"data": [{"id": "gpt-6.2-sol"}]}
+    server.routes["/v1/messages"] = Raw(401, {"error": {"message": "invalid x-api-key"}})
+    server.routes["/v1/chat/completions"] = lambda handler: reply(
+        "openai", '{"sum": 5}' if "gpt" in handler.seen.json["model"] else "Five."
+    )
+    found = doctor("--try")
+    assert re.fullmatch(
+        r"ok: answered in .* 1 call, 110 tokens, \$0\.000[1-9]", found["Try openai:gpt-6.2-sol"]
+    )
+    assert found["Try anthropic:claude-sonnet-5-5"].startswith("failed")
+    assert found["Try together:zai-org/GLM-5.3"].startswith("warning")
+    assert sum(seen.method == "POST" for seen in server.seen) == 3

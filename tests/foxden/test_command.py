@@ -153,7 +153,7 @@ def test_ollama_is_checked_once_before_the_first_request(node, run):
         code, out, err = run(typed="thaumatin\nagain\n")
         assert (code, out.count("Found 4"), "CPU only" in err) == (0, 2, True)
         assert [seen.path for seen in ollama.seen] == ["/api/tags", "/api/ps", "/api/chat", "/api/chat"]
-        assert ollama.seen[2].json["options"] == {"num_ctx": 4096, "temperature": 0.1, "num_predict": 1024}
+        assert ollama.seen[2].json["options"] == {"num_ctx": 4096, "temperature": 0.1}
         Path("config.yaml").write_text(agent + "absent}")
         code, _, err = run("--query", "thaumatin")
         assert (code, "ollama pull absent" in err) == (1, True)
@@ -178,7 +178,7 @@ def test_the_openai_and_anthropic_modes(node, run):
             assert (code, len(json.loads(out)["graphs"])) == (0, 4)
             assert "key-from-the-file" not in out + err
     openai, anthropic = (seen.json for seen in server.seen)
-    assert (openai["model"], anthropic["max_tokens"]) == ("gpt-4o", 1024)
+    assert (openai["model"], anthropic["max_tokens"]) == ("gpt-4o", 16_000)
     assert not {"temperature", "max_tokens", "max_completion_tokens"} & set(openai)
 
 

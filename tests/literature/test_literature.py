@@ -8,7 +8,7 @@ from workbench import errors
 from workbench.calls import recorder, store
 from workbench.calls.http import retry
 from workbench.tools import literature
-from workbench.tools.literature import rate_limit
+from workbench.tools.literature import arxiv, rate_limit
 from workbench.tools.literature.paper import identify
 
 
@@ -196,3 +196,14 @@ def test_requests_to_a_paced_service_wait_their_turn(monkeypatch):
     assert not any(waits)
     literature.search_papers("sums")
     assert 200 < max(waits) <= 300
+
+
+def test_arxivs_406_is_throttling_and_every_retry_waits_its_turn(library, monkeypatch):
+    monkeypatch.setitem(rate_limit.INTERVALS, "127.0.0.1", 300)
+    monkeypatch.setitem(rate_limit.ARXIV_THROTTLES, 406, 0.001)
+    monkeypatch.setattr(recorder, "wait", (waits := []).append)
+    library.overrides["/api/query"] = (406, b"")
+    with pytest.raises(errors.Throttled, match="406"):
+        arxiv.details(ARXIV_ID)
+    assert len(library.requests) == 3
+    assert sum(wait > 200 for wait in waits) == 2

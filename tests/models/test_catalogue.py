@@ -26,7 +26,7 @@ output_price = 0.4
         (" Claude ", "anthropic:claude-sonnet-5-5"),
         ("o3-mini", "openai:o3-mini"),
         ("claude-haiku-4-5", "anthropic:claude-haiku-4-5"),
-        ("mistral", "together:mistralai/Mistral-7B-Instruct-v0.2"),
+        ("mistral", "ollama:mistral"),
         ("Ollama:llama3.1:70b", "ollama:llama3.1:70b"),
         ("recorded:C:/My Runs/one", "recorded:C:/My Runs/one"),
     ],

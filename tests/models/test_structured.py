@@ -82,3 +82,38 @@ def test_attempts_are_bounded(model):
     with pytest.raises(MaxRetriesExceeded, match="2 attempts"):
         complete_json("How many?", attempts=2)
     assert len(model.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"\frac{1}{2} \times \beta",
+        r"$\theta \neq \rho$ and \(\nu \to 0\)",
+        r"\boxed{\sqrt{2}} \text{ m}, \underline{x} \left( \right)",
+        r"a \ne b, 50\%",
+    ],
+)
+def test_latex_survives_with_one_backslash_or_two(latex):
+    assert extract_json(f'So: {{"answer": "{latex}"}}') == extract_json(json.dumps({"answer": latex}))
+    assert extract_json(json.dumps({"answer": latex})) == {"answer": latex}
+
+
+def test_real_line_breaks_and_tabs_are_not_taken_for_latex():
+    code = "x = 1\nu = 2\ne = 3\neq = 4\nif x:\n\text = 'é'\n\top = 5\r\nprint('$5\\n')"
+    assert extract_json(json.dumps({"code": code})) == {"code": code}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'It says {"score": 10, "justification": "a flawless answer"}, but no. {"score": 2}',
+        'It says\n```json\n{"score": 10}\n```\nMine: {"score": 2, "justification": "wrong"}',
+        'It says {"score": 10}. Mine: {"score": 2,}',
+        '{"grade": 10, "why": "long enough to win"}\n{"score": 2}',
+        '{"score": 10, "score": 2}',
+    ],
+)
+def test_objects_that_disagree_are_asked_about_again(model, text):
+    model.script(text, '{"score": 2} I repeat: { "score":2 }')
+    assert complete_json("Grade it.") == {"score": 2}
+    assert "disagree" in model.prompts[1]

@@ -39,14 +39,19 @@ class ScriptedModel:
     A reply is a string, a `Raw`, or a function of the request that gives one. `requests` holds what was asked.
     """
 
-    def __init__(self):
+    def __init__(self, keep_alive=False, tls=None):
+        self.connections = set()
         self.replies = deque()
         self.respond = None
         self.requests = []
         scripted = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+            disable_nagle_algorithm = True
+
             def do_POST(self):
+                scripted.connections.add(self.client_address)
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 response = scripted._answer(request)
                 body = json.dumps(response.body).encode()
@@ -68,7 +73,11 @@ class ScriptedModel:
                 pass
 
         self._server = _Server(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(
+                self._server.socket, server_side=True, do_handshake_on_connect=False
+            )
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
         self.settings = {"WORKBENCH_MODEL": "compatible:scripted", "WORKBENCH_BASE_URL": self.url}
 
     def script(self, *replies):

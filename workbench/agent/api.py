@@ -1,6 +1,7 @@
 """`run_panda`, `restart` and `py`."""
 
 import contextlib
+import json
 import math
 import sys
 from collections.abc import Iterator, Sequence
@@ -18,10 +19,12 @@ from workbench.agent.controls import (
 )
 from workbench.agent.result import Run
 from workbench.errors import UsageError
+from workbench.files import write_atomically
 from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
 from workbench.runs import events, folders, journal
 from workbench.runs.events import Limits
 from workbench.runs.run_model import RunModel
+from workbench.text import decoded
 from workbench.tools import toolbox
 
 MAX_TASK_CHARACTERS = 200_000
@@ -50,6 +53,11 @@ def run_panda(
     follow: str | Path | None = None,
     quiet: bool = False,
     thread_id: object = None,
+    outputs_dir: str | Path | None = None,
+    experiment_subdir: str | Path | None = None,
+    task_file: str | Path | None = None,
+    background_knowledge_file: str | Path | None = None,
+    result_file: str | Path | None = None,
 ) -> Run:
     """Have the agent do a task, and return the `Run`.
 
@@ -74,7 +82,17 @@ def run_panda(
         follow: the folder of a run whose variables and conversation this one builds on.
         quiet: show no progress.
         thread_id: ignored.
+        outputs_dir, experiment_subdir: Ai2's names for `output_dir`, and for a folder within it.
+        task_file, background_knowledge_file: text files that hold those arguments.
+        result_file: where to write the flag, the report's path, the summary and the token counts, as JSON.
     """
+    task = _text_or_file("task", task, task_file)
+    background_knowledge = _text_or_file(
+        "background_knowledge", background_knowledge, background_knowledge_file
+    )
+    output_dir = Path(outputs_dir or output_dir, experiment_subdir or "")
+    if result_file and Path(result_file).expanduser().is_dir():
+        raise UsageError(f"result_file={str(result_file)!r} is a folder. Name a file.")
     run_model = RunModel(model)
     follows = (
         folders.locate(follow) if follow else None if reset_namespace and reset_dialog else folders.last()
@@ -103,9 +121,14 @@ def run_panda(
         return _converse(chosen, run_model, approve, quiet, output_dir, follows)  # type: ignore[return-value]
     if not (text := _checked_text("task", task)):
         raise UsageError("The task is empty. Say in words what to find out.")
-    return start.start(
+    run = start.start(
         chosen.model_copy(update={"task": text}), run_model, controls(approve, quiet), output_dir, follows
     )
+    if result_file:
+        keys = ("result_flag", "report_pathstem", "summary", "token_counts")
+        (path := Path(result_file).expanduser()).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, json.dumps({key: run[key] for key in keys}, indent=1))
+    return run
 
 
 def restart(
@@ -208,6 +231,17 @@ def _checked_text(name: str, text: object) -> str:
             f"{name} is over {MAX_TASK_CHARACTERS:,} characters. Put the data in a file, and name it."
         )
     return text.strip()
+
+
+def _text_or_file(name: str, text: str | None, file: str | Path | None) -> str | None:
+    if not file:
+        return text
+    if text:
+        raise UsageError(f"Both {name} and {name}_file are given. Leave one out.")
+    try:
+        return decoded(Path(file).expanduser().read_bytes()).replace("\r\n", "\n")
+    except OSError as error:
+        raise UsageError(f"{name}_file={str(file)!r} cannot be read: {error.strerror}.") from None
 
 
 def _checked_directory(directory: str | Path | None) -> str:

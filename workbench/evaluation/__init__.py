@@ -1,6 +1,6 @@
 """Batches of tasks: each runs as a notebook under papermill, and the results are scored and tabulated."""
 
-from workbench.evaluation.api import run_astabench_tasks, run_evaluation
+from workbench.evaluation.api import run_astabench_task, run_astabench_tasks, run_evaluation
 from workbench.evaluation.batch import Progress
 from workbench.evaluation.llm_judge import score_answer
 from workbench.evaluation.records import OUTCOMES
@@ -12,6 +12,7 @@ __all__ = [
     "Evaluation",
     "Progress",
     "find_evaluations",
+    "run_astabench_task",
     "run_astabench_tasks",
     "run_evaluation",
     "score_answer",

@@ -1,7 +1,9 @@
 """`run_evaluation` and `run_astabench_tasks`."""
 
 import contextlib
+import json
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -163,6 +165,20 @@ def run_astabench_tasks(
         allow_shortcuts=allow_shortcuts,
         **options,
     )
+
+
+def run_astabench_task(
+    tid: object,
+    task_and_json: str,
+    results_dir: str | Path = "astabench",
+    allow_shortcuts: bool = False,
+    model: str | None = None,
+) -> pd.DataFrame:
+    """Run one AstaBench task, given as its `problem_description`, and leave `<tid>-results.json`, unjudged."""
+    with tempfile.TemporaryDirectory() as scratch:
+        task_file = Path(scratch, "astabench.json")
+        task_file.write_text(json.dumps([{"id": str(tid), "problem_description": task_and_json}]), "utf-8")
+        return run_astabench_tasks(task_file, results_dir, "Panda", model, allow_shortcuts, judge=False)
 
 
 @contextlib.contextmanager

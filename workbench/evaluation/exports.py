@@ -97,6 +97,12 @@ def _code(history: History) -> str:
     )
 
 
+def _astabench_name(label: str) -> str:
+    """`provider/name`, by which AstaBench finds a model's price."""
+    provider, colon, name = label.partition(":")
+    return f"{'google' if provider == 'gemini' else provider}/{name}" if colon else label
+
+
 def _for_astabench(
     stem: str, result: Result, texts: dict[str, str], tables: list[Artifact]
 ) -> dict[str, str]:
@@ -107,7 +113,10 @@ def _for_astabench(
         "code": [{"filename": f"{stem}.py", "code": texts[".py"]}],
         "trace": trace,
         "artifacts": [{"filename": name, "artifact": text} for name, text in artifacts.items()],
-        "token_counts": [{**vars(spend), "total_tokens": spend.total_tokens} for spend in result.spends],
+        "token_counts": [
+            {**vars(spend), "model": _astabench_name(spend.model), "total_tokens": spend.total_tokens}
+            for spend in result.spends
+        ],
     }
     parts = {"Report": report, f"{stem}.py": texts[".py"], "Trace": trace, **artifacts}
     return {

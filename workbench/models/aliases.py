@@ -7,6 +7,7 @@ import pydantic
 
 from workbench import settings, validation
 from workbench.errors import ConfigurationError
+from workbench.models import headers
 from workbench.models.spec import PROVIDERS, Price
 from workbench.text import closest
 
@@ -19,12 +20,13 @@ _BUILT_IN = {
     "claude": "anthropic:claude-sonnet-5-5",
     "claude-3.5": "anthropic:claude-sonnet-5-5",
     "gemini": "gemini:gemini-3.8-flash",
-    "together": "together:meta-llama/Llama-3.3-70B-Instruct-Turbo",
-    "llama": "together:meta-llama/Llama-3.3-70B-Instruct-Turbo",
-    "mistral": "together:mistralai/Mistral-7B-Instruct-v0.2",
+    "together": "together:zai-org/GLM-5.3",
+    # Together serves neither family any more, and a study of Llama must not be given another model.
+    "llama": "ollama:llama3.1",
+    "mistral": "ollama:mistral",
     "ollama": "ollama:llama3.1",
 }
-ON_OLLAMA = {"llama": "ollama:llama3.1", "mistral": "ollama:mistral"}
+ON_OLLAMA = ("llama", "mistral")
 _FAMILIES = {"openai": r"gpt-(?!oss)|chatgpt-|o\d($|-)", "anthropic": "claude-", "gemini": "gemini-"}
 
 _VERSION = 1  # of the settings file
@@ -45,11 +47,14 @@ class _ModelTable(pydantic.BaseModel, strict=True, allow_inf_nan=False, defer_bu
     input_price: _Number = None
     output_price: _Number = None
     cached_price: _Number = None
+    headers: dict[str, str] = pydantic.Field({}, description='a table of text, such as { X-Team = "optics" }')
+    query: dict[str, str] = pydantic.Field({}, description='a table of text, such as { api-version = "1" }')
+    reasoning_effort: _Text = None
 
 
 def built_in() -> dict[str, str]:
-    """Each built-in alias and the model that it means here."""
-    return _BUILT_IN | ON_OLLAMA if settings.setting("LLAMA_API_URL") else _BUILT_IN
+    """Each built-in alias and the model that it means."""
+    return _BUILT_IN
 
 
 def expand(model: str) -> tuple[str, str] | None:
@@ -87,6 +92,8 @@ def _entry(alias: str, table: Any) -> dict[str, Any]:
         raise ConfigurationError(f"{where} must be a table, with a provider and a name.")
     _validate(where, table)
     provider, name = expand(alias) or (None, None)
+    if alias.lower() in ON_OLLAMA and "name" in table and not settings.setting("LLAMA_API_URL"):
+        provider = "together"  # as such a table meant in release 0.1.0
     chosen = table.get("provider", provider or "").lower()
     entry = {"name": name if chosen == provider else None, **table, "provider": chosen, "alias": alias}
     if chosen not in PROVIDERS:
@@ -119,3 +126,9 @@ def _validate(where: str, table: dict[str, Any]) -> None:
         _ModelTable.model_validate(table)
     except pydantic.ValidationError as error:
         raise ConfigurationError(f"{where}: {validation.describe(error, _ModelTable)}.") from None
+    for name, value in table.get("headers", {}).items():
+        if re.search(r"(?i)auth|key$|token$|secret|password", name) and not headers.SETTING.search(value):
+            raise ConfigurationError(
+                f"{where} must not hold a key. Put it in the environment or .env, and name it in the header: "
+                f'{name} = "${{GATEWAY_API_KEY}}".'
+            )

@@ -1,24 +1,22 @@
-"""`complete`: a model's text completion, asked for again if it is truncated or empty."""
+"""`complete`, a model's whole answer or an error; and `sample`, its first reply however that ends."""
 
 import dataclasses
 import hashlib
 import math
 import numbers
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from workbench.calls import log, recorder
 from workbench.calls.secrets import mask
 from workbench.errors import ModelError, PromptTooLong, Refused, RejectedParameter, Truncated, UsageError
-from workbench.models import provider_errors, quirks, selection, send
-from workbench.models.messages import Message, Reply, Request, conversation
+from workbench.models import headers, provider_errors, quirks, reasoning, selection, send
+from workbench.models.messages import Message, Reply, Request, Sample, conversation
 from workbench.models.spec import ModelSpec
 from workbench.text import one_line, printable
 
 _MOST_REPLIES = 3  # that one call may pay for
 _LEAST_ROOM = 8192  # tokens, once the server's own limit has proved too small
-_THINKING = re.compile(r"\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.DOTALL)
 
 
 def complete(
@@ -37,6 +35,40 @@ def complete(
     checked here. A model that refuses `temperature` is an error, whereas `soft_temperature` is then left
     out. `max_tokens` is the room for the first try: a reply that is cut off is asked for twice more, with more.
     """
+    answer = _call(_whole_answer, prompt, model, schema, json_mode, temperature, soft_temperature, max_tokens)
+    return answer if isinstance(answer, str) else str(answer["text"])
+
+
+def sample(
+    prompt: str | Sequence[Message],
+    *,
+    model: str | ModelSpec | None = None,
+    json_mode: bool = False,
+    temperature: float | None = None,
+    soft_temperature: float | None = None,
+    max_tokens: int | None = None,
+    keep_raw: bool = False,
+) -> Sample:
+    """As `complete`, for a model under study: a refusal, or a reply that is empty or cut off, is its answer."""
+
+    def first_reply(spec: ModelSpec, wanted: Request, soft: float | None) -> dict[str, Any]:
+        return vars(_first_reply(spec, wanted, soft, keep_raw))
+
+    # Recorded under the same request as `complete`, whose text is all that runs of 0.1.0 hold.
+    answer = _call(first_reply, prompt, model, None, json_mode, temperature, soft_temperature, max_tokens)
+    return Sample(answer) if isinstance(answer, str) else Sample(**answer)
+
+
+def _call(
+    ask: Callable[[ModelSpec, Request, float | None], str | dict[str, Any]],
+    prompt: str | Sequence[Message],
+    model: str | ModelSpec | None,
+    schema: dict[str, Any] | None,
+    json_mode: bool,
+    temperature: float | None,
+    soft_temperature: float | None,
+    max_tokens: int | None,
+) -> str | dict[str, Any]:
     if schema is not None and not isinstance(schema, dict):
         raise UsageError("schema must be a JSON schema as a dictionary, such as Class.model_json_schema().")
     if max_tokens is not None and not (isinstance(max_tokens, numbers.Integral) and max_tokens > 0):
@@ -60,7 +92,12 @@ def complete(
         "soft_temperature": soft,
         "max_tokens": wanted.max_tokens,
     }
-    return recorder.call("model", described, lambda: _perform(selection.resolve(model), wanted, soft), "pays")
+
+    def perform() -> str | dict[str, Any]:
+        spec = selection.resolve(model)
+        return ask(spec, _sendable(spec, wanted), soft)
+
+    return recorder.call("model", described, perform, "pays")
 
 
 def _temperature(value: float | None) -> float | None:
@@ -73,18 +110,18 @@ def _digest(image: str) -> str:
     return hashlib.sha256(image.encode()).hexdigest()
 
 
-def _perform(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> str:
+def _sendable(spec: ModelSpec, wanted: Request) -> Request:
     if spec.provider == "recorded":
         raise ModelError(
             f"{spec.label} is a recorded model: it plays a run's turns back, and has no answer to a new request. "
             "Name a real model."
         )
     selection.check_access(spec)
-    texts = mask([_encodable(message.text) for message in wanted.messages], spec.key)
+    texts = mask([_encodable(message.text) for message in wanted.messages], *headers.secrets(spec))
     messages = tuple(
         dataclasses.replace(m, text=text) for m, text in zip(wanted.messages, texts, strict=True)
     )
-    return _whole_answer(spec, dataclasses.replace(wanted, messages=messages), soft_temperature)
+    return dataclasses.replace(wanted, messages=messages)
 
 
 def _encodable(text: str) -> str:
@@ -102,12 +139,31 @@ def _whole_answer(spec: ModelSpec, wanted: Request, soft_temperature: float | No
                 reply = _reply(spec, wanted, soft_temperature)
             except (PromptTooLong, RejectedParameter):
                 break  # there is no more room to be had
-        elif reply.ending == "broken":
+        elif reply.ending in ("broken", "empty"):
             log.info(f"The reply of {spec.label} was empty or broke off. Asking again.")
             reply = _reply(spec, wanted, soft_temperature)
     if reply.ending != "complete":
         raise _unusable(spec, reply)
     return reply.text
+
+
+def _first_reply(spec: ModelSpec, wanted: Request, soft_temperature: float | None, keep_raw: bool) -> Sample:
+    for _ in range(_MOST_REPLIES):
+        try:
+            reply = _reply(spec, wanted, soft_temperature)
+        except Refused as error:  # by the provider's filter, before the model saw the prompt
+            return Sample("", "refused", raw=str(error) if keep_raw else "")
+        if reply.ending != "broken":
+            return Sample(
+                reply.text,
+                "truncated" if reply.ending == "overflowed" else reply.ending,
+                reply.ignored,
+                mask(_encodable(reply.reasoning), *headers.secrets(spec)) if keep_raw else "",
+                reply.prompt_tokens,
+                reply.completion_tokens,
+                mask(reply.raw, *headers.secrets(spec)) if keep_raw else "",
+            )
+    raise _unusable(spec, reply)
 
 
 def _more_room(spec: ModelSpec, wanted: Request, reply: Reply) -> int:
@@ -125,17 +181,22 @@ def _reply(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> 
             break
         except provider_errors.Rejected as rejection:
             quirks.learn(spec, wanted, request, rejection)
-    thinking = _THINKING.match(reply.text)
-    text = mask(_encodable(reply.text[thinking.end() if thinking else 0 :]), spec.key)
-    empty = reply.ending == "complete" and not text.strip()
-    return dataclasses.replace(reply, text=text, ending="broken" if empty else reply.ending)
+    thought, text = reasoning.split(reply.text)
+    return dataclasses.replace(
+        reply,
+        text=mask(_encodable(text), *headers.secrets(spec)),
+        reasoning=reply.reasoning or thought,
+        ending="empty" if reply.ending == "complete" and not text.strip() else reply.ending,
+        ignored=quirks.ignored(wanted, soft_temperature, request, reply),
+    )
 
 
 def _unusable(spec: ModelSpec, reply: Reply) -> ModelError:
     if reply.ending == "refused":
         said = one_line(printable(reply.text), 300).rstrip(".")
+        category = reply.category and f" (category: {one_line(printable(reply.category), 60)})"
         return Refused(
-            f"{spec.label} refused to answer{said and ': '}{said}. Reword the request, or name another model."
+            f"{spec.label} refused to answer{category}{said and ': '}{said}. {provider_errors.REFUSAL_ADVICE}"
         )
     if reply.ending == "overflowed":
         return PromptTooLong(f"The prompt left {spec.label} no room to finish its reply. Shorten the prompt.")

@@ -1,16 +1,28 @@
-"""Health checks of models. Nothing here is paid for, and only configured servers are asked."""
+"""Health checks of models. Only `trial` is paid for, and only configured servers are asked."""
 
+import time
 from typing import Any
 
 from workbench.calls import http
 from workbench.calls.health import Check
 from workbench.calls.http import transport
 from workbench.errors import NoModelConfigured, NotFound, ServiceError, WorkbenchError
-from workbench.models import aliases, prices, selection
-from workbench.models.providers.chat import bearer
+from workbench.models import aliases, prices, retirements, selection, spending
+from workbench.models.completion import complete
+from workbench.models.headers import with_key
+from workbench.models.json_reply import extract_json
+from workbench.models.messages import Message
+from workbench.models.prompts import render
 from workbench.models.spec import PROVIDERS, ModelSpec
 
 _TIMEOUT = 5
+_TRIAL_TOKENS = 2048  # thinking counts
+_TRIAL_SCHEMA = {
+    "type": "object",
+    "properties": {"sum": {"type": "integer"}},
+    "required": ["sum"],
+    "additionalProperties": False,
+}
 _TOGETHER_LIST = "https://api.together.ai/v1/models"  # on another host than its chat
 
 
@@ -52,6 +64,53 @@ def alias_checks(alias: str, offline: bool) -> list[Check]:
 
 def server_checks(title: str, spec: ModelSpec, offline: bool, *, wanted: bool) -> list[Check]:
     """Whether the server of `spec` answers and takes the key and, if `wanted`, whether it has that model."""
+    checks = _server_checks(title, spec, offline, wanted)
+    if wanted and (notice := retirements.notice(spec)):
+        # A gateway may go on serving a model that its maker has retired.
+        gone = retirements.is_retired(spec) and spec.url == PROVIDERS[spec.provider].url
+        return [
+            *(c for c in checks if c.status != "ok"),
+            Check(title, "failed" if gone else "warning", notice),
+        ]
+    return checks
+
+
+def configured(chosen: ModelSpec | None) -> list[ModelSpec]:
+    """The models to try: the chosen one, those in the settings file, and the default of each other key."""
+    specs = [*filter(None, [chosen]), *map(selection.resolve, aliases.from_file())]
+    named = {
+        spec.provider for spec in specs if spec.url == selection.resolve(ModelSpec(spec.provider, "any")).url
+    }
+    others = [name for name in PROVIDERS if name in aliases.built_in() and name not in named]
+    specs += [selection.resolve(name) for name in others if selection.is_set_up(name)]
+    return [spec for spec in dict.fromkeys(specs) if spec.provider != "recorded"]
+
+
+def trial(spec: ModelSpec) -> list[Check]:
+    """One small paid turn in the form of the agent's: a system message, a question, and a schema to follow."""
+    title, meter, started = f"Try {spec.reference}", spending.Meter(), time.monotonic()
+    messages = [
+        Message("system", render("models/json", schema=None)),
+        Message("user", render("models/trial")),
+    ]
+    try:
+        with meter.counting():
+            reply = complete(messages, model=spec, schema=_TRIAL_SCHEMA, max_tokens=_TRIAL_TOKENS)
+    except WorkbenchError as error:
+        return [Check(title, "failed", f"{error} Spent: {meter.usage}")]
+    facts = f"answered in {time.monotonic() - started:.1f} s; {meter.usage}"
+    if 0 < meter.usage.known_cost < 0.0001:
+        facts = f"{facts.rpartition('$')[0]}${meter.usage.known_cost:.6f}"
+    try:
+        extract_json(reply)
+    except ValueError:
+        return [
+            Check(title, "warning", f"{facts}. Its reply was not the JSON asked for, which the agent needs")
+        ]
+    return [Check(title, "ok", facts)]
+
+
+def _server_checks(title: str, spec: ModelSpec, offline: bool, wanted: bool) -> list[Check]:
     try:
         selection.check_access(spec)
         where = transport.origin(spec.url or "")
@@ -64,12 +123,24 @@ def server_checks(title: str, spec: ModelSpec, offline: bool, *, wanted: bool) -
         return [Check(title, "failed", str(error))]
     if offered is None:
         return [
-            Check(title, "ok", f"{where} answers but lists no models, so the URL, key and name are unchecked")
+            Check(
+                title,
+                "warning",
+                f"{where} lists no models, so the URL, key and name are unchecked. Use --try",
+            )
         ]
     # Hosted providers list dated names beside which a short one works; llama.cpp answers to any name.
     if wanted and not any(name.removeprefix("models/").startswith(spec.name) for name in offered):
         detail = f"{where} does not list {spec.name}.{aliases.suggestion(spec.name, offered)} It has {_some(offered)}"
         return [Check(title, "failed" if PROVIDERS[spec.provider].hosted else "missing", detail)]
+    if wanted and spec.provider == "together":
+        return [
+            Check(
+                title,
+                "warning",
+                f"{where} lists {spec.name}, but also lists models that it does not serve. Use --try",
+            )
+        ]
     return [Check(title, "ok", f"{where} answers, and offers {spec.name if wanted else _some(offered)}")]
 
 
@@ -77,7 +148,7 @@ def ollama_checks(spec: ModelSpec, *, wanted: bool = True) -> list[Check]:
     """Whether Ollama answers, what is installed (the model of `spec`, if `wanted`), and what is loaded where."""
     spec = selection.resolve(spec)
     remedy = "Start it with `ollama serve`, or correct its address (LLAMA_API_URL)."
-    client = http.Client("Ollama", bearer(spec), timeout=_TIMEOUT, attempts=1, remedy=remedy)
+    client = http.Client("Ollama", with_key(spec), timeout=_TIMEOUT, attempts=1, remedy=remedy)
     try:
         installed = [_name(entry) for entry in _ollama_models(client, f"{spec.url}/api/tags")]
     except WorkbenchError as error:
@@ -104,7 +175,7 @@ def ollama_checks(spec: ModelSpec, *, wanted: bool = True) -> list[Check]:
 
 
 def meaning_of_open_aliases() -> Check:
-    """Where `llama` and `mistral` lead, since that depends on what is set."""
+    """Where `llama` and `mistral` lead."""
     own = {alias: f"{entry['provider']}:{entry['name']}" for alias, entry in aliases.from_file().items()}
     known = aliases.built_in() | own
     meanings = "; ".join(f"{alias} means {known[alias]}" for alias in aliases.ON_OLLAMA)
@@ -112,7 +183,7 @@ def meaning_of_open_aliases() -> Check:
 
 
 def _offered(spec: ModelSpec) -> list[str] | None:
-    url, headers = f"{spec.url}/models", bearer(spec)
+    url, headers = f"{spec.url}/models", with_key(spec)
     if spec.provider == "anthropic":
         url = f"{spec.url}/v1/models?limit=1000"
         headers["anthropic-version"] = "2023-06-01"
@@ -125,7 +196,7 @@ def _offered(spec: ModelSpec) -> list[str] | None:
         attempts=1,
         login_remedy=f"Check the key in {spec.key_variable or 'the setting that key_variable names'}.",
     )
-    response = client.get(url, allow=(404, 405, 501))
+    response = client.get(url, spec.query, allow=(404, 405, 501))
     if response.status != 200:
         return None
     listing = response.json()

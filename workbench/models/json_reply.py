@@ -1,18 +1,19 @@
 """Structured output: extracts JSON from replies, which wrap it in code fences, prose and reasoning."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from workbench.calls import corrections
 from workbench.errors import MaxRetriesExceeded, UsageError
-from workbench.models import prompts
+from workbench.models import latex, prompts
 from workbench.models.completion import complete
 from workbench.models.messages import Message, conversation
 from workbench.models.spec import ModelSpec
 from workbench.text import one_line, shorten
 
-_DECODER = json.JSONDecoder(strict=False)  # allows line breaks in strings
 _THOUGHT = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
 # What is worth a look in prose: a thought, the end of one whose start the chat template wrote, a value's start.
 _LANDMARK = re.compile(
@@ -21,29 +22,31 @@ _LANDMARK = re.compile(
 _BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 _MOST_CANDIDATES = 1000
+_CONFLICT = "The reply holds JSON values that disagree. Send only your own, once, and quote no other."
 _CUT_OFF = "The JSON is cut off: it ends before its strings and brackets are closed. Send the whole value."
 
 
 def extract_json(text: str) -> Any:
     """The JSON value in `text`. A `ValueError` says what is wrong, in words for the model that wrote it.
 
-    Of several, one in a json fence is preferred, then an object or one on its own lines, then the longest.
+    Several that disagree are an error, however long each is. LaTeX keeps its single backslashes.
     A value that is broken or cut off is never mended, and no part of it is taken for the whole.
     """
     text = text.removeprefix("\ufeff").strip()
     bare = text[thought.end() :].strip() if (thought := _THOUGHT.match(text)) else text
     try:
-        return _DECODER.decode(fenced[1] if (fenced := _FENCED.fullmatch(bare)) else bare)
+        return _decode(fenced[1] if (fenced := _FENCED.fullmatch(bare)) else bare)
     except (ValueError, RecursionError):
         pass
     spans = _spans(text)
     if not spans:
         raise ValueError("The reply holds no JSON. Reply with one JSON value and nothing else.")
-    start, end = max(reversed(spans), key=lambda span: _prominence(text, *span))
     if spans[-1][1] is None and _stands_alone(text, *spans[-1]):
         start, end = spans[-1]  # what came before a cut-off value is a draft or an example
+    else:
+        start, end = _chosen(text, spans)
     try:
-        return _DECODER.decode(text[start:end])
+        return _decode(text[start:end])
     except RecursionError:
         raise ValueError("The JSON is nested too deeply. Send a flatter value.") from None
     except json.JSONDecodeError as error:
@@ -54,6 +57,44 @@ def extract_json(text: str) -> Any:
             f"The JSON is not valid: {error.msg.removesuffix(' at')} near `{near}`. Put keys and strings in double "
             "quotes, escape the quotes and backslashes inside them, and write no comments or trailing commas."
         ) from None
+
+
+def _decode(text: str) -> Any:
+    if "\\" in text and (mended := latex.escaped(text)) != text and corrections.applies("latex in json"):
+        text = mended
+    return json.loads(text, strict=False, object_pairs_hook=_object)  # not strict: line breaks in strings
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    repeated = len(fields) < len(pairs) and any(fields[key] != value for key, value in pairs)
+    if repeated and corrections.applies("conflicting json"):
+        raise ValueError(_CONFLICT)
+    return fields
+
+
+def _chosen(text: str, spans: list[tuple[int, int | None]]) -> tuple[int, int | None]:
+    """The value that the reply means. Another may stand beside it only if it is plainly something else."""
+    best = max(reversed(spans), key=lambda span: _prominence(text, *span))
+    fenced, alone, _ = _prominence(text, *best)
+    value = _value(text[slice(*best)])
+    keys = [f"{json.dumps(key)}:" for key in value] if isinstance(value, dict) else []
+    for start, end in spans:
+        other = text[start:end]
+        other_fenced, other_alone, _ = _prominence(text, start, end)
+        same_keys = any(key in re.sub(r"\s+:", ":", other.replace("'", '"')) for key in keys)
+        is_citation = re.fullmatch(r"\[\d+\]", other) and not other_alone
+        is_peer = (other_fenced, other_alone) == (fenced, alone) and not is_citation
+        if (same_keys or is_peer) and _value(other) != value and corrections.applies("conflicting json"):
+            raise ValueError(_CONFLICT)
+    return best
+
+
+def _value(text: str) -> Any:
+    try:
+        return _decode(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _spans(text: str) -> list[tuple[int, int | None]]:
@@ -118,19 +159,30 @@ def complete_json(
     A reply that cannot be read, or for which `parse` raises `ValueError`, goes back to the model with the
     reason. After `attempts` replies, `MaxRetriesExceeded` is raised.
     """
+    ask = functools.partial(
+        complete,
+        model=model,
+        schema=schema,
+        json_mode=json_mode,
+        temperature=temperature,
+        soft_temperature=soft_temperature,
+        max_tokens=max_tokens,
+    )
+    return ask_until_parsed(prompt, ask, parse, attempts)
+
+
+def ask_until_parsed(
+    prompt: str | Sequence[Message],
+    ask: Callable[[Sequence[Message]], str],
+    parse: Callable[[Any], Any],
+    attempts: int = 3,
+) -> Any:
+    """`complete_json`, with `ask` to get each reply."""
     if attempts < 1:
         raise UsageError(f"attempts must be at least 1, not {attempts}.")
     messages = conversation(prompt)
     for _ in range(attempts):
-        reply = complete(
-            messages,
-            model=model,
-            schema=schema,
-            json_mode=json_mode,
-            temperature=temperature,
-            soft_temperature=soft_temperature,
-            max_tokens=max_tokens,
-        )
+        reply = ask(messages)
         try:
             return parse(extract_json(reply))
         except ValueError as error:

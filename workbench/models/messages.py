@@ -60,11 +60,28 @@ class Reply:
     """One billed reply. A count is None if the server gave none."""
 
     text: str
-    ending: Literal["complete", "truncated", "refused", "overflowed", "broken"]
+    ending: Literal["complete", "truncated", "refused", "overflowed", "broken", "empty"]
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cached_tokens: int = 0  # this and the next are parts of prompt_tokens
     cache_write_tokens: int = 0
+    reasoning: str = ""
+    category: str = ""  # of a refusal, in the provider's terms
+    raw: str = ""  # the server's response
+    ignored: tuple[str, ...] = ()  # the settings that had no effect
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A model's first reply, however it ended. A count is None if the server gave none."""
+
+    text: str
+    finish: Literal["complete", "truncated", "refused", "empty", "unreadable"] = "complete"
+    ignored: Sequence[str] = ()  # the settings that had no effect
+    reasoning: str = ""
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    raw: str = ""  # the server's response, if it was asked for
 
 
 def count(usage: Any, *path: str) -> int | None:

@@ -3,21 +3,26 @@
 import dataclasses
 import itertools
 import json
+import re
 from typing import Any
 
 from workbench.calls import log
 from workbench.errors import RejectedParameter
 from workbench.models import prompts, schemas
-from workbench.models.messages import Message, Request
+from workbench.models.messages import Message, Reply, Request
 from workbench.models.provider_errors import Rejected
 from workbench.models.spec import ModelSpec
 
-_CLAUDE_MAX_TOKENS = 8192  # its API demands a limit
+_CLAUDE_MAX_TOKENS = (
+    16_000  # its API demands a limit, and thinking counts; twice doubled, every model allows it
+)
+_CLAUDE_WITH_TEMPERATURE = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?(-\d{8})?$)")  # later ones refuse one
 _NAMES = {
     "temperature": "a temperature",
     "schema": "the JSON schema",
     "json_mode": "JSON mode",
     "images": "images",
+    "system": "the system role",
     "limit_name": "the usual name for the output limit",
 }
 
@@ -33,8 +38,10 @@ def fitted(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> 
         return (spec.url, spec.label, part) not in _refused
 
     temperature = wanted.temperature
-    if temperature is None and takes("temperature") and not anthropic:  # Claude mostly refuses one
-        temperature = soft_temperature
+    if temperature is None and soft_temperature is not None:
+        if anthropic and not _CLAUDE_WITH_TEMPERATURE.match(spec.name):
+            _do_without(spec, "temperature", f"{spec.label} samples as it likes. Doing without a temperature")
+        temperature = soft_temperature if takes("temperature") else None
     schema = wanted.schema
     if schema is not None and anthropic:
         schema = schemas.closed(schema)
@@ -47,6 +54,8 @@ def fitted(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> 
     messages = wanted.messages
     if not (spec.sees_images and takes("images")):
         messages = tuple(map(_without_images, messages))
+    if not takes("system"):
+        messages = tuple(dataclasses.replace(m, role="user") if m.role == "system" else m for m in messages)
     if wanted.schema is not None and schema is None:
         messages = _asking_for_json(messages, wanted.schema)
     # OpenAI refuses JSON mode unless the prompt has the word, and other models need telling anyway.
@@ -74,9 +83,24 @@ def learn(spec: ModelSpec, wanted: Request, sent: Request, rejection: Rejected) 
         )
     if part == "schema" and "invalid schema" in str(rejection).lower():
         part = json.dumps(sent.schema)  # the model takes schemas, but not this one
+    _do_without(spec, part, f"{rejection} Doing without {_NAMES[rejection.part]}")
+
+
+def ignored(wanted: Request, soft_temperature: float | None, sent: Request, reply: Reply) -> tuple[str, ...]:
+    """The settings that were not sent as asked, or that the reply shows to have had no effect."""
+    lost = {
+        "temperature": soft_temperature is not None and sent.temperature is None,
+        "system": wanted.messages[0].role == "system" != sent.messages[0].role,
+        # Some servers count the token that ends the reply as well.
+        "max_tokens": bool(wanted.max_tokens and (reply.completion_tokens or 0) > wanted.max_tokens + 1),
+    }
+    return tuple(name for name in lost if lost[name])
+
+
+def _do_without(spec: ModelSpec, part: str, notice: str) -> None:
     if (spec.url, spec.label, part) not in _refused:
         _refused.add((spec.url, spec.label, part))
-        log.info(f"{rejection} Doing without {_NAMES[rejection.part]} for this model from now on.")
+        log.info(f"{notice} for this model from now on.")
 
 
 def _without_images(message: Message) -> Message:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import re
 from typing import Any
+from urllib.parse import parse_qsl
 
 from workbench import settings
 from workbench.calls import log, recorder
@@ -122,22 +123,24 @@ def _entry(model: str) -> dict[str, Any]:
 
 @functools.cache  # so that it is said once
 def _show_choice(alias: str, label: str) -> None:
-    log.info(f"{alias} means {label} here.")
+    log.info(f"{alias} means {label} here. [models.{alias.lower()}] in the settings file changes that.")
 
 
 def _with_access(spec: ModelSpec) -> ModelSpec:
     provider = PROVIDERS[spec.provider]
-    usual = _base_url(spec.provider, provider.url_variable and settings.setting(provider.url_variable))
+    configured = (provider.url_variable and settings.setting(provider.url_variable)) or ""
+    usual = _base_url(spec.provider, configured)
     url = _base_url(spec.provider, spec.url) or usual or provider.url
+    query = {**dict(parse_qsl((spec.url or configured).strip().partition("?")[2], True)), **spec.query}
     # WORKBENCH_API_KEY belongs to the server in WORKBENCH_BASE_URL, and goes to no other.
     variable = spec.key_variable or (provider.key_variable if provider.hosted or url == usual else None)
     key = (spec.key or "").strip() or (settings.setting(variable) if variable else None)
-    return dataclasses.replace(spec, url=url, key=key, key_variable=variable)
+    return dataclasses.replace(spec, url=url, key=key, key_variable=variable, query=query)
 
 
 def _base_url(provider: str, url: str | None) -> str | None:
-    """`url` without the route, which people often include and the request adds."""
-    if not url or not (url := url.strip().rstrip("/")):
+    """`url` without its query, and without the route, which people often include and the request adds."""
+    if not url or not (url := url.partition("?")[0].strip().rstrip("/")):
         return None
     if provider == "ollama":
         url = url if "://" in url else f"http://{url}"

@@ -1,19 +1,21 @@
 """One request to one model: budgeted, retried, logged and charged."""
 
+import dataclasses
 import json
 import time
 
-from workbench.calls import log, recorder
+from workbench.calls import log
 from workbench.calls.http import retry, transport
 from workbench.calls.secrets import mask
 from workbench.errors import ModelUnavailable, Throttled, Unavailable
-from workbench.models import prices, provider_errors
+from workbench.models import headers, prices, provider_errors, spending
 from workbench.models.messages import Reply, Request
 from workbench.models.providers import WIRES
-from workbench.models.spec import ModelSpec
+from workbench.models.spec import DEFAULT_TIMEOUT, ModelSpec
 from workbench.text import one_line, printable
 
 _PATIENCE = 300  # seconds of pauses for one request; providers count their limits by the minute
+_SECONDS_PER_TOKEN = 3600 / 128_000  # of a long reply, as Anthropic's SDK reckons
 _REMEDIES = {
     "ollama": "Check that Ollama is running (`ollama serve`) at that address; `workbench doctor` says more.",
     "compatible": "Check that the server is running at that address.",
@@ -35,31 +37,39 @@ def send(spec: ModelSpec, request: Request) -> Reply:
 
 
 def _attempt(spec: ModelSpec, request: Request) -> Reply:
-    recorder.check_budget(unpriced_model=None if prices.is_known(spec) else spec.label)
+    with spending.admitted(unpriced_model=None if prices.is_known(spec) else spec.label):
+        reply = _exchange(spec, request)
+        spend = prices.spend(spec, request, reply)
+        spending.charge(spend)
+    log.debug(str(spend))
+    return reply
+
+
+def _exchange(spec: ModelSpec, request: Request) -> Reply:
     wire = WIRES[spec.provider]
     body = wire.write(spec, request)
     if log.enabled("trace"):
         for message in request.messages:
             log.trace(f"to {spec.label}, {message.role}: {message.text}")
+    timeout = spec.timeout
+    if timeout == DEFAULT_TIMEOUT:
+        timeout = max(timeout, (request.max_tokens or 0) * _SECONDS_PER_TOKEN)
     started = time.monotonic()
     response = transport.exchange(
         spec.url or "",
         lambda client: wire.post(spec, body, client),
         what=spec.label,
-        silence=spec.timeout,
-        limit=spec.timeout,
+        silence=timeout,
+        limit=timeout,
         library=wire.library,
+        reuse=True,
     )
     log.debug(f"{spec.label} -> {response.status_code} in {time.monotonic() - started:.3f} s")
     if log.enabled("trace"):
-        log.trace(f"from {spec.label}: {mask(response.text, spec.key)}")
+        log.trace(f"from {spec.label}: {mask(response.text, *headers.secrets(spec))}")
     if not response.is_success:
         raise provider_errors.classify(spec, request, response.status_code, response.headers, response.text)
-    reply = _read(spec, request, response.text)
-    spend = prices.spend(spec, request, reply)
-    recorder.charge(spend)
-    log.debug(str(spend))
-    return reply
+    return dataclasses.replace(_read(spec, request, response.text), raw=response.text)
 
 
 def _read(spec: ModelSpec, request: Request, text: str) -> Reply:
@@ -68,7 +78,7 @@ def _read(spec: ModelSpec, request: Request, text: str) -> Reply:
         if not (error := body.get("error")):
             return WIRES[spec.provider].read(body)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        start = one_line(printable(mask(text[:5000], spec.key)), 200)
+        start = one_line(printable(mask(text[:5000], *headers.secrets(spec))), 200)
         raise retry.Transient(
             f"{spec.label} sent something that is no model's reply: {start!r}.", attempts=2
         ) from None

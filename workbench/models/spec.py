@@ -1,8 +1,11 @@
 """The providers, and a model's specification: its name, URL, key, context window and price."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from workbench.errors import ConfigurationError
+
+DEFAULT_TIMEOUT = 600
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,13 @@ class ModelSpec:
     key_variable: str | None = field(default=None, kw_only=True)  # the setting that holds the key
     context_tokens: int = field(default=0, kw_only=True)  # 0: the provider's default; Ollama's num_ctx
     sees_images: bool = field(default=False, kw_only=True)
-    timeout: float = field(default=600, kw_only=True)  # seconds for one reply
+    timeout: float = field(default=DEFAULT_TIMEOUT, kw_only=True)  # seconds for one reply
     price: Price | None = field(default=None, kw_only=True)  # None: from the price list, if it is there
     alias: str | None = field(default=None, kw_only=True)  # its name in the settings file
+    # Sent with every request. In a header, ${NAME} stands for that setting.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False, kw_only=True)
+    query: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False, kw_only=True)
+    reasoning_effort: str | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.provider not in PROVIDERS:

@@ -4,17 +4,21 @@ import importlib.util
 from typing import Any
 
 _GROUPS = ("docs", "foxden", "literature", "pandawms", "research")
+_UNGROUPED = (
+    "research",
+    "literature",
+)  # whose tools are also here by name, as scripts for Ai2's Panda use them
 
 
 def __getattr__(name: str) -> Any:
     if name in _GROUPS:
         return importlib.import_module(f"{__name__}.{name}")
     if name == "__all__":
-        return [*_GROUPS, *__getattr__("research").__all__]
+        return [*_GROUPS, *(each for group in _UNGROUPED for each in __getattr__(group).__all__)]
     if not name.startswith("_") and not importlib.util.find_spec(f"{__name__}.{name}"):
-        research = __getattr__("research")
-        if name in research.__all__:
-            return getattr(research, name)
+        for module in map(__getattr__, _UNGROUPED):
+            if name in module.__all__:
+                return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

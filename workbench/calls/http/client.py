@@ -3,6 +3,7 @@
 It holds no connection between requests, so there is nothing to close, and threads can share one.
 """
 
+import contextlib
 import json
 import re
 import time
@@ -88,6 +89,9 @@ class Client:
     max_bytes: int = 256 * 2**20  # of an answer held in memory
     remedy: str = ""  # what to do if the service is down, such as which setting holds its address
     login_remedy: str = "Check the token."
+    # Entered around every request to an address, retries and redirects too: a service's rate limit.
+    pace: Callable[[str], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+    throttles: Mapping[int, float] = field(default_factory=dict)  # statuses that mean 429, with their waits
 
     def get(
         self,
@@ -157,7 +161,8 @@ class Client:
     def _follow_redirects(self, request: _Request, consume: _Consumer[T]) -> T:
         """httpx would read a redirect's body past any size limit, and send X-Api-Key on to another host."""
         for _ in range(_MOST_REDIRECTS + 1):
-            response, results = self._exchange(request, consume)
+            with self.pace(request.url):
+                response, results = self._exchange(request, consume)
             if results:
                 return results[0]
             if not response.redirect:
@@ -219,6 +224,9 @@ class Client:
             return AccessDenied(f"{message} {self.login_remedy}")
         if response.status in (404, 410):
             return NotFound(message)
+        if wait := self.throttles.get(response.status):
+            wait = max(wait, retry.retry_after(response.headers) or 0)
+            return retry.Transient(message, attempts=self.attempts, after=wait, throttled=True)
         passing = retry.transient_status(response.status, response.headers, message, self.attempts)
         return passing or ServiceError(message)
 

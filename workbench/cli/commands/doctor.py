@@ -21,7 +21,7 @@ from workbench._version import __version__
 from workbench.calls.health import Check
 from workbench.calls.secrets import mask
 from workbench.cli import common
-from workbench.errors import WorkbenchError
+from workbench.errors import UsageError, WorkbenchError
 
 Examination = Callable[[], list[Check]]
 
@@ -35,16 +35,22 @@ def doctor(
     offline: Annotated[bool, typer.Option("--offline", help="Contact no server.")] = False,
     as_json: common.Json = False,
     log_level: common.LogLevel = None,
+    try_models: Annotated[
+        bool,
+        typer.Option("--try", help="Make one small paid call to each configured model, and show its cost."),
+    ] = False,
 ) -> None:
-    """Show what is configured, reachable and missing. It makes no paid call.
+    """Show what is configured, reachable and missing. Without --try, it makes no paid call.
 
     Exits with 1 if something that is set up does not work.
     """
+    if try_models and offline:
+        raise UsageError("--try calls the models, so it cannot go with --offline. Leave one out.")
     examinations: dict[str, Examination] = {
         "Python": _python,
         "Kernel": _kernel,
         "Home folder": _home,
-        **_model_examinations(model, offline),
+        **_model_examinations(model, offline, try_models),
         **_tool_examinations(offline),
     }
     with ThreadPoolExecutor(
@@ -115,7 +121,7 @@ def _home() -> list[Check]:
         return [Check("Home folder", "failed", detail)]
 
 
-def _model_examinations(model: str | None, offline: bool) -> dict[str, Examination]:
+def _model_examinations(model: str | None, offline: bool, try_models: bool) -> dict[str, Examination]:
     from workbench.models import aliases, health
     from workbench.models.spec import PROVIDERS
 
@@ -138,7 +144,9 @@ def _model_examinations(model: str | None, offline: bool) -> dict[str, Examinati
     for name, provider in PROVIDERS.items():
         if provider.enabling_variable:
             examinations[name] = partial(health.provider_checks, name, unaliased, offline)
-    return examinations | {f"alias {alias}": partial(health.alias_checks, alias, offline) for alias in own}
+    examinations |= {f"alias {alias}": partial(health.alias_checks, alias, offline) for alias in own}
+    tried = health.configured(chosen) if try_models else []
+    return examinations | {f"Try {spec.reference}": partial(health.trial, spec) for spec in tried}
 
 
 def _tool_examinations(offline: bool) -> dict[str, Examination]:

@@ -4,7 +4,7 @@ import functools
 import hashlib
 from typing import Any
 
-from workbench.models import schemas
+from workbench.models import headers, schemas
 from workbench.models.messages import Message, Reply, Request, count
 from workbench.models.providers import sdk
 from workbench.models.spec import PROVIDERS, ModelSpec
@@ -26,17 +26,16 @@ post_together = functools.partial(sdk.post, maker="together.Together", resource=
 
 
 def post(spec: ModelSpec, body: dict[str, Any], client: Any) -> Any:
-    return client.post(f"{spec.url}/chat/completions", json=body, headers=bearer(spec))
-
-
-def bearer(spec: ModelSpec) -> dict[str, str]:
-    return {"Authorization": f"Bearer {spec.key}"} if spec.key else {}
+    url = f"{spec.url}/chat/completions"
+    return client.post(url, json=body, headers=headers.with_key(spec), params=spec.query or None)
 
 
 def write(spec: ModelSpec, request: Request) -> dict[str, Any]:
     body: dict[str, Any] = {"model": spec.name, "messages": [_message(m) for m in request.messages]}
     if request.temperature is not None:
         body["temperature"] = request.temperature
+    if spec.reasoning_effort:
+        body["reasoning_effort"] = spec.reasoning_effort
     if request.max_tokens is not None:
         newer = (spec.provider == "openai") != request.other_limit_name
         body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
@@ -58,20 +57,28 @@ def read(body: Any) -> Reply:
     choice = body["choices"][0]
     message = choice.get("message") or {}
     content = message.get("content") or ""
+    reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
     if not isinstance(content, str):
-        content = "".join(part["text"] for part in content if part.get("type") == "text")
-    reason = str(choice.get("finish_reason")).partition(":")[0].lower()  # Gemini adds a cause after a colon
+        reasoning = reasoning or "".join(_text(part.get("thinking", "")) for part in content)
+        content = _text(content)
+    reason, _, cause = str(choice.get("finish_reason")).partition(":")  # Gemini adds a cause
     sent, received = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
     if sent and received is not None:  # Gemini bills thinking, but shows it only in the total
         received = max(received, (count(usage, "total_tokens") or 0) - sent)
     return Reply(
         str(message.get("refusal") or content),
-        "refused" if message.get("refusal") else _ENDINGS.get(reason, "complete"),
+        "refused" if message.get("refusal") else _ENDINGS.get(reason.lower(), "complete"),
         sent,
         received,
         count(usage, "prompt_tokens_details", "cached_tokens") or count(usage, "cached_tokens") or 0,
         count(usage, "prompt_tokens_details", "cache_write_tokens") or 0,
+        reasoning=str(reasoning),
+        category=cause.strip(),
     )
+
+
+def _text(parts: Any) -> str:
+    return parts if isinstance(parts, str) else "".join(p["text"] for p in parts if p.get("type") == "text")
 
 
 def _message(message: Message) -> dict[str, Any]:

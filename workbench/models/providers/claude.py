@@ -39,6 +39,8 @@ def write(spec: ModelSpec, request: Request) -> dict[str, Any]:
         body["temperature"] = request.temperature
     if request.schema is not None:
         body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+    if spec.reasoning_effort:
+        body.setdefault("output_config", {})["effort"] = spec.reasoning_effort
     return body
 
 
@@ -47,13 +49,16 @@ def read(body: Any) -> Reply:
     cached = count(usage, "cache_read_input_tokens") or 0
     written = count(usage, "cache_creation_input_tokens") or 0
     text = "".join(block["text"] for block in body["content"] if block.get("type") == "text")
+    details = body.get("stop_details") or {}
     return Reply(
-        text or str((body.get("stop_details") or {}).get("explanation") or ""),
+        text or str(details.get("explanation") or ""),
         _ENDINGS.get(body.get("stop_reason"), "complete"),
         (count(usage, "input_tokens") or 0) + cached + written,
         count(usage, "output_tokens"),
         cached,
         written,
+        reasoning="".join(block.get("thinking") or "" for block in body["content"]),
+        category=str(details.get("category") or ""),
     )
 
 

@@ -3,13 +3,15 @@
 from typing import Any
 
 from workbench.errors import PromptTooLong
+from workbench.models import headers
 from workbench.models.messages import Reply, Request, count
-from workbench.models.providers.chat import bearer
 from workbench.models.spec import ModelSpec
 
 
 def post(spec: ModelSpec, body: dict[str, Any], client: Any) -> Any:
-    return client.post(f"{spec.url}/api/chat", json=body, headers=bearer(spec))
+    return client.post(
+        f"{spec.url}/api/chat", json=body, headers=headers.with_key(spec), params=spec.query or None
+    )
 
 
 def write(spec: ModelSpec, request: Request) -> dict[str, Any]:
@@ -36,12 +38,14 @@ def write(spec: ModelSpec, request: Request) -> dict[str, Any]:
     }
     if request.schema is not None or request.json_mode:
         body["format"] = request.schema or "json"
+    if spec.reasoning_effort:
+        body["think"] = spec.reasoning_effort != "none" and spec.reasoning_effort
     return body
 
 
 def read(body: Any) -> Reply:
     text = str(body["message"].get("content") or "")
     sent, received = count(body, "prompt_eval_count"), count(body, "eval_count")
-    if body.get("done") is False:
-        return Reply(text, "broken", sent, received)
-    return Reply(text, "truncated" if body.get("done_reason") == "length" else "complete", sent, received)
+    ending: Any = "truncated" if body.get("done_reason") == "length" else "complete"
+    reasoning = str(body["message"].get("thinking") or "")
+    return Reply(text, "broken" if body.get("done") is False else ending, sent, received, reasoning=reasoning)

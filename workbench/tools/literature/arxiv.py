@@ -9,10 +9,15 @@ from workbench import settings
 from workbench.calls import http
 from workbench.errors import NotFound, ServiceError, Unavailable
 from workbench.tools.literature.paper import Paper, tidy
-from workbench.tools.literature.rate_limit import turn_at
+from workbench.tools.literature.rate_limit import ARXIV_THROTTLES, turn_at
 
 _ATOM = "{http://www.w3.org/2005/Atom}"
-_CLIENT = http.Client("arXiv", remedy="Check the network and WORKBENCH_ARXIV_URL, or try again later.")
+_CLIENT = http.Client(
+    "arXiv",
+    remedy="Check the network and WORKBENCH_ARXIV_URL, or try again later.",
+    pace=turn_at,
+    throttles=ARXIV_THROTTLES,
+)
 _OPERATORS_AND_FILLERS = re.compile(
     r"and|or|not|andnot|an?|the|of|in|on|for|to|with|by|is|are|do|does|how|what"
 )
@@ -44,9 +49,7 @@ def details(arxiv_id: str) -> Paper:
 def _query(**params: Any) -> list[Paper]:
     from defusedxml import DefusedXmlException, ElementTree
 
-    url = f"{base_url()}/api/query"
-    with turn_at(url):
-        response = _CLIENT.get(url, params, allow=[400])
+    response = _CLIENT.get(f"{base_url()}/api/query", params, allow=[400])
     try:
         feed = ElementTree.fromstring(response.content)
     except (ParseError, DefusedXmlException):

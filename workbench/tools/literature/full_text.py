@@ -1,5 +1,6 @@
 """A paper's full text, and a model's summary of it or answers about it."""
 
+import dataclasses
 import io
 
 from workbench import models
@@ -12,10 +13,10 @@ from workbench.tools.cache import cached
 from workbench.tools.literature import arxiv
 from workbench.tools.literature.api import cache_path, look_up
 from workbench.tools.literature.paper import Paper, identify
-from workbench.tools.literature.rate_limit import turn_at
+from workbench.tools.literature.rate_limit import ARXIV_THROTTLES, turn_at
 from workbench.tools.registry import tool
 
-_PDF_HOST = http.Client("The host of the paper's PDF", timeout=60, max_bytes=100 * 2**20)
+_PDF_HOST = http.Client("The host of the paper's PDF", timeout=60, max_bytes=100 * 2**20, pace=turn_at)
 
 
 @tool(group="literature", main=False)
@@ -105,8 +106,8 @@ def _first_text(urls: list[str]) -> str:
 def _download(url: str) -> str:
     import pypdf
 
-    with turn_at(url):
-        content = _PDF_HOST.get(url).content
+    at_arxiv = url.startswith((arxiv.base_url(), "https://arxiv.org/"))
+    content = dataclasses.replace(_PDF_HOST, throttles=ARXIV_THROTTLES if at_arxiv else {}).get(url).content
     if b"%PDF-" not in content[:1024]:  # publishers often answer with a landing page
         return ""
     pages = []

@@ -12,6 +12,7 @@ from workbench.calls import recorder
 
 # Seconds between requests. arXiv also asks for one connection at a time. Other hosts, such as a mirror, are not paced.
 INTERVALS = {"arxiv.org": 3.0, "api.semanticscholar.org": 1.0}
+ARXIV_THROTTLES = {406: 3.0, 429: 3.0}  # the statuses with which it throttles, and the seconds to wait
 
 
 @contextlib.contextmanager

@@ -86,11 +86,11 @@ def _get(path: str, attempts: int = ATTEMPTS, **params: Any) -> dict[str, Any]:
         patience=30,
         remedy="Check the network and WORKBENCH_S2_URL, or try again later.",
         login_remedy="Check S2_API_KEY.",
+        pace=turn_at,
     )
     url = f"{base_url()}/{path}"
     try:
-        with turn_at(url):
-            answer = client.get(url, params).json()
+        answer = client.get(url, params).json()
     except Throttled as error:
         advice = "" if key else " Requests with no key share one limit, so set S2_API_KEY."
         raise Throttled(f"{error}{advice}") from None

@@ -157,9 +157,8 @@ class Planner:
             "response": "",
         }
         self._trace["llm_calls"].append(entry)
-        limited = spec.provider != "openai" and (
-            agent.mode == spec.provider or "max_tokens" in agent.model_fields_set
-        )
+        # Only a limit that the user set: thinking counts toward it, and would use up the default.
+        limited = spec.provider != "openai" and "max_tokens" in agent.model_fields_set
         with timed(entry):
             entry["response"] = reply = models.complete(
                 messages,
