@@ -7,7 +7,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 IMPORTED_BY_NAME = {"anthropic", "httpx2", "openai", "together"}  # in models/providers
-READ_BY_PANDAS = {"h5py", "pyarrow"}
 RUN_AS_PROGRAMS = {"ipykernel", "jupyterlab"}
 
 
@@ -31,5 +30,5 @@ def test_the_declared_dependencies_are_those_that_are_imported():
     distributions = packages_distributions()
     imported = {normalized(distributions.get(module, [module])[0]) for module in modules}
     optional = {normalized(name) for extra in project["optional-dependencies"].values() for name in extra}
-    needed = (imported - optional) | IMPORTED_BY_NAME | RUN_AS_PROGRAMS | READ_BY_PANDAS
+    needed = (imported - optional) | IMPORTED_BY_NAME | RUN_AS_PROGRAMS
     assert set(map(normalized, project["dependencies"])) == needed

@@ -17,8 +17,17 @@ import platformdirs
 from workbench.errors import ConfigurationError
 from workbench.text import decoded
 
-SECRET_NAME = re.compile(r"(^|_)(api_?key|key|token|secret|password|passwd)$", re.IGNORECASE)
+# Every name that may hold a secret. Whether one does depends on its value too: see `is_secret`.
+SECRET_NAME = re.compile(r"(?i)((^|_)(key|pass)|_pwd|apikey|token|secret|passw(or)?d|passphrase)$")
+_SURELY_SECRET_NAME = re.compile(
+    r"(?i)((api|access|secret|private|auth)_?(key|token)|secret|passw(or)?d|passphrase|_pwd"
+    r"|^(workbench|foxden|panda)_\w*token)$"
+)
+_GENERATED = re.compile(r"(?i)(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[a-f\d]{8}(-[a-f\d]{4}){3}-")
+_IN_FOXDEN_CONFIG = re.compile(r"""(?i)\b(?:auth_token|api_key)["']?[ \t]*:[ \t]*["']?([^\s"',}]+)""")
+_TOKEN_FILES = ("~/.foxden.read.token", "~/.foxden.write.token")
 _PATHS = ("WORKBENCH_HOME", "WORKBENCH_SETTINGS", "WORKBENCH_DOCS_DIR")
+_LONGEST_TOKEN = 20_000
 _SHORTEST_SECRET = 8  # anything shorter is a placeholder, and masking it would garble ordinary text
 
 
@@ -67,21 +76,48 @@ def settings_file() -> dict[str, Any]:
         raise ConfigurationError(f"{path} is not valid TOML: {error}. Correct that line.") from None
 
 
-def secrets() -> list[str]:
-    """Every configured key, token and password, longest first."""
-    # Masking must work even when the settings file does not parse.
-    named = re.findall(r"""(?i)(?:key_variable\s*=\s*["']|\$\{)(\w+)""", _read(settings_path()) or "")
-    values = {
-        value.strip()
-        for source in (os.environ, dotenv_values())
-        for name in source
-        if (name in named or _is_secret_name(name)) and (value := source[name])
-    }
-    return sorted((value for value in values if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
+def is_secret(name: str, value: str, shortest: int = _SHORTEST_SECRET) -> bool:
+    """Whether a setting or variable holds a secret. `PGPASSWORD` does; `SORT_KEY=temperature` does not."""
+    if len(value) < shortest or not _may_be_secret(name) or value.lower() in name.lower():
+        return False
+    if _SURELY_SECRET_NAME.search(name):
+        return True
+    if name.lower().endswith("key"):  # as often a column's or a sample's name
+        return _GENERATED.search(value) is not None and not os.path.exists(value)
+    return not re.fullmatch(r"[A-Za-z][a-z]{,14}|[<\[].*[>\]]", value)  # a word, or a tokenizer's mark
+
+
+def secrets(directory: str | Path = ".") -> set[str]:
+    """The keys, tokens and passwords in the environment, `.env`, FOXDEN's `config.yaml` and token files."""
+    values = set(_IN_FOXDEN_CONFIG.findall(_read(os.path.join(directory, "config.yaml")) or ""))
+    files = list(_TOKEN_FILES)
+    named = key_variables()
+    for source in (os.environ, dotenv_values(os.path.join(directory, ".env"))):
+        for name in source:
+            if name in named or _may_be_secret(name.removesuffix("_FILE")):
+                value = source[name].strip()
+                if name.endswith("_FILE") or (name.endswith("TOKEN") and _is_file(directory, value)):
+                    files.append(value)
+                elif name in named or is_secret(name, value):
+                    values.add(value)
+    for file in files:
+        path = os.path.join(directory, os.path.expanduser(file))
+        if os.path.isfile(path) and os.path.getsize(path) < _LONGEST_TOKEN:
+            values.add((_read(path) or "").strip())
+    return {value for value in values if len(value) >= _SHORTEST_SECRET}
+
+
+def key_variables() -> list[str]:
+    """The variables that the settings file names as keys. Masking must work even when it does not parse."""
+    return re.findall(r"""(?i)(?:key_variable\s*=\s*["']|\$\{)(\w+)""", _read(settings_path()) or "")
+
+
+def _is_file(directory: str | Path, name: str) -> bool:
+    return os.path.isfile(os.path.join(directory, os.path.expanduser(name)))
 
 
 @functools.lru_cache(maxsize=1024)
-def _is_secret_name(name: str) -> bool:
+def _may_be_secret(name: str) -> bool:
     return SECRET_NAME.search(name) is not None
 
 

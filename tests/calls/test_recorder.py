@@ -1,6 +1,8 @@
 import itertools
+import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from workbench.calls import recorder, store
@@ -69,13 +71,35 @@ def test_a_write_inside_an_interrupted_call_is_not_repeated():
     assert posts == [1]
 
 
-def test_a_result_is_masked_before_the_cell_sees_it(monkeypatch):
+def test_the_cell_gets_the_tools_own_result_and_what_a_replay_will_lack_is_a_gap(monkeypatch):
     monkeypatch.setenv("WORKBENCH_PANDA_TOKEN", "panda-token-1")
-    with recorder.using(Recorder(Path())):
-        assert recorder.call("t", "panda-token-1", lambda: {"log": "with panda-token-1"}) == {
-            "log": "with [masked]"
-        }
+    live, gaps = Recorder(Path()), []
+    live.on_gap = gaps.append
+    with recorder.using(live):
+        for result in ([1], {"log": "with panda-token-1"}, np.ones(2).view(np.recarray), object()):
+            assert recorder.call("t", "panda-token-1", lambda result=result: result) is result
+    assert [gap.partition(": ")[2] for gap in gaps] == [
+        "a secret in it is masked.",
+        "a recarray is stored as a plain ndarray.",
+        "a value of type object cannot be stored.",
+    ]
     assert "panda-token-1" not in Path(store.FILE_NAME).read_text()
+
+
+def test_a_librarys_error_keeps_its_class_live_and_on_replay():
+    for gate, perform in ((lambda: Recorder(Path()), lambda: json.loads("{")), (replayer, never)):
+        with recorder.using(gate()), pytest.raises(json.JSONDecodeError, match=r"^Expecting.*\(char 1\)$"):
+            recorder.call("t", None, perform)
+
+
+def test_requests_that_release_0_1_0_masked_are_still_answered(monkeypatch):
+    monkeypatch.setenv("SORT_KEY", "temperature")
+    with recorder.using(Recorder(Path())):
+        for answer in "ab":
+            recorder.call("t", "[masked] by [masked]", lambda answer=answer: answer)
+    with recorder.using(replayer()):
+        asked = [f"sk-2024-03-11-calibration-{sample} by temperature" for sample in "ab"]
+        assert [recorder.call("t", request, never) for request in asked] == ["a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -57,12 +57,12 @@ def test_a_cost_cap_refuses_a_model_of_unknown_price(server):
     assert server.seen == []
 
 
-def test_keys_reach_no_prompt_reply_log_or_recording(server, tmp_path, capsys):
+def test_keys_reach_no_prompt_log_or_recording_and_a_server_cannot_echo_its_own(server, tmp_path, capsys):
     spec = ModelSpec("compatible", "x", key="own-key-1234")
     server.otherwise = reply(LOCAL, "own-key-1234 and openai-key-1234")
     log.set_level("trace")
     try:
-        assert complete("own-key-1234 or gemini-key-1234?", model=spec) == "[masked] and [masked]"
+        assert complete("own-key-1234 or gemini-key-1234?", model=spec) == "[masked] and openai-key-1234"
     finally:
         log.set_level(None)
     with recorder.using(recorder.Recorder(tmp_path)):

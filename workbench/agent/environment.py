@@ -1,6 +1,7 @@
-"""The environment that a run records at its start: files and package versions."""
+"""The environment that a run records at its start: files, libraries and package versions."""
 
 import contextlib
+import importlib.util
 import itertools
 import os
 import platform
@@ -12,6 +13,20 @@ from workbench.text import one_line
 
 _LISTED = 20
 _LOOKED_AT = 2000
+_LIBRARIES = """numpy pandas scipy matplotlib h5py pyarrow openpyxl xlrd statsmodels sklearn xarray h5netcdf netCDF4
+uproot awkward joblib tifffile PIL skimage polars duckdb dask zarr tables hdf5plugin seaborn plotly sympy networkx
+numba lmfit iminuit uncertainties pint astropy pyFAI fabio nexusformat larch pymatgen ase hist vector ROOT Bio rdkit
+geopandas pymc xgboost torch jax"""
+
+
+def libraries() -> tuple[str, ...]:
+    """The well-known scientific libraries that a cell can import, by the names that it would import."""
+    found = []
+    for name in _LIBRARIES.split():
+        with contextlib.suppress(ValueError):  # a module that was made at run time
+            if (spec := importlib.util.find_spec(name)) and spec.origin:  # not a mere folder of that name
+                found.append(name)
+    return tuple(found)
 
 
 def packages() -> dict[str, str]:

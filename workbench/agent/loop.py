@@ -6,6 +6,7 @@ import traceback
 from workbench.agent import controller, replies
 from workbench.agent.context import Context
 from workbench.agent.controls import Controls, Refusal
+from workbench.calls.secrets import mask
 from workbench.errors import (
     BudgetExceeded,
     ConfigurationError,
@@ -23,6 +24,9 @@ from workbench.runs.journal import Journal
 from workbench.runs.run_model import RunModel
 
 _SHRINKS = 3
+_MASKED_CODE = (
+    "The cell's code holds a secret, which is masked in the saved copy, so a replay runs other code."
+)
 
 
 class Loop:
@@ -34,6 +38,7 @@ class Loop:
         self._context = Context(log.history, run_model.spec.context_tokens, run_model.spec.sees_images)
 
     def run(self) -> Ended:
+        written: str | None = None  # the model's code, of which the journal has a masked copy
         while True:
             if self._controls.stop.is_set():
                 raise Stopped
@@ -42,13 +47,13 @@ class Loop:
             self._context.catch_up()
             match controller.next_action(self._context.state):
                 case controller.AskModel():
-                    self._log.append(
-                        controller.judge(self._context.state, self._ask_model(), self._unplaceable)
-                    )
+                    turn = controller.judge(self._context.state, self._ask_model(), self._unplaceable)
+                    self._log.append(turn)
+                    written = turn.move.code if turn.move else None
                 case controller.ReviewPlan(plan):
                     self._review(plan)
                 case controller.RunCell(code):
-                    self._propose(code)
+                    self._propose(written if written and mask(written) == code else code)
                 case Ended() as ending:
                     return self._with_results(ending)
 
@@ -99,6 +104,7 @@ class Loop:
         log.append(events.CellStarted(cell=number, code=code, edited=edited))
         request = dataclasses.replace(
             cell_requests.for_cell(history, history.cells[-1]),
+            code=code,
             fresh=False,  # a live kernel has already lost what it should
             budget=history.limits.budget,
             spent=history.usage,
@@ -113,6 +119,8 @@ class Loop:
         outcome = self._kernel.run(request, CellCallbacks(show, self._controls.confirm, self._controls.stop))
         if outcome.status == "interrupted":  # if the kernel had to be killed, resuming rebuilds its variables
             outcome = outcome.model_copy(update={"variables_survived": True})
+        if history.cells[-1].code != code:
+            outcome = outcome.model_copy(update={"notices": (*outcome.notices, _MASKED_CODE)})
         derived_files.finish_cell(log, outcome)
 
 

@@ -11,6 +11,7 @@ from workbench.agent import environment, kernel_pool
 from workbench.agent.controls import Controls
 from workbench.agent.kernel_pool import KernelHandle
 from workbench.agent.loop import Loop, ending_for
+from workbench.agent.previews.named import previews
 from workbench.agent.replay import replayer
 from workbench.agent.result import Run
 from workbench.calls import recorder
@@ -66,6 +67,11 @@ def start(
             "own_tools": tuple(t.name for t in registry.tools() if not t.built_in and t.effect != "none"),
             "stand_ins": tuple(filter(None, (settings.setting("WORKBENCH_STAND_INS") or "").split(","))),
             "packages": environment.packages(),
+            "libraries": environment.libraries(),
+            # Nothing is read unasked where cells need approval, nor for a recorded model, which would not look.
+            "previews": ()
+            if controls.approve or run_model.plays
+            else previews(directory, f"{task.task}\n{task.background}", folder.parent),
         }
         with Journal(folder, task.model_copy(update=found)) as log, _listeners_attached(log, controls):
             _work(log, lease, run_model, controls, lambda: remarks)

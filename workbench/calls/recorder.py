@@ -1,7 +1,7 @@
 """The one gate for model calls and for tools that read or write the outside.
 
 Outside a run, `call` just calls. Inside, the active `Recorder` counts spending against the budget,
-masks and stores the result, and on replay gives the stored result instead.
+stores a masked copy of the result, and on replay gives that instead.
 """
 
 import contextlib
@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar, cast
 
 from workbench.calls import store
+from workbench.calls.secrets import mask_as_released
 from workbench.calls.store import Recording
 from workbench.calls.usage import Budget, Spend, Usage
-from workbench.errors import BudgetExceeded, ConfigurationError, ReplayError, Stopped
+from workbench.errors import BudgetExceeded, ConfigurationError, ReplayError, Stopped, WorkbenchError
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -44,6 +45,7 @@ class Recorder:
         self.model = model  # answers calls that name none
         self.stop = stop or threading.Event()
         self.ask_person = ask_person
+        self.on_gap: Callable[[str], None] = lambda _: None  # hears of what the recordings lack
         self.usage = Usage()
         self.cell = 0
         self.reworded: list[
@@ -87,18 +89,27 @@ class Recorder:
             waiting = self._reusable.get(blank.key)
             earlier = waiting.popleft() if waiting else None
         if earlier:
-            recording = dataclasses.replace(blank, result=earlier.result)
+            self._keep(dataclasses.replace(blank, result=earlier.result))
+            return cast(T, earlier.outcome())
+        try:
+            with _changed(scope=blank.key, nested=True):
+                result = perform()
+        except Exception as error:
+            self._keep(failed := blank.with_error(error))
+            if not isinstance(error, WorkbenchError):
+                raise
         else:
-            try:
-                with _changed(scope=blank.key, nested=True):
-                    result = perform()
-                recording = blank.with_result(result)
-            except Exception as error:
-                recording = blank.with_error(error)
+            recording, losses = blank.with_result(result)
+            self._keep(recording)
+            if losses and not local:
+                self.on_gap(f"A replay cannot give the result of {tool} as it was: {'; '.join(losses)}.")
+            return result
+        return cast(T, failed.outcome())  # Workbench's own errors come as their public class
+
+    def _keep(self, recording: Recording) -> None:
+        assert self.folder
         with self._lock:
             store.append(self.folder, recording)
-        # The cell gets what a replay will get, so the two cannot differ.
-        return result if recording.unstorable else cast(T, recording.outcome())
 
     def _identify(self, tool: str, described: str) -> Recording:
         key, preview = store.identify(tool, _context.get().scope, described)
@@ -123,8 +134,12 @@ class Replayer(Recorder):
         self._recorded = {(entry.cell, entry.key, entry.occurrence): entry for entry in store.calls(folder)}
 
     def answer(self, tool: str, request: Any, perform: Callable[[], T], local: bool = False) -> T:
-        wanted = self._identify(tool, self._as_recorded(store.describe(request)))
+        described = store.describe(request)
+        wanted = self._identify(tool, self._as_recorded(described))
         found = self._recorded.get((wanted.cell, wanted.key, 1 if local else wanted.occurrence))
+        if found is None and (former := store.describe(request, mask_as_released)) != described:
+            old = self._identify(tool, self._as_recorded(former))
+            found = self._recorded.get((old.cell, old.key, 1 if local else old.occurrence))
         if found is None and local:
             with _changed(nested=True):
                 return perform()
@@ -207,8 +222,8 @@ def call(tool: str, request: Any, perform: Callable[[], T], effect: Effect = "re
 
     `request` must tell this call from others and must not depend on settings, the clock or the machine.
     A read inside another recorded call is not stored twice. What pays or writes always is, so that it is
-    not repeated if the outer call is cut short. An error comes back as its nearest class in
-    `workbench.errors` or the builtins.
+    not repeated if the outer call is cut short. On replay an error has its class and message,
+    but no other attributes.
 
     A `local` call gives what a later release may word otherwise, and needs nothing outside. It is stored
     once in a cell, and a replay that finds no recording performs it.

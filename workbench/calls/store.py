@@ -1,14 +1,16 @@
 """`recordings.jsonl`: the outcome of each call that a run's cells made, and what each cost."""
 
 import builtins
+import contextlib
 import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from workbench import errors
 from workbench.calls import codec
@@ -19,6 +21,7 @@ from workbench.files import append_line, entry_of, read_lines
 FILE_NAME = "recordings.jsonl"
 VERSION = 1
 _PREVIEW_LENGTH = 300
+_LARGEST_RESULT = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -34,23 +37,31 @@ class Recording:
     error: dict[str, str] | None = None  # the class and message of what it raised
     unstorable: str | None = None  # why the result is not here
 
-    def with_result(self, result: Any) -> Self:
+    def with_result(self, result: Any) -> tuple[Self, list[str]]:
+        """Also returns how a replay's result will differ from this one."""
+        packing = codec.Packing(room=_LARGEST_RESULT)
         try:
-            return dataclasses.replace(self, result=mask(codec.encode(result)))
+            encoded = codec.encode(result, packing)
         except (codec.NotStorable, RecursionError) as error:
-            return dataclasses.replace(self, unstorable=str(error))
+            return dataclasses.replace(self, unstorable=str(error)), [str(error)]
+        masked = mask(encoded)
+        return dataclasses.replace(self, result=masked), packing.losses + [codec.MASKED] * (masked != encoded)
 
     def with_error(self, error: Exception) -> Self:
-        known = next(cls for cls in type(error).__mro__ if _error_class(cls.__name__) is cls)
+        raised = type(error)
+        known = next(cls for cls in raised.__mro__ if _error_class(cls.__name__) is cls)
         text = error.args[0] if len(error.args) == 1 and isinstance(error.args[0], str) else str(error)
-        return dataclasses.replace(self, error={"class": known.__name__, "message": mask(text)})
+        stored = {"class": known.__name__, "message": mask(text)}
+        if raised is not known and not isinstance(error, errors.WorkbenchError):
+            stored |= {"module": raised.__module__, "name": raised.__name__, "message": mask(str(error))}
+        return dataclasses.replace(self, error=stored)
 
     def outcome(self) -> Any:
         """Return what the call returned, or raise what it raised."""
         if self.unstorable:
             raise errors.ReplayError(f"The result of {self.tool} was not recorded: {self.unstorable}.")
         if self.error:
-            raise (_error_class(self.error["class"]) or RuntimeError)(self.error["message"])
+            raise _rebuilt(self.error)
         return codec.decode(self.result)
 
 
@@ -73,9 +84,26 @@ def _error_class(name: str) -> type[Exception] | None:
     return found if isinstance(found, type) and issubclass(found, Exception) and takes_a_message else None
 
 
-def describe(request: Any) -> str:
+def _rebuilt(stored: dict[str, str]) -> Exception:
+    """A library's or user's error gets its name and words, and its own class if that is loaded. Nothing is imported."""
+    known, message = _error_class(stored["class"]) or RuntimeError, stored["message"]
+    if "name" not in stored:
+        return known(message)
+    members = {
+        "__module__": stored["module"],
+        "__init__": Exception.__init__,
+        "__str__": lambda _: message,
+    }
+    own = getattr(sys.modules.get(stored["module"]), "__dict__", {}).get(stored["name"])
+    if isinstance(own, type) and issubclass(own, known):
+        with contextlib.suppress(TypeError):  # it may be final, or be made from other arguments
+            return cast(Exception, type(stored["name"], (own,), members)(message))
+    return cast(Exception, type(stored["name"], (known,), members)(message))
+
+
+def describe(request: Any, masking: Callable[[Any], Any] = mask) -> str:
     """The request as canonical text. A part with no stored form, such as a function, counts by its name."""
-    return json.dumps(mask(_describable(request)), ensure_ascii=False)
+    return json.dumps(masking(_describable(request)), ensure_ascii=False)
 
 
 def _describable(value: Any) -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from workbench.calls import log, recorder
-from workbench.calls.secrets import mask
+from workbench.calls.secrets import mask, mask_only
 from workbench.errors import ModelError, PromptTooLong, Refused, RejectedParameter, Truncated, UsageError
 from workbench.models import headers, provider_errors, quirks, reasoning, selection, send
 from workbench.models.messages import Message, Reply, Request, Sample, conversation
@@ -184,7 +184,7 @@ def _reply(spec: ModelSpec, wanted: Request, soft_temperature: float | None) -> 
     thought, text = reasoning.split(reply.text)
     return dataclasses.replace(
         reply,
-        text=mask(_encodable(text), *headers.secrets(spec)),
+        text=mask_only(_encodable(text), *headers.secrets(spec)),
         reasoning=reply.reasoning or thought,
         ending="empty" if reply.ending == "complete" and not text.strip() else reply.ending,
         ignored=quirks.ignored(wanted, soft_temperature, request, reply),

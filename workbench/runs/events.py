@@ -90,6 +90,8 @@ class Started(_Event):
     own_tools: tuple[str, ...] = ()  # the user's recorded tools, which a replay must stand in for
     stand_ins: tuple[str, ...] = ()  # the demo services that were switched on
     packages: dict[str, str] = {}
+    libraries: tuple[str, ...] = ()  # the scientific ones that were installed
+    previews: tuple[str, ...] = ()  # of the files that the task names
 
     @property
     def provenance(self) -> str:

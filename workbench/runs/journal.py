@@ -1,5 +1,6 @@
 """Reading and appending to `journal.jsonl`, the only place that holds a run's state."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, Self
 import filelock
 from pydantic import TypeAdapter, ValidationError
 
-from workbench.calls.secrets import mask
+from workbench.calls.secrets import fixed, mask
 from workbench.errors import FormatError, RunBusy, UsageError, check_version, later_release
 from workbench.files import append_line, read_lines
 from workbench.runs import events
@@ -89,6 +90,7 @@ class Journal:
         except BaseException:
             self._lock.release()
             raise
+        self._secrets = contextlib.ExitStack()
 
     def append(self, event: Event) -> None:
         """Store `event`, masked, then add it to the history and tell the listeners."""
@@ -107,7 +109,9 @@ class Journal:
         return _EVENT.validate_python(line)
 
     def __enter__(self) -> Self:
+        self._secrets.enter_context(fixed(self.history.directory))
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self._secrets.close()
         self._lock.release()

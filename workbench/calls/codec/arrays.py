@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.calls.codec.values import Packing
+
 _READABLE_SIZE = 1000  # numbers in smaller arrays are written out, so that people can read a recording
 
 
-def store(value: Any) -> tuple[str, Any] | None:
+def store(value: Any, packing: Packing | None) -> tuple[str, Any] | None:
     """The stored kind of `value` and its parts, or None if it has no stored form."""
     if value is pd.NA or value is pd.NaT:
         return "missing", str(value)
     for cls, kind, parts in _STORERS:
         if isinstance(value, cls):
+            if packing and kind in ("DataFrame", "Series", "MaskedArray", "ndarray"):
+                packing.note_subclass(value, cls)
             return kind, parts(value)
     return None
 
@@ -34,7 +38,7 @@ def _load_array(parts: dict[str, Any]) -> np.ndarray:
     return np.fromiter(parts["items"], dtype, len(parts["items"])).reshape(parts["shape"])
 
 
-def _values(column: pd.Series | pd.Index) -> Any:
+def values_of(column: pd.Series | pd.Index) -> Any:
     return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
@@ -43,11 +47,11 @@ def _load_series(values: Any, index: pd.Index | None = None, name: Any = None) -
 
 
 def _frame(frame: pd.DataFrame) -> dict[str, Any]:
-    values = [_values(column) for _, column in frame.items()]
+    values = [values_of(column) for _, column in frame.items()]
     return {"columns": frame.columns, "index": frame.index, "values": values, "attrs": dict(frame.attrs)}
 
 
-def _load_frame(parts: dict[str, Any]) -> pd.DataFrame:
+def load_frame(parts: dict[str, Any]) -> pd.DataFrame:
     columns = dict(enumerate(map(_load_series, parts["values"])))
     frame = pd.DataFrame(columns, index=range(len(parts["index"])))
     frame.index, frame.columns, frame.attrs = parts["index"], parts["columns"], parts["attrs"]
@@ -61,7 +65,7 @@ def _load_index(values: Any, name: Any, frequency: str | None) -> pd.Index:
 
 def _index(index: pd.Index) -> list[Any]:
     timed = isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex)
-    return [_values(index), index.name, index.freqstr if timed else None]
+    return [values_of(index), index.name, index.freqstr if timed else None]
 
 
 def _load_timestamp(moment: np.datetime64, zone: str | None) -> pd.Timestamp:
@@ -70,7 +74,7 @@ def _load_timestamp(moment: np.datetime64, zone: str | None) -> pd.Timestamp:
 
 _STORERS: list[tuple[type, str, Callable[[Any], Any]]] = [  # subclasses before their bases
     (pd.DataFrame, "DataFrame", _frame),
-    (pd.Series, "Series", lambda s: [_values(s), s.index, s.name]),
+    (pd.Series, "Series", lambda s: [values_of(s), s.index, s.name]),
     (pd.RangeIndex, "RangeIndex", lambda i: [i.start, i.stop, i.step, i.name]),
     (pd.MultiIndex, "MultiIndex", lambda i: [list(i.levels), list(i.codes), list(i.names)]),
     (pd.Index, "Index", _index),
@@ -87,7 +91,7 @@ _STORERS: list[tuple[type, str, Callable[[Any], Any]]] = [  # subclasses before 
 
 LOADERS: dict[str, Callable[[Any], Any]] = {
     "missing": lambda name: pd.NaT if name == "NaT" else pd.NA,
-    "DataFrame": _load_frame,
+    "DataFrame": load_frame,
     "Series": lambda parts: _load_series(*parts),
     "RangeIndex": lambda parts: pd.RangeIndex(*parts[:3], name=parts[3]),
     "MultiIndex": lambda parts: pd.MultiIndex(parts[0], parts[1], names=parts[2]),

@@ -5,9 +5,9 @@ import io
 import re
 import zipfile
 
-from workbench import settings
-from workbench.calls.secrets import mask_bytes
+from workbench.calls.secrets import known, mask_bytes
 
+PICKLES = {".pkl", ".pickle", ".joblib", ".dill", ".pt", ".pth"}
 _NAMES = re.compile(
     r"(^|/)(\.env(\.[^/]*)?|\.netrc|\.pgpass|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|x509up_[^/]*|krb5cc_[^/]*"
     r"|bt_u\d+|[^/]*\.(pem|key|p12|pfx|keytab|token)|\.?(credentials?|secrets?|token)(\.(json|ya?ml|toml|txt))?)$"
@@ -25,7 +25,7 @@ def removed_from(content: bytes) -> bytes | None:
     masked = mask_bytes(content)
     if b"\0" not in content:
         return masked
-    wide = any(secret.encode("utf-16-le")[:-1] in content for secret in settings.secrets())
+    wide = any(secret.encode("utf-16-le")[:-1] in content for secret in known())
     return None if masked != content or wide or _archives_one(content) else content
 
 
