@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - bubblewrap  # Linux only: elsewhere, remove this line
   - pip
   - pip:
       - -c constraints.txt

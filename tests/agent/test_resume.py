@@ -71,7 +71,7 @@ def test_termination_stops_the_run_and_saves_it(model):
 
 
 def test_lost_variables_are_rebuilt_and_differences_are_told(model, namespace, capsys):
-    model.script(*cells("import uuid\nx = 41\nprint(uuid.uuid4())"), Raw(401, {"error": {"message": "no"}}))
+    model.script(*cells("import os\nx = 41\nprint(os.urandom(8))"), Raw(401, {"error": {"message": "no"}}))
     assert workbench.run_panda("Count.", kernel="here").result == "abort_model_error"
     del namespace["x"]
     model.script(turn("continue", "import os\nprint(x + 1, os.getcwd())"), DONE)

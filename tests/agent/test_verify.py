@@ -132,11 +132,11 @@ def test_a_cell_that_went_to_the_network_is_named(model):
     assert len(model.requests) == calls
 
 
-def test_a_replay_refuses_changes_outside_its_copy(model, tmp_path):
+def test_a_programs_changes_go_to_the_replays_copy(model, tmp_path):
     target = tmp_path / "kept.txt"
     run = run_cells(model, f"import subprocess\ndone = subprocess.run('echo run > {target}', shell=True)")
     target.write_text("the user's")
-    assert "outside the replay's copy" in problems(run.folder)[0][1]
+    assert problems(run.folder) == []
     assert target.read_text() == "the user's"
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.kernel.outputs import Outcome, Output
-from workbench.runs.checks import compare
+from workbench.runs.checks import compare, incidental
 from workbench.runs.history import Cell
 
 TIMED = "t = time.perf_counter()"
@@ -12,7 +12,8 @@ def differs(old, new, code="pass"):
         Cell(1, code, None, outputs=[Output(kind="stdout", text=t)], outcome=Outcome(status="ok"))
         for t in (old, new)
     ]
-    return bool(list(compare.differences(*cells, same_pixels=True, timed=bool(compare.timed_cells(cells)))))
+    found = compare.differences(*cells, same_pixels=True, timed=bool(incidental.timed_cells(cells)))
+    return any(not isinstance(difference, compare.Excused) for difference in found)
 
 
 @pytest.mark.parametrize(

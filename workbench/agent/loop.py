@@ -6,6 +6,7 @@ import traceback
 from workbench.agent import controller, replies
 from workbench.agent.context import Context
 from workbench.agent.controls import Controls, Refusal
+from workbench.agent.replay import checkpoints
 from workbench.calls.secrets import mask
 from workbench.errors import (
     BudgetExceeded,
@@ -122,6 +123,7 @@ class Loop:
         if history.cells[-1].code != code:
             outcome = outcome.model_copy(update={"notices": (*outcome.notices, _MASKED_CODE)})
         derived_files.finish_cell(log, outcome)
+        checkpoints.save(self._kernel, history)
 
 
 def _reason(verdict: object) -> str:

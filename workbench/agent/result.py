@@ -66,6 +66,11 @@ class Run:
         """The numbers that no cell's output shows."""
         return list(dict.fromkeys(number.text for number in self.numbers if number.status == "untraced"))
 
+    @property
+    def gaps(self) -> list[str]:
+        """What the run folder lacks, such as an input that was too large to save."""
+        return self._history.gaps
+
     def __iter__(self) -> Iterator[str]:
         return iter((self.result, self.report_filestem, self.summary))
 
@@ -88,6 +93,7 @@ class Run:
             "folder": str(self.folder),
             "untraced": self.untraced,
             "results": [result.to_dict() for result in self.results.values()],
+            "gaps": self.gaps,
             "notebook": str(self.notebook),
             "report": self.report and str(self.report),
             "model": self._history.model,
@@ -101,6 +107,7 @@ class Run:
             if self._history.recorded_model or self._history.task.stand_ins
             else "",
             "Not shown by any cell": ", ".join(self.untraced),
+            "Gaps in the record": " ".join(self.gaps),
             "Changed; the originals are in run.replaced": ", ".join(self.replaced),
             "Usage": str(self.usage),
             "Notebook": _nearby(self.notebook),

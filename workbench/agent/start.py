@@ -2,6 +2,8 @@
 
 import contextlib
 import secrets
+import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from workbench.agent.controls import Controls
 from workbench.agent.kernel_pool import KernelHandle
 from workbench.agent.loop import Loop, ending_for
 from workbench.agent.previews.named import previews
-from workbench.agent.replay import replayer
+from workbench.agent.replay import rebuild
 from workbench.agent.result import Run
 from workbench.calls import recorder
 from workbench.calls.usage import Budget
@@ -55,9 +57,12 @@ def start(
             folder = folders.create(output_dir)
         if not task.keeps_variables:
             lease.kernel.forget()
-        lease.kernel.attach(_recording(folder, directory, run_model))
+        lease.kernel.attach(_recording(folder, directory, run_model, task))
         found = {
             "directory": str(directory),
+            "watched": sys.platform == "linux",
+            "home": str(Path.home()),
+            "temp": tempfile.gettempdir(),
             "seed": secrets.randbelow(2**31)
             if run_model.plays is None
             else journal.read(run_model.plays).task.seed,
@@ -100,7 +105,7 @@ def resume(folder: Path, controls: Controls, model: str | None = None, **limits:
 
             def prepare() -> list[str]:
                 remarks = restore(lease, folder, history, controls, wholly=True)
-                lease.kernel.attach(_recording(folder, directory, run_model))
+                lease.kernel.attach(_recording(folder, directory, run_model, history.task))
                 return remarks
 
             _work(log, lease, run_model, controls, prepare)
@@ -121,19 +126,8 @@ def restore(
     lease.kernel.forget()
     if not history.cells:
         return []
-    findings = replayer.replay(lease.kernel, folder, history, CellCallbacks(stop=controls.stop))
+    remarks = rebuild.rebuild(lease.kernel, folder, history, CellCallbacks(stop=controls.stop))
     lease.holds = (folder, len(history.cells))
-    listed = "\n".join(map(str, findings.differences[:5]))
-    verdict = (
-        f"but not all outputs matched, so values may differ:\n{listed}"
-        if listed
-        else f"and every output {'that can be compared ' if findings.unchecked else ''}matched."
-    )
-    remarks = [f"The variables were rebuilt by replaying the cells, {verdict}"]
-    if findings.dropped:
-        remarks.append(
-            f"These held open files or paths of the replay, and must be made again: {', '.join(findings.dropped)}."
-        )
     return remarks
 
 
@@ -142,8 +136,11 @@ def _refuse_nesting() -> None:
         raise UsageError("A run's cell cannot start or resume another run. Do the work in cells of this one.")
 
 
-def _recording(folder: Path, directory: Path, run_model: RunModel) -> RunBinding:
-    return RunBinding(folder, "record", directory, toolbox.supplier(), run_model.reference, run_model.plays)
+def _recording(folder: Path, directory: Path, run_model: RunModel, task: events.Started) -> RunBinding:
+    words = f"{task.task}\n{task.background}"
+    return RunBinding(
+        folder, "record", directory, toolbox.supplier(), run_model.reference, run_model.plays, words
+    )
 
 
 @contextlib.contextmanager

@@ -4,7 +4,6 @@ import contextlib
 import json
 import pprint
 import re
-import tempfile
 import threading
 from pathlib import Path
 from typing import Any, TypedDict
@@ -13,13 +12,11 @@ from workbench.agent.replay import replayer
 from workbench.calls.secrets import mask
 from workbench.evaluation.records import Attempt, Result
 from workbench.files import write_atomically
-from workbench.kernel.child.kernel import ChildKernel
-from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
+from workbench.kernel.interface import CellCallbacks, CellRequest
 from workbench.runs import text_log
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
 from workbench.text import shorten
-from workbench.tools import toolbox
 
 SUFFIXES = (
     *(".txt", ".html", "-trace.txt", "-trace-long.txt", "-trace.py"),
@@ -58,13 +55,12 @@ def write(
 
 def tables(folder: Path, history: History, stop: threading.Event) -> list[Artifact]:
     """The first rows of each DataFrame that the run's cells leave, under its variable's name."""
-    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(ChildKernel(Path(scratch))) as kernel:
-        here, callbacks = Path(scratch), CellCallbacks(stop=stop)
-        replayer.replay(kernel, folder, history, callbacks)
-        kernel.attach(RunBinding(here, "free", here, toolbox.supplier()))
-        code = f"__import__('importlib').import_module({__name__!r}).dump(globals(), {f'{here}/t'!r})"
-        kernel.run(CellRequest(0, code, 60, directory=here), callbacks)
-        return mask(json.loads((here / "t").read_bytes())) if (here / "t").exists() else []
+    with replayer.isolated(folder, history) as replay:
+        callbacks, shown = CellCallbacks(stop=stop), replay.scratch.mirror("/tables.json")
+        replay.run(callbacks)
+        code = f"__import__('importlib').import_module({__name__!r}).dump(globals(), '/tables.json')"
+        replay.kernel.run(CellRequest(len(history.cells), code, 60), callbacks)
+        return mask(json.loads(shown.read_bytes())) if shown.is_file() and not shown.is_symlink() else []
 
 
 def dump(namespace: dict[str, Any], path: str) -> None:

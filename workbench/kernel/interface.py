@@ -1,7 +1,8 @@
 """What the agent asks of a kernel."""
 
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -14,6 +15,18 @@ from workbench.kernel.outputs import Outcome, Output
 class Toolbox:
     names: dict[str, Any]  # for the namespace, where the user has no such name
     builtins: dict[str, Any]  # in force only while a cell runs
+
+
+@dataclass(frozen=True)
+class ReplayOptions:
+    """Every path is as the kernel sees it."""
+
+    root: Path  # of the scratch copy
+    temp: str = ""  # the folder for temporary files, in the copy
+    originals: dict[int, Path] = field(default_factory=dict)  # by position in the manifest
+    lent: dict[str, Path] = field(default_factory=dict)  # variables that the folder lacks, from a live kernel
+    hands_over: bool = False  # whether the variables will be asked for afterwards
+    skews_clock: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,8 @@ class RunBinding:
     toolbox: Callable[[], Toolbox]  # called in the kernel's process
     model: str | None = None
     borrows_from: Path | None = None  # the run that a recorded model plays, whose answers cells get too
+    task: str = ""  # the folders that it names are watched
+    replay: ReplayOptions | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +63,7 @@ class CellRequest:
 
 @dataclass(frozen=True)
 class CellCallbacks:
-    """Those who watch a cell run."""
+    """How a running cell shows output, asks the person, and is stopped."""
 
     show: Callable[[Output], None] = lambda output: None
     ask: Callable[[str], bool] = lambda question: False
@@ -59,8 +74,8 @@ class Kernel(Protocol):
     def attach(self, binding: RunBinding) -> None:
         """Run the following cells for this run."""
 
-    def detach(self) -> list[str]:
-        """Leave the run. The variables stay, but for those returned, which were tied to a replay's scratch copy."""
+    def detach(self) -> None:
+        """Leave the run. The variables stay."""
 
     def run(self, cell: CellRequest, callbacks: CellCallbacks) -> Outcome:
         """Run one cell. Whatever the cell does comes back as an outcome, never as an exception."""
@@ -76,6 +91,15 @@ class Kernel(Protocol):
 
     def take_replaced(self) -> dict[str, Any]:
         """The user's variables that cells have rebound or changed since the last call, as they were."""
+
+    def save_state(self, path: Path, only: Sequence[str] | None = None, limit: float = math.inf) -> list[str]:
+        """Pickle what cells have made or changed, or `only` some variables. Returns those that cannot be.
+
+        No file is written if it would have more than `limit` bytes.
+        """
+
+    def load_state(self, path: Path) -> None:
+        """Take over what another kernel saved, as if cells had made it here. The file is used up."""
 
     def close(self) -> None:
         """Release the kernel's processes, threads and descriptors."""

@@ -1,4 +1,4 @@
-"""What a kernel does around a cell on behalf of a run. `recording` and `replaying` fill it in."""
+"""What a kernel does around a cell on behalf of a run. `RecordSession` and `ReplaySession` fill it in."""
 
 import contextlib
 import re
@@ -10,6 +10,8 @@ from workbench.kernel.cell.variables import Variables
 from workbench.kernel.interface import CellRequest
 
 URL = re.compile(r"\b\w+://[^\s/'\"]+")
+_MOST_NOTICES = 10
+_MORE = "There is more of this kind, which inputs/manifest.jsonl lists."
 
 
 class Session:
@@ -34,14 +36,23 @@ class Session:
     def finish(self, cut_short: bool) -> None:
         pass
 
-    def original(self, directory: Path) -> Path:
-        """The reverse of `workplace`."""
-        return directory
+    def as_recorded(self, text: str) -> str:
+        """`text` with the paths that cells worked in turned into those of the run."""
+        return text
 
-    def close(self) -> list[str]:
-        """End the session. Returns the variables that cannot outlive it, and have been removed."""
-        return []
+    @property
+    def is_relocated(self) -> bool:
+        """Whether `as_recorded` has anything to do."""
+        return False
+
+    def unchanged_inputs(self) -> set[str]:
+        """The variables that a replay was given, and has only read."""
+        return set()
+
+    def close(self) -> None:
+        pass
 
     def notice(self, text: str) -> None:
-        if text not in self.notices and len(self.notices) < 10:
+        text = text if len(self.notices) < _MOST_NOTICES else _MORE
+        if text not in self.notices:
             self.notices.append(text)

@@ -95,13 +95,6 @@ def imported(tree: ast.Module) -> set[str]:
     return plain | {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module}
 
 
-def possible_paths(tree: ast.Module) -> set[str]:
-    """The strings that might name a file, and the words of those that might be commands."""
-    constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
-    strings = {value for value in constants if isinstance(value, str) and 0 < len(value) < 1000}
-    return strings | {word for string in strings for word in string.split() if "." in word}
-
-
 def headline(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"SystemExit: the cell tried to exit the interpreter (status {one_line(str(error.code), 200)})"

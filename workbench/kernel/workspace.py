@@ -6,14 +6,16 @@ Both kernels and a notebook's Run All take a cell through the same three steps:
 
 import builtins
 import contextlib
+import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from workbench.calls import recorder
-from workbench.kernel import source
+from workbench.kernel import handover, source
 from workbench.kernel.cell import figures, subprocesses
 from workbench.kernel.cell.patch import patched
 from workbench.kernel.cell.process_state import ProcessState, unattended
@@ -37,6 +39,8 @@ class Workspace:
         self._figures = figures.FigureCapture()
         self._cell = CellRequest(0, "", 0)
         self._seconds = 0.0
+        self._imported: set[str] = set()
+        self._search_path = list(sys.path)
         self._own_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
         self._users_threads: set[threading.Thread] = set()
 
@@ -51,11 +55,42 @@ class Workspace:
         if isinstance(self.session, ReplaySession) or not self._process_state.directory.is_dir():
             self._process_state.directory = self.session.workplace(binding.directory)
 
-    def detach(self) -> list[str]:
+    def detach(self) -> None:
         recorder.adopt(None)
         ended, self.session = self.session, Session(self.variables)
-        self._process_state.directory = ended.original(self._process_state.directory)
-        return ended.close()
+        self._process_state.directory = Path(ended.as_recorded(str(self._process_state.directory)))
+        ended.close()
+
+    def save_state(self, path: Path, only: Sequence[str] | None, limit: float) -> list[str]:
+        names = self.variables.own_work() if only is None else filter(self.variables.is_users, only)
+        state = handover.State({name: self.namespace[name] for name in names})
+        if only and not state.variables:
+            return list(only)
+        if only is None:
+            state.unchanged = self.session.unchanged_inputs()
+            state.settings = self._process_state, self._figures
+            state.modules = sorted(self._imported)
+            state.search_path = [entry for entry in sys.path if entry not in self._search_path]
+        relocate = self.session.as_recorded if self.session.is_relocated else None
+        try:
+            with contextlib.chdir(self._process_state.directory):  # an open file may have a relative name
+                return handover.write(path, state, self.namespace, relocate, limit)
+        except handover.TooLarge:
+            path.unlink(missing_ok=True)
+            return []
+
+    def load_state(self, path: Path) -> None:
+        state = handover.read(path, self.namespace)
+        path.unlink()
+        # A variable that cells only read stays the user's, which may be newer.
+        kept = {name for name in state.unchanged if self.variables.is_users(name)}
+        self.variables.before_cell()
+        self.variables.protect(state.variables.keys() - kept)
+        self.namespace.update({name: value for name, value in state.variables.items() if name not in kept})
+        self.variables.after_cell()
+        self._process_state, self._figures = state.settings
+        self._process_state.directory = self.session.workplace(self._process_state.directory)
+        self._imported.update(state.modules)
 
     def forget(self) -> None:
         self.variables.forget()
@@ -94,6 +129,7 @@ class Workspace:
         self.variables.before_cell()
         self.variables.protect(source.mentioned(cell.code))
         self._figures.prepare(cell.code)
+        self._imported |= source.imported(source.parse(cell.code))
         self.session.notices.clear()
         self.session.withheld.clear()
         self.session.prepare(cell, self._process_state.directory)

@@ -78,6 +78,9 @@ class Started(_Event):
     background: str = ""
     kernel: Literal["here", "child"] = "child"
     directory: str = ""
+    home: str = ""  # what `~` meant
+    temp: str = ""  # where temporary files went
+    watched: bool = False  # whether what C libraries and other programs did to files could be seen
     seed: int = 0
     limits: Limits = Limits()
     allow_shortcuts: bool = False

@@ -1,5 +1,7 @@
 """Making run folders, and finding them again."""
 
+import contextlib
+import os
 import shutil
 import time
 import uuid
@@ -30,8 +32,19 @@ def create(output_dir: str | Path, follows: Path | None = None) -> Path:
             if (follows / file).exists():
                 shutil.copyfile(follows / file, folder / file)
         if (follows / manifest.FOLDER).exists():
-            shutil.copytree(follows / manifest.FOLDER, folder / manifest.FOLDER, symlinks=True)
+            shutil.copytree(
+                follows / manifest.FOLDER, folder / manifest.FOLDER, symlinks=True, copy_function=_share
+            )
     return folder
+
+
+def _share(source: str, target: str) -> None:
+    """A saved input is never changed, so two runs can hold one file. The manifest grows, and is copied."""
+    if not source.endswith(".jsonl"):
+        with contextlib.suppress(OSError):  # another file system, or one without hard links
+            return os.link(source, target)
+    shutil.copyfile(source, target)
+    return None
 
 
 def locate(given: str | Path) -> Path:

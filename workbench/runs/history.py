@@ -1,6 +1,7 @@
 """A run as its events add up: the one reading of the journal that reports, widgets and replay share."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from workbench.calls.store import Seal
 from workbench.calls.usage import Usage
@@ -22,6 +23,7 @@ class Cell:
     outcome: Outcome | None = None  # None while it runs, or if the process was killed meanwhile
     seal: Seal | None = None
     retracted: bool = False  # its step was retried, or its plan replaced, so its results no longer stand
+    began: datetime | None = None
 
     @property
     def ok(self) -> bool:
@@ -83,6 +85,12 @@ class History:
             for cell in self._planned:
                 cell.retracted |= cell.step >= self.move.step
 
+    @property
+    def gaps(self) -> list[str]:
+        """What the record lacks, so that a replay cannot be complete or needs more than the folder."""
+        told = ((cell.number, text) for cell in self.cells if cell.outcome for text in cell.outcome.notices)
+        return [f"Cell {number}: {text}" for number, text in told]
+
     def add(self, event: Event) -> None:
         self.events.append(event)
         match event:
@@ -98,7 +106,9 @@ class History:
             case events.CellStarted():
                 self._retract()
                 thought, step = (self.move.thought, self.move.step) if self.move else ("", 1)
-                self.cells.append(Cell(event.cell, event.code, self.task, thought, step, self.directory))
+                self.cells.append(
+                    Cell(event.cell, event.code, self.task, thought, step, self.directory, began=event.time)
+                )
                 self._planned += self.cells[-1:] if self.plan else []
             case events.CellShowed():
                 self.cells[-1].show(event.output)

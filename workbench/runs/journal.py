@@ -95,6 +95,10 @@ class Journal:
     def append(self, event: Event) -> None:
         """Store `event`, masked, then add it to the history and tell the listeners."""
         with self._appending:
+            if not (self.folder / FILE_NAME).exists():  # deleted in mid-run, so written again from its start
+                self.folder.mkdir(parents=True, exist_ok=True)
+                for earlier in self.history.events:
+                    self._write(earlier)
             stored = self._write(event)
             self.history.add(stored)
             for listener in self.listeners:

@@ -22,12 +22,13 @@ def workflows() -> list[str]:
     return sorted(path.stem for path in (bundled("prompts") / "workflows").glob("*.md"))
 
 
-def supplier(recorded: Iterable[str] = ()) -> Callable[[], Toolbox]:
+def supplier(recorded: Iterable[str] = (), only_pure: bool = False) -> Callable[[], Toolbox]:
     """What a kernel calls to get its tools, the user's own among them.
 
     `recorded` names user's tools that a run had. Those not defined here answer from the recordings alone.
+    With `only_pure` they all do, and the kernel gets only those that a replay runs again.
     """
-    own = [tool for tool in registry.tools() if not tool.built_in]
+    own = [tool for tool in registry.tools() if not (tool.built_in or (only_pure and tool.effect != "none"))]
     return functools.partial(_build, own, tuple(recorded))
 
 

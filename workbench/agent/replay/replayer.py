@@ -1,76 +1,194 @@
-"""The one replay that resume and verify share."""
+"""The one replay that verify, resume and whatever else runs a run's cells again share."""
 
+import contextlib
 import dataclasses
-from collections.abc import Iterator
+import functools
+import os
+import shutil
+import site
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from workbench.agent.replay import escapes
 from workbench.errors import Stopped
-from workbench.kernel.interface import CellCallbacks, Kernel, RunBinding
+from workbench.kernel.child.kernel import ChildKernel
+from workbench.kernel.inputs import manifest, system_paths
+from workbench.kernel.interface import CellCallbacks, CellRequest, ReplayOptions, RunBinding
+from workbench.kernel.replay import originals
+from workbench.kernel.replay.scratch import Scratch
+from workbench.kernel.sandbox import isolation
+from workbench.kernel.sandbox.isolation import Isolation, Sandbox
 from workbench.runs import cell_requests
-from workbench.runs.checks import compare
+from workbench.runs.checks import compare, incidental
 from workbench.runs.checks.compare import Difference
 from workbench.runs.history import Cell, History
 from workbench.tools import toolbox
 
-
-@dataclass
-class ReplayResult:
-    differences: list[Difference] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    unchecked: set[int] = field(default_factory=set)  # cells of which a part cannot be compared
-    dropped: list[str] = field(default_factory=list)  # variables that could not outlive the scratch copy
+SCRATCH_PREFIX = "workbench-replay-"
+_OWN = "/.workbench"  # in the copy: what the replay needs that was no part of the run
 
 
-def binding(folder: Path, history: History, mode: Literal["replay", "rerun"]) -> RunBinding:
+def binding(
+    folder: Path, history: History, mode: Literal["replay", "rerun"], options: ReplayOptions
+) -> RunBinding:
     own_tools = {name for task in history.tasks for name in task.own_tools}
     model = None if history.recorded_model else history.model
-    return RunBinding(
-        folder, mode, Path(history.tasks[0].directory), toolbox.supplier(sorted(own_tools)), model
-    )
+    tools = toolbox.supplier(sorted(own_tools), only_pure=mode == "replay")
+    return RunBinding(folder, mode, Path(history.tasks[0].directory), tools, model, replay=options)
 
 
-def replay(kernel: Kernel, folder: Path, history: History, callbacks: CellCallbacks) -> ReplayResult:
-    """Run the cells of `history` again in `kernel`, offline, and compare each with the record."""
-    findings = ReplayResult()
-    withheld: list[str] = []
-    timed = compare.timed_cells(history.cells)
-    kernel.attach(binding(folder, history, "replay"))
-    try:
-        for recorded, request in zip(history.cells, cell_requests.for_replay(history), strict=True):
-            replayed = dataclasses.replace(recorded, outputs=[])
-            code = request.code or "pass"  # a cell that is left out still sets the conditions for the next
-            replayed.outcome = kernel.run(
-                dataclasses.replace(request, code=code), dataclasses.replace(callbacks, show=replayed.show)
-            )
-            if callbacks.stop.is_set():
-                raise Stopped
-            withheld += replayed.outcome.withheld
-            if found := list(_compare(recorded, replayed, recorded.number in timed, findings)):
-                findings.differences += [*(Difference(recorded.number, text) for text in withheld), *found]
-                withheld.clear()
-    finally:
-        findings.dropped = kernel.detach()
-    findings.notes += withheld
-    return findings
+@dataclass
+class Replay:
+    """A child kernel, walled in with a scratch copy of a run's inputs."""
 
+    history: History
+    kernel: ChildKernel
+    isolation: Isolation
+    scratch: Scratch  # as this process sees it
+    originals: dict[str, Path]  # by the name of each input that the folder lacks, the file that was used
+    left_out: dict[int, str]  # with no isolation: the cells that would write outside the copy, and where
 
-def _compare(recorded: Cell, replayed: Cell, timed: bool, findings: ReplayResult) -> Iterator[Difference]:
-    assert replayed.outcome
-    if cell_requests.is_repeatable(recorded):
-        same_pixels = recorded.task.packages.get("matplotlib") == metadata.version("matplotlib")
-        for found in dict.fromkeys(
-            compare.differences(recorded, replayed, same_pixels=same_pixels, timed=timed)
-        ):
-            if isinstance(found, compare.Unchecked):
-                findings.unchecked.add(recorded.number)
-                findings.notes.append(str(found))
-            else:
-                yield found
-    else:
-        findings.notes.append(
-            f"Cell {recorded.number} was cut short in the run, so its output is not checked."
+    def run(self, callbacks: CellCallbacks, after: int = 0) -> list[Cell]:
+        """The cells, but for the first `after`, as they come out now."""
+        requests = cell_requests.for_replay(self.history)
+        return [self.run_cell(request, callbacks) for request in requests[after:]]
+
+    def run_cell(self, request: CellRequest, callbacks: CellCallbacks) -> Cell:
+        replayed = dataclasses.replace(self.history.cells[request.number - 1], outputs=[])
+        # A cell that is left out still sets the conditions for the next.
+        code = request.code if request.code and request.number not in self.left_out else "pass"
+        replayed.outcome = self.kernel.run(
+            dataclasses.replace(request, code=code), dataclasses.replace(callbacks, show=replayed.show)
         )
-        yield from (Difference(recorded.number, notice) for notice in replayed.outcome.notices)
+        if callbacks.stop.is_set():
+            raise Stopped
+        return replayed
+
+    def copy_in(self, path: Path) -> None:
+        """Put a file or folder of this machine, if it is there, at its place in the copy."""
+        if path.exists():
+            self.scratch.restore(manifest.Input(0, "directory" if path.is_dir() else "file", str(path)), path)
+
+    def differences(
+        self, cells: Sequence[Cell], control: Callable[[int], Cell] | None = None
+    ) -> Iterator[Difference]:
+        """How the replayed `cells` differ from the record. `control` gives a cell as replayed with a skewed clock."""
+        timed = incidental.timed_cells(self.history.cells)
+        for replayed in cells:
+            number, recorded = replayed.number, self.history.cells[replayed.number - 1]
+            assert replayed.outcome
+            if where := self.left_out.get(number):
+                remedy = "Install bubblewrap to replay it safely"
+                yield Difference(number, f"Not checked: it would change {where}, outside the copy. {remedy}.")
+            elif cell_requests.is_repeatable(recorded):
+                yield from compare.differences(
+                    recorded,
+                    replayed,
+                    same_pixels=recorded.task.packages.get("matplotlib") == metadata.version("matplotlib"),
+                    timed=number in timed,
+                    control=functools.partial(control, number) if control else None,
+                )
+            else:
+                yield compare.Unchecked(number, "It was cut short in the run, so its output is not checked.")
+                yield from (
+                    Difference(number, text)
+                    for text in (*replayed.outcome.withheld, *replayed.outcome.notices)
+                )
+
+
+@contextlib.contextmanager
+def isolated(
+    folder: Path,
+    history: History,
+    *,
+    data: Path | None = None,
+    lent: dict[str, Path] | None = None,
+    **options: Any,
+) -> Iterator[Replay]:
+    """Set up an offline replay of the run in `folder`, under the strongest isolation that works here.
+
+    Args:
+        data: a folder in which to look for the inputs that the run knows only by their hash.
+        lent: pickles of variables that the run folder lacks, by name.
+        options: other fields of `ReplayOptions`.
+    """
+    level = isolation.available()
+    entries = manifest.read(folder)
+    directory = Path(history.tasks[0].directory)
+    found = originals.find(entries, folder, directory, data)
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True) as root:
+        area = _Area(Scratch(Path(root)), mounted=level == "bubblewrap")
+        options |= {
+            "root": area.inside(os.sep),
+            "originals": {place: area.expose(path.parent) / path.name for place, path in found.items()},
+            "lent": {name: area.expose(path.parent) / path.name for name, path in (lent or {}).items()},
+            "temp": (temp := history.task.temp or tempfile.gettempdir()),
+        }
+        bound = binding(area.expose(folder), history, "replay", ReplayOptions(**options))
+        hidden = {str(directory), str(folder), os.getcwd()} | {e.name for e in entries if _is_data(e)}
+        readable = system_paths.software(hidden)
+        if level == "landlock":  # a C library that is given an absolute path goes to the original
+            readable += _unchanged_originals(entries)
+        sandbox = Sandbox(level, Path(area.scratch.prefix), readable, aliases=area.aliases)
+        environment = area.environment(temp, history.task.home or os.path.expanduser("~"))
+        with contextlib.closing(ChildKernel(Path(os.sep), sandbox, environment)) as kernel:
+            kernel.attach(bound)
+            left_out = escapes.by_cell(entries, history) if level == "none" else {}
+            yield Replay(
+                history,
+                kernel,
+                level,
+                area.scratch,
+                {entries[place].name: path for place, path in found.items()},
+                left_out,
+            )
+
+
+@dataclass
+class _Area:
+    """Translates between paths here and in the replaying kernel."""
+
+    scratch: Scratch
+    mounted: bool
+    aliases: dict[str, str] = field(default_factory=dict)
+
+    def inside(self, path: str) -> Path:
+        """Make the copy's folder `path`, and return it as the kernel sees it."""
+        self.scratch.mirror(path).mkdir(parents=True, exist_ok=True)
+        return Path(path) if self.mounted else self.scratch.mirror(path)
+
+    def expose(self, folder: Path) -> Path:
+        """Let the kernel read `folder`, though not at the path that the run's cells may spell."""
+        alias = next((alias for alias, path in self.aliases.items() if path == str(folder)), None)
+        self.aliases[alias := alias or f"{_OWN}/{len(self.aliases)}"] = str(folder)
+        return Path(alias) if self.mounted else folder
+
+    def environment(self, temp: str, home: str) -> dict[str, str]:
+        settings = self.inside(f"{_OWN}/matplotlib")
+        caches = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        for fonts in Path(os.environ.get("MPLCONFIGDIR") or Path(caches, "matplotlib")).glob(
+            "fontlist-*.json"
+        ):
+            shutil.copy(fonts, self.scratch.mirror(f"{_OWN}/matplotlib"))  # making it anew takes seconds
+        self.inside("/tmp")
+        return {
+            "HOME": str(self.inside(home)),
+            "TMPDIR": str(self.inside(temp)),
+            "MPLCONFIGDIR": str(settings),
+            "WORKBENCH_HOME": str(self.inside(f"{_OWN}/home")),
+            "WORKBENCH_SETTINGS": "",
+            "PYTHONUSERBASE": site.getuserbase(),
+        }
+
+
+def _is_data(entry: manifest.Input) -> bool:
+    return entry.kind in ("file", "written") and not entry.name.endswith((".py", ".so"))
+
+
+def _unchanged_originals(entries: Sequence[manifest.Input]) -> list[str]:
+    files = {entry.name: entry.sha256 for entry in reversed(entries) if entry.kind == "file" and entry.stored}
+    return [name for name, digest in files.items() if manifest.sha256(Path(name)) == digest][:1000]

@@ -1,18 +1,22 @@
 """Run All in `run.ipynb`: the first cell puts the notebook's own kernel into the replay."""
 
+import ast
 import contextlib
 import dataclasses
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 
 from workbench.agent.controls import confirm_at_keyboard
-from workbench.agent.replay import replayer
+from workbench.agent.replay import escapes, replayer
 from workbench.errors import UsageError
 from workbench.kernel.cell.patch import patched
-from workbench.kernel.interface import CellRequest
+from workbench.kernel.inputs import manifest
+from workbench.kernel.interface import CellRequest, ReplayOptions
+from workbench.kernel.replay import originals
 from workbench.kernel.shell_hooks import ShellHooks
 from workbench.kernel.workspace import Workspace
 from workbench.runs import cell_requests, journal, notebook
@@ -58,12 +62,22 @@ class _RunAll:
         self._last = 0
         self._workspace = Workspace(shell.user_ns, shell)
         ShellHooks(self._workspace, self._claim, self._done)
-        self._workspace.attach(replayer.binding(folder, history, "rerun" if live else "replay"))
+        entries = manifest.read(folder)
+        self._escapes = escapes.by_cell(entries, history)
+        self._scratch = tempfile.TemporaryDirectory(
+            prefix=replayer.SCRATCH_PREFIX, ignore_cleanup_errors=True
+        )
+        found = originals.find(entries, folder, Path(history.tasks[0].directory), None)
+        options = ReplayOptions(Path(self._scratch.name), history.task.temp, found)
+        self._workspace.attach(replayer.binding(folder, history, "rerun" if live else "replay", options))
         self._workspace.session.recorder.ask_person = self._ask
         self._shell = shell
 
     def _ask(self, question: str) -> bool:
-        return confirm_at_keyboard(question, self._shell.kernel.raw_input)
+        try:
+            return confirm_at_keyboard(question, self._shell.kernel.raw_input)
+        except NotImplementedError:  # the front end, such as papermill, takes no input
+            return False
 
     def _claim(self, info: Any) -> bool:
         request = self._identify(info)
@@ -74,6 +88,11 @@ class _RunAll:
                 self._workspace.prepare(left_out)
         self._workspace.prepare(dataclasses.replace(request, code=info.raw_cell))
         self._last = request.number
+        if where := self._escapes.get(request.number):
+            problem = f"This cell changes {where} itself, not the replay's copy."
+            if not self._ask(f"{problem} Run it?"):
+                print(f"{problem} It was left out. workbench.verify() can replay it safely.", file=sys.stderr)
+                self._quietly.enter_context(patched(self._shell, transform_ast=lambda _: ast.Module([], [])))
         if request.number in self._failed:
             self._quietly.enter_context(
                 patched(self._shell, showtraceback=_unreported, showsyntaxerror=_unreported)

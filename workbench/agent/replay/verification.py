@@ -1,8 +1,7 @@
-"""`verify`: replays a run, and checks that its outputs and files are reproduced."""
+"""`verify`: does a run folder still give what it says it gave?"""
 
-import contextlib
 import dataclasses
-import tempfile
+import functools
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,25 +10,34 @@ from typing import Any
 
 from workbench.agent import environment
 from workbench.agent.replay import replayer
-from workbench.kernel.child.kernel import ChildKernel
+from workbench.errors import UsageError
 from workbench.kernel.inputs import manifest
 from workbench.kernel.interface import CellCallbacks
+from workbench.kernel.sandbox.isolation import PROTECTION, Isolation
 from workbench.runs import folders, journal
-from workbench.runs.checks import edits
-from workbench.runs.checks.compare import Difference
-from workbench.runs.history import History
+from workbench.runs.checks import completeness, edits
+from workbench.runs.checks.compare import Difference, Excused, Unchecked
+from workbench.runs.history import Cell, History
 from workbench.text import printable
 
 
 @dataclass(frozen=True, repr=False)
 class Verification:
-    """`notes` say what is worth knowing but is no difference, such as an original file that has since changed."""
+    """`ok` only if the record is whole and nothing differs but what `excused` lists, such as a timing.
+
+    `notes` say what else is worth knowing, such as an original file that has since changed.
+    `isolation` is `bubblewrap`, `landlock` or `none`.
+    """
 
     folder: Path
     cells: int
     differences: list[Difference]
     notes: list[str]
-    unchecked: tuple[int, ...] = ()  # cells of which a part cannot be compared; the notes say why
+    unchecked: tuple[
+        int, ...
+    ] = ()  # cells that were cut short, or show a reworded record; the notes say which
+    excused: tuple[Difference, ...] = ()
+    isolation: Isolation = "none"
 
     @property
     def ok(self) -> bool:
@@ -39,52 +47,85 @@ class Verification:
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
-        differences = [dataclasses.asdict(difference) for difference in self.differences]
-        return {
-            "ok": self.ok,
-            "differences": differences,
-            "notes": self.notes,
-            "unchecked": list(self.unchecked),
-            "cells": self.cells,
-            "folder": str(self.folder),
-        }
+        return {"ok": self.ok, **dataclasses.asdict(self), "folder": str(self.folder)}
 
     def __repr__(self) -> str:
         unlike = len({difference.cell for difference in self.differences}.union(self.unchecked) - {0})
         verdict = "Not verified" if not self.ok else "Verified in part" if self.unchecked else "Verified"
-        head = f"{verdict}: {self.cells - unlike} of {self.cells} cells replay as recorded, offline."
-        return printable(
-            "\n".join([head, *map(str, self.differences), *(f"Note: {note}" for note in self.notes)])
-        )
+        lines = [
+            f"{verdict}: {self.cells - unlike} of {self.cells} cells replay as recorded, offline.",
+            *map(str, self.differences),
+            *(
+                f"Excused in cell {found.cell}: {dataclasses.replace(found, cell=0)}"
+                for found in self.excused
+            ),
+            *(f"Note: {note}" for note in self.notes),
+            f"Replayed {PROTECTION[self.isolation]}.",
+        ]
+        return printable("\n".join(lines))
 
 
-def verify(folder: str | Path, *, stop: threading.Event | None = None) -> Verification:
-    """Replay a run in a fresh kernel, from its saved inputs and recordings, and report what differs.
+def verify(
+    folder: str | Path, data: str | Path | None = None, *, stop: threading.Event | None = None
+) -> Verification:
+    """Replay a run in a fresh, isolated kernel, from its saved inputs and recordings, and report what differs.
 
-    No model or service is called, and what cells write through Python goes to a temporary folder.
-    The folder's code, and any program that it starts, runs with your rights: verify only folders that you trust.
+    No model or service is called. Without bubblewrap, verify only folders that you trust.
+
+    Args:
+        folder: the run's folder.
+        data: a folder in which to look, by their hashes, for the inputs that were too large to save.
+        stop: set it, from another thread, to end the replay.
     """
     path = folders.locate(folder)
     history = journal.read(path)
-    with tempfile.TemporaryDirectory() as empty, contextlib.closing(ChildKernel(Path(empty))) as kernel:
-        findings = replayer.replay(kernel, path, history, CellCallbacks(stop=stop or threading.Event()))
-    notes = [*findings.notes, *_changed_originals(path)]
-    if findings.differences:
-        notes += _changed_packages(history)
-    differences = sorted([*findings.differences, *edits.find(path, history)], key=lambda found: found.cell)
-    return Verification(path, len(history.cells), differences, notes, tuple(sorted(findings.unchecked)))
+    callbacks = CellCallbacks(stop=stop or threading.Event())
+    data = Path(data).expanduser().resolve() if data else None
+    if data and not data.exists():
+        raise UsageError(f"There is no {data}. Name the folder that holds the run's large inputs.")
+
+    @functools.cache
+    def with_skewed_clock() -> list[Cell]:
+        with replayer.isolated(path, history, data=data, skews_clock=True) as control:
+            return control.run(callbacks)
+
+    with replayer.isolated(path, history, data=data) as replay:
+        cells = replay.run(callbacks)
+    found = list(dict.fromkeys(replay.differences(cells, lambda number: with_skewed_clock()[number - 1])))
+    unchecked = [item for item in found if isinstance(item, Unchecked)]
+    differences = [item for item in found if type(item) is Difference]
+    notes = [*map(str, unchecked), *_about_originals(path, replay.originals)]
+    if differences:
+        notes += _likely_causes(history, replay.isolation)
+    differences += [*completeness.find(path, history), *edits.find(path, history)]
+    return Verification(
+        path,
+        len(history.cells),
+        sorted(differences, key=lambda item: item.cell),
+        notes,
+        tuple(sorted({item.cell for item in unchecked})),
+        tuple(item for item in found if isinstance(item, Excused)),
+        replay.isolation,
+    )
 
 
-def _changed_originals(folder: Path) -> Iterator[str]:
+def _about_originals(folder: Path, used: dict[str, Path]) -> Iterator[str]:
     entries = manifest.read(folder)
     written = {entry.name for entry in entries if entry.kind == "written"}
-    originals = {e.name: e.sha256 for e in entries if e.kind == "file" and e.stored and e.name not in written}
-    for name, digest in originals.items():
-        if manifest.sha256(Path(name)) not in (digest, None):
+    files = {e.name: e for e in entries if e.kind == "file" and e.name not in written}
+    for name, entry in files.items():
+        if entry.stored and manifest.sha256(Path(name)) not in (entry.sha256, None):
             yield f"The original {name} has changed since the run. The replay used the saved copy."
+    if used:
+        more = f" and {len(used) - 1:,} more" if len(used) > 1 else ""
+        is_sampled = any((entry.sha256 or "").startswith(manifest.SAMPLED) for entry in files.values())
+        how = " A file over 4 GB is known by its size and 1,000 samples." if is_sampled else ""
+        yield f"The folder does not stand alone: the replay used the unchanged {next(iter(used.values()))}{more}.{how}"
 
 
-def _changed_packages(history: History) -> Iterator[str]:
+def _likely_causes(history: History, isolation: Isolation) -> Iterator[str]:
     for name, now in environment.packages().items():
         if (then := history.task.packages.get(name, now)) != now:
             yield f"The run used {name} {then}; this is {now}."
+    if isolation != "bubblewrap":
+        yield "Without bubblewrap, a C library or a program that is given an absolute path does not reach the copy."

@@ -49,6 +49,7 @@ def doctor(
     examinations: dict[str, Examination] = {
         "Python": _python,
         "Kernel": _kernel,
+        "Isolation": _isolation,
         "Home folder": _home,
         **_model_examinations(model, offline, try_models),
         **_tool_examinations(offline),
@@ -104,6 +105,19 @@ def _kernel() -> list[Check]:
 
     KernelProcess(Path.cwd()).close()
     return [Check("Kernel", "ok", "a Jupyter kernel starts on this Python")]
+
+
+def _isolation() -> list[Check]:
+    from workbench.kernel.sandbox import isolation
+
+    level = isolation.available()
+    found = f"replays run {isolation.PROTECTION[level]}"
+    if level == "bubblewrap":
+        return [Check("Isolation", "ok", f"{found}; sandbox=True works")]
+    cause = isolation.bubblewrap_problem() or "WORKBENCH_ISOLATION asks for that"
+    return [
+        Check("Isolation", "missing", f"{found}. {cause}, so sandbox=True is refused. {isolation.INSTALL}")
+    ]
 
 
 def _home() -> list[Check]:

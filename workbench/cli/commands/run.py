@@ -93,12 +93,16 @@ def resume(
 
 
 def verify(
-    folder: Annotated[Path, typer.Argument(help="The run's folder.")], as_json: common.Json = False
+    folder: Annotated[Path, typer.Argument(help="The run's folder.")],
+    data: Annotated[
+        Path | None, typer.Option(help="Where to look for inputs that were too large to save.")
+    ] = None,
+    as_json: common.Json = False,
 ) -> None:
     """Replay a run offline, and report what differs."""
     from workbench.agent.replay import verification
 
-    verdict = verification.verify(folder)
+    verdict = verification.verify(folder, data)
     if as_json:
         common.say_json(verdict.to_dict())
     else:

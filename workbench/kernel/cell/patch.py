@@ -1,9 +1,11 @@
 """Temporary changes to the process, for the length of a cell."""
 
 import contextlib
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
+STANDS_FOR = "_workbench_stands_for"  # on a replacement, which a cell may keep by `from os import listdir`
 _ABSENT = object()
 
 
@@ -14,6 +16,8 @@ def patched(target: Any, **replacements: Any) -> Iterator[None]:
     try:
         for name, value in replacements.items():
             setattr(target, name, value)
+            if isinstance(value, Unbound) or (inspect.isfunction(value) and "<locals>" in value.__qualname__):
+                vars(value).setdefault(STANDS_FOR, (target, name))
         yield
     finally:
         for name, original in originals.items():

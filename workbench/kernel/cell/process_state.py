@@ -10,6 +10,7 @@ import io
 import os
 import random
 import sys
+import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
@@ -58,6 +59,13 @@ _PARTS: dict[str, tuple[Callable[[], Any], Callable[[Any], object]]] = {
 }
 
 
+def _drawn_by_cell() -> int | None:
+    """Bits from the running cell's generator, if there is one and the caller's caller is its code."""
+    draw = np.random.bit_generator.randbits  # type: ignore[attr-defined]
+    is_cells = sys._getframe(2).f_globals.get("__name__") == "__main__"
+    return int(draw(128)) if is_cells and type(draw.__self__) is random.Random else None
+
+
 class ProcessState:
     def __init__(self) -> None:
         self._values: dict[str, Any] = {"numpy": _NUMPY, "pandas": _PANDAS, "directory": Path.cwd()}
@@ -81,10 +89,27 @@ class ProcessState:
         users = self._swap(self._values)
         try:
             # `default_rng()` with no seed draws one through this name.
-            with patched(np.random.bit_generator, randbits=self._entropy.getrandbits):
+            with patched(np.random.bit_generator, randbits=self._entropy.getrandbits), self._own_draws():
                 yield
         finally:
             self._values = self._swap(users)
+
+    def _own_draws(self) -> contextlib.ExitStack:
+        """Seed the `uuid4()` and `random.Random()` of the cells' own code. Libraries keep the system's entropy."""
+        system_uuid, initialize = uuid.uuid4, random.Random.__init__
+        # A function that a cell imported by name outlives it, so each asks whose turn it is now.
+
+        def uuid4() -> uuid.UUID:
+            bits = _drawn_by_cell()
+            return system_uuid() if bits is None else uuid.UUID(int=bits, version=4)
+
+        def seeded(generator: random.Random, x: Any = None) -> None:
+            initialize(generator, _drawn_by_cell() if x is None else x)
+
+        stack = contextlib.ExitStack()
+        stack.enter_context(patched(uuid, uuid4=uuid4))
+        stack.enter_context(patched(random.Random, __init__=seeded))
+        return stack
 
     @staticmethod
     def _swap(values: dict[str, Any]) -> dict[str, Any]:

@@ -27,13 +27,6 @@ class Snapshot:
         return self.fingerprint is not None and _fingerprint(self.original) != self.fingerprint
 
 
-def holds_text(value: Any, text: str) -> bool:
-    """Whether `text` is somewhere inside `value`, as far as can be seen."""
-    found: list[bool] = []
-    _scan(value, lambda chunk: found.append(isinstance(chunk, bytes) and text.encode() in chunk))
-    return any(found)
-
-
 def _copy(value: Any) -> Any:
     if isinstance(value, pd.DataFrame | pd.Series):
         # pandas copies on write, so a shallow copy is enough, unless the cells hold lists and the like.

@@ -50,6 +50,15 @@ class Variables:
         """The variables that cells made."""
         return [name for name, value in self._made.items() if self._tools.get(name, _ABSENT) is not value]
 
+    def own_work(self) -> list[str]:
+        """Those, and the user's variables that cells have rebound or changed."""
+        changed = (
+            name
+            for name, before in self._snapshots.items()
+            if self.namespace.get(name, before.original) is not before.original or before.is_changed()
+        )
+        return [name for name in dict.fromkeys([*self.made(), *changed]) if name in self.namespace]
+
     def touched_by(self, code: str) -> None:
         """Note that code which a replay will not repeat may have changed the cells' variables that it names."""
         self._unrepeatable |= source.mentioned(code) & set(self.made())

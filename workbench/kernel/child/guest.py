@@ -5,6 +5,8 @@ import functools
 import json
 import pickle
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -43,8 +45,14 @@ class _Guest:
     def attach(self, binding: RunBinding) -> None:
         self.workspace.attach(binding)
 
-    def detach(self) -> list[str]:
-        return self.workspace.detach()
+    def detach(self) -> None:
+        self.workspace.detach()
+
+    def save_state(self, path: Path, only: Sequence[str] | None, limit: float) -> list[str]:
+        return self.workspace.save_state(path, only, limit)
+
+    def load_state(self, path: Path) -> None:
+        self.workspace.load_state(path)
 
     def forget(self) -> None:
         self.workspace.forget()

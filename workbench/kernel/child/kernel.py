@@ -1,11 +1,16 @@
 """The `child` kernel: a Jupyter kernel on this interpreter, which can be killed and started again."""
 
 import base64
+import contextlib
 import dataclasses
 import json
+import math
 import queue
+import shutil
 import sys
 import time
+import types
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +19,10 @@ import cloudpickle
 from workbench.errors import UsageError, WorkbenchError
 from workbench.kernel.cell.output import Collector
 from workbench.kernel.child.process import KernelProcess
+from workbench.kernel.inputs.system_paths import is_installed
 from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
 from workbench.kernel.outputs import Outcome, timed_out
+from workbench.kernel.sandbox.isolation import Sandbox
 from workbench.text import printable
 
 _POLL_SECONDS = 0.05
@@ -30,19 +37,51 @@ class _Gone(Exception):
 class ChildKernel:
     """The process starts when it is first needed, and again after it has died."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(
+        self, directory: Path, sandbox: Sandbox | None = None, environment: Mapping[str, str] | None = None
+    ) -> None:
         self._directory = directory
+        self._sandbox = sandbox
+        self._environment = environment
         self._process: KernelProcess | None = None
         self._binding: RunBinding | None = None
+
+    def _started(self) -> KernelProcess:
+        if self._process is None:
+            self._process = KernelProcess(self._directory, self._environment, self._sandbox)
+            self._call("extend_path", sys.path)  # where the user's tools may come from
+            if self._binding:
+                self._call("attach", self._binding)
+        return self._process
 
     def attach(self, binding: RunBinding) -> None:
         self._binding = binding
         if self._process:
             self._call("attach", binding)
 
-    def detach(self) -> list[str]:
+    def detach(self) -> None:
         self._binding = None
-        return list(self._call("detach")) if self.is_intact() else []
+        if self.is_intact():
+            self._call("detach")
+
+    def save_state(self, path: Path, only: Sequence[str] | None = None, limit: float = math.inf) -> list[str]:
+        if not self.is_intact():
+            return []
+        passed = self._started().folder / "state"  # the one folder that a sandboxed kernel surely shares
+        stuck = self._call_outside_cell("save_state", passed, only, limit)
+        if passed.is_file() and not passed.is_symlink():
+            shutil.move(passed, path)
+        return list(stuck)
+
+    def load_state(self, path: Path) -> None:
+        self._call_outside_cell("load_state", Path(shutil.move(path, self._started().folder / "state")))
+
+    def _call_outside_cell(self, method: str, *arguments: Any) -> Any:
+        try:
+            return self._call(method, *arguments)
+        except _Gone as death:
+            self.close()
+            raise WorkbenchError(f"The kernel could not {method}: {death}.") from None
 
     def forget(self) -> None:
         self.close()
@@ -65,13 +104,9 @@ class ChildKernel:
         collector = Collector(callbacks.show)
         execution = _Execution(cell, callbacks, collector)
         try:
-            if self._process is None:
-                self._process = KernelProcess(self._directory)
-                self._call("extend_path", sys.path)  # where the user's tools may come from
-                if self._binding:
-                    self._call("attach", self._binding)
+            process = self._started()
             self._call("prepare", cell)
-            payloads = execution.follow(self._process).get("payload", [])
+            payloads = execution.follow(process).get("payload", [])
             sent = next(
                 (payload["outcome"] for payload in payloads if payload["source"] == "workbench"), None
             )
@@ -94,7 +129,10 @@ class ChildKernel:
         """Call a method of `guest._Guest`, leaving no trace in the kernel's namespace."""
         assert self._process
         try:
-            request = base64.b64encode(cloudpickle.dumps((method, arguments))).decode()
+            with (
+                _own_modules_by_value() if self._sandbox and method == "attach" else contextlib.nullcontext()
+            ):
+                request = base64.b64encode(cloudpickle.dumps((method, arguments))).decode()
         except Exception as error:  # pickling runs the objects' own code
             raise UsageError(
                 f"Your tools cannot be sent to a child kernel ({error}). Use kernel='here'."
@@ -112,6 +150,18 @@ class ChildKernel:
                 f"The kernel could not {method}: {reply.get('ename')}: {printable(reply.get('evalue', ''))}"
             )
         return json.loads(base64.b64decode(reply["data"]["text/plain"].strip("'")))
+
+
+@contextlib.contextmanager
+def _own_modules_by_value() -> Iterator[None]:
+    """A sandboxed kernel cannot import the modules that the user's tools come from."""
+    with contextlib.ExitStack() as stack:
+        for name, module in list(sys.modules.items()):
+            path = vars(module).get("__file__") if type(module) is types.ModuleType else None
+            if isinstance(path, str) and name == module.__name__ != "__main__" and not is_installed(path):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
 
 
 def _reply_to(sent: str, process: KernelProcess) -> dict[str, Any]:

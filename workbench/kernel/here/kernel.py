@@ -5,10 +5,12 @@ import builtins
 import concurrent.futures
 import contextlib
 import linecache
+import math
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -41,8 +43,14 @@ class HereKernel:
     def attach(self, binding: RunBinding) -> None:
         self._workspace.attach(binding)
 
-    def detach(self) -> list[str]:
-        return self._workspace.detach()
+    def detach(self) -> None:
+        self._workspace.detach()
+
+    def save_state(self, path: Path, only: Sequence[str] | None = None, limit: float = math.inf) -> list[str]:
+        return self._workspace.save_state(path, only, limit)
+
+    def load_state(self, path: Path) -> None:
+        self._workspace.load_state(path)
 
     def forget(self) -> None:
         self._workspace.forget()

@@ -1,6 +1,6 @@
 """Sees which files, programs and addresses a cell touches, through Python's audit events.
 
-This is for faithful replay, not for security: C code and other programs raise no such events.
+They come before the deed, so a file can be copied before it is changed. C code and other programs raise none.
 """
 
 import contextlib
@@ -9,13 +9,15 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from workbench.kernel.cell.patch import Unbound, patched
 
 
-class Watcher(Protocol):
+class Watcher:
+    """Hears what a cell is about to do, and may raise to prevent it."""
+
     def reading(self, path: str) -> None: ...
     def looking(self, path: str) -> None: ...
     def writing(self, path: str) -> None: ...
@@ -23,15 +25,30 @@ class Watcher(Protocol):
     def connecting(self, address: str) -> None: ...
     def launching(self, command: list[str]) -> None: ...
 
+    def opening(self, path: str) -> None:
+        """Python opens a file or folder, for a cell or for anyone else."""
+
+    def written_by_another(self, path: str) -> None:
+        """A tool, or a thread that is not the cell's, changes `path`."""
+
+
+class _Others(Watcher):
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+
+    def writing(self, path: str) -> None:
+        self._watcher.written_by_another(path)
+
 
 _active: tuple[Watcher, Callable[[], bool]] | None = None
 _reentry = threading.local()
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
+_OPENS = ("open", "os.listdir", "os.scandir")
 
 
 @contextlib.contextmanager
 def watching(watcher: Watcher, is_cell: Callable[[], bool]) -> Iterator[None]:
-    """Tell `watcher` of what is about to be done while `is_cell()` holds. It may raise to prevent it."""
+    """Tell `watcher` of what is about to be done. It is the cell's doing while `is_cell()` holds."""
     global _active
     _install()
     before, _active = _active, (watcher, is_cell)
@@ -67,14 +84,20 @@ def _install() -> None:
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     active = _active
-    if active is None or event not in _HANDLERS or is_watcher() or not active[1]():
+    if active is None or event not in _HANDLERS:
         return
-    _reentry.busy = True
+    watcher, is_cell = active
+    was_busy, _reentry.busy = is_watcher(), True
     try:
-        if not _is_housekeeping(event):
-            _HANDLERS[event](active[0], *arguments)
+        if not was_busy:
+            is_cells = is_cell() and not _is_housekeeping(event)
+            _HANDLERS[event](watcher if is_cells else _Others(watcher), *arguments)
+        if event in _OPENS and (path := absolute("." if arguments[0] is None else arguments[0])):
+            creates = event == "open" and arguments[2] & os.O_CREAT
+            if creates or os.access(path, os.R_OK):
+                watcher.opening(path)
     finally:
-        _reentry.busy = False
+        _reentry.busy = was_busy
 
 
 def _is_housekeeping(event: str) -> bool:

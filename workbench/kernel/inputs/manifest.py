@@ -11,6 +11,9 @@ from workbench.files import append_line, entry_of, read_lines
 VERSION = 1
 FOLDER = "inputs"
 _FILE = f"{FOLDER}/manifest.jsonl"
+SAMPLED = "sampled:"
+_HASHED_WHOLE = 4 * 10**9
+_SAMPLES, _SAMPLE_BYTES = 1000, 2**16
 Kind = Literal["variable", "file", "seen", "directory", "link", "written"]
 
 
@@ -29,6 +32,7 @@ class Input:
     size: int | None = None
     modified_ns: int | None = None
     target: str | None = None  # of a link
+    escapes: bool | None = None  # written by a C library or a program, by a path that no redirection reaches
 
 
 def append(folder: Path, entry: Input) -> None:
@@ -45,6 +49,18 @@ def read(folder: Path) -> list[Input]:
         if entry.kind not in get_args(Kind):
             raise FormatError(later_release(f"{path}, which has the unknown kind {entry.kind!r},"))
     return entries
+
+
+def identity(path: Path) -> str | None:
+    """What a file that is not copied is known by: its digest or, if it is huge, that of its size and of samples."""
+    if not path.is_file() or (size := path.stat().st_size) <= _HASHED_WHOLE:
+        return sha256(path)
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for offset in (*range(0, size, size // _SAMPLES), size - _SAMPLE_BYTES):
+            file.seek(offset)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return SAMPLED + digest.hexdigest()
 
 
 def sha256(path: Path) -> str | None:

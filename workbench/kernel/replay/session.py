@@ -2,170 +2,180 @@
 
 import contextlib
 import importlib
-import io
 import os
-import re
-import sqlite3
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from workbench.calls.recorder import Recorder, Replayer
 from workbench.errors import ReplayError
-from workbench.kernel import source
-from workbench.kernel.cell import snapshots
+from workbench.kernel import handover, source
 from workbench.kernel.cell.snapshots import Snapshot
 from workbench.kernel.cell.variables import Variables
 from workbench.kernel.inputs import audit, manifest, serialize
+from workbench.kernel.inputs.manifest import Input
+from workbench.kernel.inputs.system_paths import belongs_to_machine, within
 from workbench.kernel.interface import CellRequest, RunBinding
-from workbench.kernel.replay.scratch import Scratch, find_content
+from workbench.kernel.replay import conditions
+from workbench.kernel.replay.redirect import Redirection
+from workbench.kernel.replay.scratch import Scratch
 from workbench.kernel.session import URL, Session
 
-_ABSOLUTE_PATH = re.compile(r"(?:^|[\s=<>'\"])((?:/|~/|\$\{?HOME\}?/)[^\s'\";|&<>]+)")
+T = TypeVar("T")
 
 
-class ReplaySession(Session):
+class ReplaySession(Session, audit.Watcher):
     def __init__(self, variables: Variables, binding: RunBinding) -> None:
         super().__init__(variables)
-        self._binding = binding
-        self._offline = binding.mode == "replay"
+        assert binding.replay
+        self._binding, self._options = binding, binding.replay
         entries = manifest.read(binding.folder)
-        self._waiting = [entry for entry in entries if entry.kind != "written"]
-        self._restored: set[str] = set()
-        self._borrowed: dict[str, tuple[Any, Snapshot]] = {}  # the user's value, and the one put in its place
-        self._scratch = Scratch(
-            binding.directory, {entry.name for entry in entries if entry.kind == "written"}
-        )
-        self.as_recorded = self._scratch.as_recorded
-        if self._offline:
-            self.recorder = Replayer(binding.folder, self.notice, self.as_recorded)
+        self._waiting = [(place, entry) for place, entry in enumerate(entries) if entry.kind != "written"]
+        self._written = {entry.name: entry.cell for entry in reversed(entries) if entry.kind == "written"}
+        self._deferred: list[tuple[int, Input]] = []
+        self._given: dict[str, Snapshot] = {}
+        self._scratch = Scratch(self._options.root)
+        self._temp = self.workplace(Path(self._options.temp or tempfile.gettempdir()))
+        self._redirection = Redirection(self._scratch, binding.directory, set(self._written))
+        self._clock = conditions.SkewedClock(variables.namespace)
+        self._running = False
+        if binding.mode == "replay":
+            self.recorder = _Replayer(binding.folder, self.notice, self.as_recorded)
+            self.recorder.answered = self._restore_deferred
         else:  # still a run, so that only the person can allow a write
-            self.recorder = Recorder(self._scratch.temp, model=binding.model)
+            self.recorder = Recorder(self._temp, model=binding.model)
 
     def workplace(self, directory: Path) -> Path:
         mirrored = self._scratch.mirror(directory)
         mirrored.mkdir(parents=True, exist_ok=True)
         return mirrored
 
+    def as_recorded(self, text: str) -> str:
+        return self._scratch.as_recorded(text)
+
+    @property
+    def is_relocated(self) -> bool:
+        return self._scratch.is_moved
+
+    def unchanged_inputs(self) -> set[str]:
+        namespace = self.variables.namespace
+        return {
+            name
+            for name, given in self._given.items()
+            if namespace.get(name) is given.original and not given.is_changed()
+        }
+
     def prepare(self, cell: CellRequest, directory: Path) -> None:
         super().prepare(cell, directory)
-        due = [entry for entry in self._waiting if entry.cell <= cell.number]
+        due = [(place, entry) for place, entry in self._waiting if entry.cell <= cell.number]
         self._waiting = self._waiting[len(due) :]
-        for entry in sorted(due, key=lambda entry: entry.kind == "variable"):  # modules need their files
-            self._restore(entry, directory)
-
-    def _restore(self, entry: manifest.Input, directory: Path) -> None:
-        content = None
-        if entry.kind in ("file", "variable"):
-            found = find_content(entry, self._binding.folder, self._binding.directory)
-            if isinstance(found, Path):
-                content = found
-            elif entry.stored:
-                self.notice(found)
+        self._deferred.clear()
+        for place, entry in sorted(due, key=lambda item: item[1].kind == "variable"):  # modules need files
+            if any(self._written.get(str(above)) == cell.number for above in Path(entry.name).parents):
+                self._deferred.append((place, entry))
             else:
-                self.withheld.append(found)
-        try:
-            if entry.kind != "variable":
-                self._scratch.restore(entry, content)
-            elif content:
                 with _importing_from(directory):
-                    self._restore_variable(entry.name, content.read_bytes())
+                    self._restore(place, entry)
+
+    def _restore_deferred(self) -> None:
+        """What a tool fetched into a folder that the same cell had made must not be there before the cell."""
+        deferred, self._deferred = self._deferred, []
+        for place, entry in deferred:
+            made = (above for above in Path(entry.name).parents if str(above) in self._written)
+            if all(self._scratch.mirror(above).is_dir() for above in made):
+                self._restore(place, entry)
+            else:
+                self._deferred.append((place, entry))
+
+    def _restore(self, place: int, entry: Input) -> None:
+        try:
+            if entry.kind == "variable":
+                self._restore_variable(entry)
+            elif original := self._options.originals.get(place):
+                is_changed = any(str(at) in self._written for at in (entry.name, *Path(entry.name).parents))
+                self._scratch.restore(entry, original, link=not is_changed)
+            else:
+                self._scratch.restore(entry, self._saved_copy(entry) if entry.kind == "file" else None)
         except Exception as error:  # restoring a variable imports modules, which may raise anything
             self.notice(f"The {entry.kind} {entry.name} could not be restored: {source.headline(error)}")
 
-    def _restore_variable(self, name: str, content: bytes) -> None:
+    def _saved_copy(self, entry: Input) -> Path | None:
+        label, path = f"the {entry.kind} {entry.name}", self._binding.folder / (entry.stored or "")
+        if not entry.stored:
+            remedy = (
+                ". No unchanged original was found: name its folder with `--data`" if entry.sha256 else ""
+            )
+            self.withheld.append(
+                f"The run folder lacks {label}: {entry.withheld}{remedy if entry.kind == 'file' else ''}."
+            )
+        elif not within(os.path.abspath(path), self._binding.folder) or not path.is_file():
+            self.withheld.append(f"The run folder lacks {label}: {entry.stored} is missing.")
+        elif manifest.sha256(path) != entry.stored_sha256:
+            self.withheld.append(f"The saved copy of {label}, {entry.stored}, has been changed.")
+        else:
+            return path
+        return None
+
+    def _restore_variable(self, entry: Input) -> None:
         namespace = self.variables.namespace
-        is_users = self.variables.is_users(name) and name not in self._restored
-        users = namespace.get(name)
-        self.variables.protect([name])
-        serialize.restore(name, content, namespace)
-        self._restored.add(name)
-        if is_users:
-            self._borrowed[name] = users, Snapshot.of(namespace[name])
+        if lent := self._options.lent.get(entry.name):
+            namespace.update(handover.read(lent, namespace).variables)
+        elif saved := self._saved_copy(entry):
+            serialize.restore(entry.name, saved.read_bytes(), namespace)
+        if self._options.hands_over and entry.name in namespace:
+            self._given[entry.name] = Snapshot.of(namespace[entry.name])
 
     @contextlib.contextmanager
     def surrounding(self, is_cell: Callable[[], bool]) -> Iterator[None]:
-        with (
-            _importing_from(Path.cwd()),
-            self._scratch.redirected(is_cell, self.variables.namespace),
-            audit.watching(self, is_cell),
-        ):
+        def is_replaying() -> bool:  # a cell may keep a patched function, as by `from os import listdir`
+            return self._running and is_cell()
+
+        def order_in(path: str) -> dict[str, int] | None:
+            return self._scratch.order.get(str(self._scratch.mirror(self.as_recorded(path))))
+
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(_importing_from(Path.cwd()))
+            if self._scratch.prefix:
+                stack.enter_context(
+                    self._redirection.applied(is_replaying, self.variables.namespace, self._temp)
+                )
+            if self._scratch.order:
+                stack.enter_context(conditions.listing_order(order_in, is_replaying))
+            if self._options.skews_clock:
+                stack.enter_context(self._clock.applied())
+            stack.enter_context(audit.watching(self, is_cell))
+            stack.callback(setattr, self, "_running", False)
+            self._running = True
             yield
-
-    def original(self, directory: Path) -> Path:
-        return Path(self.as_recorded(str(directory)))
-
-    def close(self) -> list[str]:
-        """A resumed run goes on in the real directory, so no variable may still lead into the copy."""
-        namespace = self.variables.namespace
-        for name, (users, restored) in self._borrowed.items():
-            if namespace.get(name) is restored.original and not restored.is_changed():
-                namespace[name] = users  # the cells only read it, and the user's may be newer
-        self.variables.before_cell()
-        dropped = []
-        for name in self.variables.made():
-            namespace[name] = self._moved_out(namespace[name])
-            if self._is_tied_to_copy(namespace[name]):
-                del namespace[name]
-                dropped.append(name)
-        self.variables.after_cell()
-        self._scratch.remove()
-        return dropped
-
-    def _moved_out(self, value: Any, depth: int = 3) -> Any:
-        if isinstance(value, str | Path) and self._scratch.root in str(value):
-            return type(value)(self.as_recorded(str(value)))
-        if not depth or type(value) not in (list, tuple, set, dict) or not self._mentions_copy(value):
-            return value
-        if isinstance(value, dict):
-            return {self._moved_out(key, 0): self._moved_out(item, depth - 1) for key, item in value.items()}
-        return type(value)(self._moved_out(item, depth - 1) for item in value)
-
-    def _mentions_copy(self, value: Any) -> bool:
-        return snapshots.holds_text(
-            value, os.path.basename(self._scratch.root)
-        )  # a Path keeps its parts apart
-
-    def _is_tied_to_copy(self, value: Any) -> bool:
-        if isinstance(value, sqlite3.Connection):
-            with contextlib.suppress(sqlite3.Error):
-                return any(self._scratch.root in row[2] for row in value.execute("PRAGMA database_list"))
-        if isinstance(value, io.IOBase) and hasattr(value, "name"):
-            return not value.closed and value.writable() and not str(value.name).startswith("<")
-        return self._mentions_copy(value)
 
     def _refuse(self, problem: str) -> None:
         self.notice(problem)
         raise ReplayError(problem)
 
-    def reading(self, path: str) -> None:
-        pass
-
-    def looking(self, path: str) -> None:
-        pass
-
-    def listing(self, path: str) -> None:
-        pass
-
     def writing(self, path: str) -> None:
-        if not self._scratch.holds(path):
+        is_harmless = self._scratch.holds(path) or belongs_to_machine(path, self._binding.directory, True)
+        if not is_harmless:
             self._refuse(
                 f"The cell would change {path}, outside the replay's copy of the inputs; it was refused."
             )
 
     def connecting(self, address: str) -> None:
-        if self._offline:
+        if self._binding.mode == "replay":
             self._refuse(f"The cell went to the network by itself ({address}); a replay refuses that.")
 
     def launching(self, command: list[str]) -> None:
         if url := URL.search(" ".join(command)):
             self.connecting(url[0])
-        for path in _ABSOLUTE_PATH.findall(" ".join(command[1:])):
-            if os.path.isdir(
-                os.path.dirname(whole := os.path.expanduser(os.path.expandvars(path))).rstrip("/")
-            ):
-                self.writing(whole)  # there is no telling what another program does with it
+
+
+class _Replayer(Replayer):
+    answered: Callable[[], None]
+
+    def answer(self, tool: str, request: Any, perform: Callable[[], T], local: bool = False) -> T:
+        self.answered()
+        return super().answer(tool, request, perform, local)
 
 
 @contextlib.contextmanager

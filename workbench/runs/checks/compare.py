@@ -1,41 +1,24 @@
-"""Tells a replayed cell from the recorded one. Addresses, timings and temporary paths are not differences."""
+"""Tells a replayed cell from the recorded one, and says what it excused or could not compare."""
 
-import ast
+import base64
 import fnmatch
+import functools
 import glob
+import io
 import itertools
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from workbench.calls.secrets import mask
-from workbench.kernel import source
+from workbench.runs.checks import incidental
 from workbench.runs.history import Cell
-from workbench.text import one_line, printable
+from workbench.text import as_shown, one_line, printable
 
-_INCIDENTAL = [
-    (re.compile(r"(?:/[^\s/'\"]{1,100}){0,12}/workbench-replay-\w{8}"), ""),
-    (re.compile(r"\bat 0x[0-9a-fA-F]+|\b0x[0-9a-fA-F]{12}\b"), "ADDRESS"),
-    (re.compile(r"(?:[/\\][^\s/\\'\"]{1,100}){0,12}[/\\]tmp[a-z0-9_]{8}"), "TEMPORARY"),
-    (re.compile(r"^(CPU times|Wall time): .*|^.* per loop \(mean .*", re.MULTILINE), "TIMING"),
-]
-_READS_CLOCK = re.compile(
-    r"\b(?:perf_counter|monotonic|process_time|default_timer|time|ctime)(?:_ns)?\(\)"
-    r"|\b(?:now|utcnow|today|timeit|time\.strftime|timeit\.repeat)\("
-)
-_TEMPORARY = re.compile(r"(?:/tmp|/T|/Temp)/[\w.-]*[a-z0-9_]{8}")
-_NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_TIMINGS = re.compile(
-    rf"{_NUMBER} ?(?:[nµμum]?s|secs?|(?:milli|micro)?seconds?|min|minutes?)\b"
-    rf"|\b(?:elapsed|took|duration|runtime|time|seconds|(?:done|finished|completed|ran) in)\b[^\d\n]{{0,20}}{_NUMBER}"
-    r"|(?<!\d)20\d{6}[-_T]?\d{4,6}(?!\d)"
-    r"|\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?|\b\d?\d:\d\d:\d\d(?:\.\d+)?|\b[12]\d{9}\.\d+",
-    re.IGNORECASE,
-)
-_ENDS_ON_CLOCK = re.compile(r"^(print\()?\(?(time\.\w+\(\) ?- ?\w+|elapsed|duration)\)*$", re.MULTILINE)
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-_LONG_DECIMAL = re.compile(r"(?<![\d.])(\d{1,20}\.\d{10,20}(?:e[-+]?\d+)?)")
+_STREAMS = (("stdout",), ("result", "display"))
+_THUMBNAIL = (48, 36)
+_MOST_SHADES_APART = 24
 
 
 @dataclass(frozen=True)
@@ -53,58 +36,153 @@ class Difference:
         return printable(f"{place}{self.problem}{both}")
 
 
+class Excused(Difference):
+    """A difference that an honest run may have, such as a timing."""
+
+
 class Unchecked(Difference):
-    """A part of a cell that cannot be compared, and so has neither passed nor failed."""
+    """A part of a cell that no replay can compare, and on which no result rests."""
 
 
-def timed_cells(cells: Iterable[Cell]) -> set[int]:
-    """The cells that read the clock, or use a variable that was set from it."""
-    numbers: set[int] = set()
-    from_clock: set[str] = set()
-    for cell in cells:
-        for statement in source.parse(cell.code).body:
-            alone = ast.Module([statement], [])
-            if _READS_CLOCK.search(ast.unparse(statement)) or from_clock & source.needed(alone):
-                numbers.add(cell.number)
-                from_clock.update(source.bound(alone))
-            else:
-                from_clock.difference_update(source.bound(alone))
-    return numbers
+def differences(
+    recorded: Cell,
+    replayed: Cell,
+    *,
+    same_pixels: bool,
+    timed: bool,
+    control: Callable[[], Cell] | None = None,
+) -> Iterator[Difference]:
+    """Those that are neither `Excused` nor `Unchecked` fail the cell.
 
-
-def differences(recorded: Cell, replayed: Cell, *, same_pixels: bool, timed: bool) -> Iterator[Difference]:
-    """`same_pixels`: whether the figures were drawn by the same matplotlib, and so can be compared exactly.
-
-    `timed`: whether the cell is one of the `timed_cells`. Elsewhere, "3.2 s" is a result like any other.
+    Args:
+        same_pixels: whether the same matplotlib drew the figures, so that they can be compared exactly.
+        timed: whether the cell is one of the `timed_cells`. Elsewhere, "3.2 s" is a result like any other.
+        control: gives the cell as replayed with a skewed clock. What stays the same there is no timing.
     """
     assert recorded.outcome and replayed.outcome
     number = recorded.number
-    for notice in replayed.outcome.notices:
-        yield Difference(number, notice)
-    endings = [cell.outcome.error or "no error" for cell in (recorded, replayed) if cell.outcome]
-    if not _same(*(_settled(ending, recorded, timed) for ending in endings)):
+    yield from (Difference(number, text) for text in (*replayed.outcome.withheld, *replayed.outcome.notices))
+    endings = [_settled(cell.outcome.error or "no error") for cell in (recorded, replayed) if cell.outcome]
+    if endings[0] != endings[1] and not _excuse(endings[0], endings[1], recorded, timed, None):
         yield Difference(number, "It ended differently.", *endings)
         return
-    for kinds in (("stdout",), ("result", "display")):  # stderr holds progress bars and warnings
-        old, new = (_lines(cell, kinds, timed) for cell in (recorded, replayed))
-        pairs = itertools.zip_longest(old, new, fillvalue="(nothing)")
-        if unlike := next((pair for pair in pairs if not _same(*pair)), None):
-            differs = Difference(number, "Its output differs.", *_excerpts(*unlike))
-            yield _only_reworded(recorded, replayed, old, new, timed) or differs
-    if len(recorded.figures) != len(replayed.figures):
-        yield Difference(
-            number, "Its figures differ in number.", str(len(recorded.figures)), str(len(replayed.figures))
+    for kinds in _STREAMS:
+        yield from _in_text(recorded, replayed, kinds, timed, control)
+    if _lines(recorded, ("stderr",)) != _lines(replayed, ("stderr",)):
+        yield Excused(number, "its warnings and log on stderr")
+    yield from _in_figures(recorded, replayed, same_pixels)
+
+
+def _in_text(
+    recorded: Cell, replayed: Cell, kinds: tuple[str, ...], timed: bool, control: Callable[[], Cell] | None
+) -> Iterator[Difference]:
+    old, new = _lines(recorded, kinds), _lines(replayed, kinds)
+    if [line for line in old if _is_bar(line)] != [line for line in new if _is_bar(line)]:
+        yield Excused(recorded.number, "a progress bar")
+    old, new = (list(itertools.filterfalse(_is_bar, lines)) for lines in (old, new))
+    excused: dict[str, Excused] = {}
+    skewed: list[str] = []
+
+    def control_line(place: int) -> str:
+        assert control
+        skewed[:] = skewed or itertools.filterfalse(_is_bar, _lines(control(), kinds))
+        return skewed[place] if place < len(skewed) else ""
+
+    for place, (was, now) in enumerate(itertools.zip_longest(old, new, fillvalue="(nothing)")):
+        if was == now:
+            continue
+        again = functools.partial(control_line, place) if control else None
+        if reason := _excuse(was, now, recorded, timed, again):
+            excused.setdefault(reason, Excused(recorded.number, reason, *_excerpts(was, now)))
+        else:
+            differs = Difference(recorded.number, "Its output differs.", *_excerpts(was, now))
+            yield _only_reworded(recorded, replayed, old, new) or differs
+            break
+    yield from excused.values()
+
+
+def _excuse(old: str, new: str, cell: Cell, timed: bool, control: Callable[[], str] | None) -> str:
+    """Why an honest run may give both lines; "" if it may not."""
+    reasons = []
+
+    def explained(reason: str, before: tuple[str, str], after: tuple[str, str]) -> tuple[str, str]:
+        if after != before and _apart(*after) < _apart(*before):
+            reasons.append(reason)
+        return after
+
+    pair = old, new
+    named = {"a temporary path ": incidental.NAMED_TEMPORARY} if "tempfile" in cell.code else {}
+    for name, pattern in (incidental.PATTERNS | named).items():
+        pair = explained(name.strip(), pair, (pattern.sub("…", pair[0]), pattern.sub("…", pair[1])))
+    pair = explained(
+        "the order of a set",
+        pair,
+        (incidental.with_sets_sorted(pair[0]), incidental.with_sets_sorted(pair[1])),
+    )
+    if pair[0] != pair[1]:
+        pair = explained("the time at which it ran", pair, _without_own_time(*pair, cell))
+    if pair[0] != pair[1] and incidental.nearly_equal(*pair):
+        reasons.append("a float beyond its ninth digit")
+    elif pair[0] != pair[1]:
+        if not (timed and _only_timings(*pair, control)):
+            return ""
+        reasons.append("a timing")
+    return " and ".join(dict.fromkeys(reasons)) or "incidental text"
+
+
+def _apart(old: str, new: str) -> int:
+    return sum(a != b for a, b in itertools.zip_longest(old.split(), new.split()))
+
+
+def _without_own_time(old: str, new: str, cell: Cell) -> tuple[str, str]:
+    old_parts, new_parts = incidental.STAMP.split(old), incidental.STAMP.split(new)
+    for place in range(1, min(len(old_parts), len(new_parts)), 2):
+        if old_parts[place] != new_parts[place] and incidental.is_time_of(old_parts[place], cell):
+            old_parts[place] = new_parts[place] = "…"
+    return "".join(old_parts), "".join(new_parts)
+
+
+def _only_timings(old: str, new: str, control: Callable[[], str] | None) -> bool:
+    (old_text, old_times), (new_text, new_times) = map(incidental.split_at_timings, (old, new))
+    if len(old_text) != len(new_text) or not all(map(incidental.nearly_equal, old_text, new_text)):
+        return False
+    changed = {
+        now for was, now in zip(old_times, new_times, strict=True) if not incidental.nearly_equal(was, now)
+    }
+    if control is None:
+        return True
+    skewed = incidental.split_at_timings(control())[1]
+    return bool(skewed) and changed.isdisjoint(skewed)
+
+
+def _in_figures(recorded: Cell, replayed: Cell, same_pixels: bool) -> Iterator[Difference]:
+    old, new = recorded.figures, replayed.figures
+    if len(old) != len(new):
+        yield Difference(recorded.number, "Its figures differ in number.", str(len(old)), str(len(new)))
+    elif old != new and (same_pixels or not all(map(_look_alike, old, new))):
+        why = (
+            "" if same_pixels else " Another version of matplotlib drew it, so it cannot be compared exactly."
         )
-    elif same_pixels and recorded.figures != replayed.figures and not timed:
-        yield Difference(number, "A figure differs.")
+        yield Difference(recorded.number, f"A figure differs.{why}")
+    elif old != new:
+        yield Excused(
+            recorded.number, "the fine detail of a figure, which another version of matplotlib drew"
+        )
 
 
-def _only_reworded(
-    recorded: Cell, replayed: Cell, old: list[str], new: list[str], timed: bool
-) -> Unchecked | None:
+def _look_alike(old: str, new: str) -> bool:
+    from PIL import Image, ImageChops
+
+    images = [
+        Image.open(io.BytesIO(base64.b64decode(png))).convert("L").resize(_THUMBNAIL) for png in (old, new)
+    ]
+    return max(ImageChops.difference(*images).tobytes()) <= _MOST_SHADES_APART
+
+
+def _only_reworded(recorded: Cell, replayed: Cell, old: list[str], new: list[str]) -> Unchecked | None:
     """Release 0.1.0 did not keep a record's text, so where that has been reworded only the rest can be compared."""
     assert recorded.outcome and replayed.outcome
-    texts = {_words([_settled(text, recorded, timed)]) for text in replayed.outcome.reworded or ()} - {""}
+    texts = {_words([_settled(text)]) for text in replayed.outcome.reworded or ()} - {""}
     if recorded.outcome.reworded is not None or not texts:
         return None
     around = re.split("|".join(map(re.escape, sorted(texts, key=len, reverse=True))), _words(new))
@@ -122,34 +200,19 @@ def _words(lines: list[str]) -> str:
     return " ".join(" ".join(lines).split())
 
 
-def _lines(cell: Cell, kinds: tuple[str, ...], timed: bool) -> list[str]:
-    separator = "" if kinds == ("stdout",) else "\n"
+def _is_bar(line: str) -> bool:
+    return incidental.PROGRESS_BAR.search(line) is not None
+
+
+def _lines(cell: Cell, kinds: tuple[str, ...]) -> list[str]:
+    separator = "\n" if "display" in kinds else ""
     text = separator.join(output.text for output in cell.outputs if output.kind in kinds)
-    return [line for line in _settled(text, cell, timed).splitlines() if line.strip()]
+    return [_words([line]) for line in _settled(text).splitlines() if line.strip()]
 
 
-def _settled(text: str, cell: Cell, timed: bool) -> str:
-    text = mask(text)
-    for pattern, replacement in _INCIDENTAL:
-        text = pattern.sub(replacement, text)
-    if "tempfile" in cell.code:
-        text = _TEMPORARY.sub("TEMPORARY", text)
-    if timed:
-        text = _TIMINGS.sub("TIMING", text)
-        if _ENDS_ON_CLOCK.search(cell.code):
-            text = re.sub(r"(?m)^\d+\.\d{6,}(e-\d+)?$", "TIMING", text)
-    return text
-
-
-def _same(old: str, new: str) -> bool:
-    """Equal, but for spacing and for the last digits of a float, which vary between processors."""
-    if old == new:
-        return True
-    old_parts, new_parts = (_LONG_DECIMAL.split(" ".join(text.split())) for text in (old, new))
-    return old_parts[::2] == new_parts[::2] and all(
-        math.isclose(float(a), float(b), rel_tol=1e-9)
-        for a, b in zip(old_parts[1::2], new_parts[1::2], strict=True)
-    )
+def _settled(text: str) -> str:
+    text = as_shown(mask(text))
+    return incidental.SCRATCH_ROOT.sub("", text) if "workbench-replay-" in text else text
 
 
 def _excerpts(old: str, new: str) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from workbench.calls import store
 from workbench.calls.store import Recording, Seal
 from workbench.kernel.outputs import Output
 from workbench.runs import cell_requests, notebook, numbers
-from workbench.runs.checks import compare, seals
+from workbench.runs.checks import compare, incidental, seals
 from workbench.runs.checks.compare import Difference
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
@@ -36,7 +36,7 @@ def _broken_seals(folder: Path, history: History) -> Iterator[Difference]:
 def _in_notebook(path: Path, history: History) -> Iterator[Difference]:
     """Added cells and cleared outputs are the reader's business; changed code and results are not."""
     saved = {cell.get("id"): cell for cell in notebook.saved_cells(path) if cell.get("cell_type") == "code"}
-    timed = compare.timed_cells(history.cells)
+    timed = incidental.timed_cells(history.cells)
     for cell in filter(cell_requests.is_repeatable, history.cells):
         if (found := saved.get(notebook.cell_id(cell))) is None:
             continue
@@ -45,7 +45,7 @@ def _in_notebook(path: Path, history: History) -> Iterator[Difference]:
         elif cell.ok and (outputs := list(_outputs(found.get("outputs", [])))):
             shown = dataclasses.replace(cell, outputs=outputs)
             for difference in compare.differences(cell, shown, same_pixels=False, timed=cell.number in timed):
-                if difference.recorded is not None:
+                if type(difference) is Difference and difference.recorded is not None:
                     problem = f"{path.name} shows {difference.replayed!r} where the run gave {difference.recorded!r}."
                     yield Difference(cell.number, problem)
 
