@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python=3.11
   - bubblewrap  # Linux only: elsewhere, remove this line
+  - pandoc
   - pip
   - pip:
       - -c constraints.txt

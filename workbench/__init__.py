@@ -26,6 +26,7 @@ _HOMES = {
     "ideate_task_from_paper": "tools.literature",
     "ideate_tasks_from_papers": "tools.literature",
     "get_token_counts": "models.spending",
+    "export": "runs.exporting",
     "tool": "tools.registry",
     "ask": "routing",
     "DocumentQueryAgent": "routing",

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -6,9 +7,10 @@ import pytest
 
 import workbench
 from tests.support.runs import DONE, run_cells
-from tests.support.scripted import turn
+from tests.support.scripted import text_of, turn
 from workbench.errors import UsageError
 from workbench.kernel.results import checked
+from workbench.runs import written_files
 from workbench.tools import record_result
 
 RECORDS = """import numpy as np, pandas as pd
@@ -92,3 +94,87 @@ def test_values_become_plain_data(value, plain):
 def test_what_is_no_result_is_refused_with_the_remedy(name, value, options, words):
     with pytest.raises(UsageError, match=words):
         record_result(name, value, **options)
+
+
+FIT = """import numpy as np
+lengths = np.array([6.099, 6.1014]) * np.cos(0)
+record_result("a", lengths.mean(), error=lengths.std(), unit="Å", p=np.exp(-9))
+record_result("cut", 0.25)"""
+
+
+def test_the_summary_and_the_report_are_set_with_no_further_call(model):
+    report = (
+        "# It is {{a}}\n\n## Abstract\nIt is {{a}} Å, with a cut at {{cut}}.\n\n## Results\nHere p = {{a.p}}."
+    )
+    answer = turn("done", answer="It is {{a}}.")
+    run = run_turns(model, turn("act", FIT), answer, report, force_report=True)
+    assert (run.summary, len(model.requests)) == ("It is 6.1002 ± 0.0012 Å.", 3)
+    assert "a: 6.1002 ± 0.0012 Å, p = 0.00012" in text_of(model.requests[1])
+    assert [(n.text, n.status, n.cell) for n in run.numbers if n.where == "report"] == [
+        ("6.1002 ± 0.0012 Å", "placed", 1),
+        ("6.1002 ± 0.0012 Å", "placed", 1),
+        ("0.25", "stated", 1),
+        ("0.00012", "placed", 1),
+    ]
+    text, page = (run.folder / "report.txt").read_text(), run.report.read_text()
+    assert "It is 6.1002 ± 0.0012 Å, with a cut at 0.25 [typed]." in text
+    assert re.search(r'<a href="#cell-1"[^>]*>6.1002 ± 0.0012 Å</a>', page)
+    order = ["<h2>Abstract", 'class="results"', "How far this was checked", "3 placed", "<h2>Results"]
+    assert sorted(order, key=page.index) == order
+    assert all("{{" not in path.read_text() for path in (run.report, run.notebook))
+
+
+def test_a_name_that_does_not_stand_goes_back_to_the_model(model):
+    run = run_turns(
+        model,
+        turn("plan", "record_result('old', 1 + 1)", plan=["Fit"]),
+        turn("retry_earlier_step", "record_result('new', 1 + 2)", step=1),
+        turn("done", answer="{{old}}, {{nwe}}, {{new.p}}"),
+        turn("done", answer="{{new}}"),
+        "# Three\n\n## Abstract\nIt is {{old}}.",
+        "# Three\n\n## Abstract\nIt is {{old}}, truly.",
+        force_report=True,
+    )
+    objection, repair = (request["messages"][-1]["content"] for request in model.requests[3::2])
+    for words in ("old was recorded in cell 1, whose step", "called nwe", "with no p", "stand: new"):
+        assert words in objection
+    assert "old was recorded in cell 1" in repair
+    assert (run.summary, run.untraced) == ("3", ["[no result: old]"])
+
+
+def test_what_cells_wrote_is_kept_but_for_credentials_and_large_files(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(written_files, "MAX_FILE_BYTES", 100)
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-proj-0123456789abcdefghijklmn")
+    code = """import os, pathlib
+os.mkdir("out")
+texts = {"out/fit #1.csv": "a", "gone": "b", "big": "c" * 101, "my.pem": "d", "env": os.environ["OPENAI_API_KEY"]}
+for name, text in texts.items():
+    pathlib.Path(name).write_text(text)
+os.remove("gone")"""
+    run = run_turns(model, turn("act", code), DONE, "# Done\n\nWritten.", force_report=True)
+    (tmp_path / "out/fit #1.csv").write_text("changed")
+    assert {path: path.read_text() for path in run.files} == {run.folder / "files/out/fit #1.csv": "a"}
+    assert [file.name for file in written_files.read(run.folder) if file.withheld] == ["big", "env", "my.pem"]
+    page = run.report.read_text()
+    assert 'href="files/out/fit%20%231.csv"' in page and "not kept, as it looks like a credential" in page
+    assert "my.pem" in run.facts()["Files not kept"]
+
+
+def test_notices_name_only_the_stand_ins_that_were_used(model, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_STAND_INS", "PanDA monitor,FOXDEN node")
+    run = run_turns(model, turn("act", "foxden.__name__"), DONE, "# Done\n\nLooked.", force_report=True)
+    for text in (run.report.read_text(), repr(run), text_of(model.requests[-1])):
+        assert "FOXDEN node" in text and "PanDA monitor" not in text
+
+
+def test_verify_compares_results_that_were_never_printed(model):
+    timing = (
+        "import time\nbegan = time.perf_counter()\nrecord_result('t', time.perf_counter() - began, unit='s')"
+    )
+    run = run_cells(model, RECORDS, timing, "import os\nrecord_result('luck', int.from_bytes(os.urandom(6)))")
+    stored = run.folder / "results.json"
+    stored.write_text(stored.read_text().replace("cubic", "hexagonal"))
+    assert {(found.cell, found.problem) for found in workbench.verify(run.folder).differences} == {
+        (0, "results.json has been edited since the run wrote it."),
+        (3, "A named result differs."),
+    }

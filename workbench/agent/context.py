@@ -13,6 +13,7 @@ from workbench.models.prompts import render
 from workbench.runs import events
 from workbench.runs.events import Event
 from workbench.runs.history import Cell, History
+from workbench.runs.results import notation
 from workbench.text import as_shown, one_line, shorten
 from workbench.tools import registry, toolbox
 
@@ -167,8 +168,12 @@ class Context:
         assert cell.outcome
         shown = "\n".join(_seen(output.text, output.kind) for output in cell.outputs)
         figures = tuple(cell.figures[-_FIGURES:]) if self._sees_images else ()
+        recorded = cell.outcome.results if cell.ok else ()
+        listed = "\n".join(notation.listed(result) for result in recorded)
         text = render(
             "agent/observation",
+            recorded=shorten(listed, _OUTPUT).replace("</results>", "<\\/results>"),
+            withdrawn="" if cell.ok else ", ".join(result.name for result in cell.outcome.results),
             number=cell.number,
             outcome=cell.outcome,
             output=shorten(shown, _OUTPUT).replace("</output>", "<\\/output>"),
@@ -179,6 +184,7 @@ class Context:
         names = one_line(", ".join(source.bound(source.parse(cell.code))), 80)
         result = one_line(cell.outcome.error or shown, 140) or "no output"
         line = f"Cell {cell.number}: {one_line(cell.thought, 80)}{f' [sets {names}]' if names else ''} -> {result}"
+        line += f" [records {one_line(', '.join(r.name for r in recorded), 300)}]" if recorded else ""
         return _HistoryMessage("user", text, line, figures=figures)
 
 
@@ -189,7 +195,8 @@ def _as_sent(turn: events.Turn) -> str:
     move = turn.move
     plan = move.plan if move.decision in ("plan", "replan") else None
     step = move.step if move.decision == "retry_earlier_step" else None
-    return json.dumps({**move.model_dump(), "plan": plan, "step": step}, ensure_ascii=False)
+    fields = {"explanation": move.thought, **move.model_dump(exclude={"thought"}), "plan": plan, "step": step}
+    return json.dumps(fields, ensure_ascii=False)
 
 
 def _seen(text: str, kind: str) -> str:

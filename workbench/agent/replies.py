@@ -13,14 +13,14 @@ MAX_PLAN_STEPS = 50
 SCHEMA = {
     "type": "object",
     "properties": {
-        "thought": {"type": "string"},
+        "explanation": {"type": "string"},
         "decision": {"type": "string", "enum": list(DECISIONS)},
         "plan": {"type": ["array", "null"], "items": {"type": "string"}},
         "step": {"type": ["integer", "null"]},
         "code": {"type": ["string", "null"]},
         "answer": {"type": ["string", "null"]},
     },
-    "required": ["thought", "decision", "plan", "step", "code", "answer"],
+    "required": ["explanation", "decision", "plan", "step", "code", "answer"],
     "additionalProperties": False,
 }
 
@@ -34,7 +34,7 @@ def read(reply: str) -> Move:
     decision: Any = re.sub(r"[\s-]+", "_", str(fields.get("decision")).strip().lower())
     if decision not in DECISIONS:
         raise ValueError(f'"decision" must be one of {", ".join(DECISIONS)}')
-    thought, answer = _words(fields.get("thought")), _words(fields.get("answer"))
+    thought, answer = _words(fields.get("explanation") or fields.get("thought")), _words(fields.get("answer"))
     if decision in FINAL:
         if not answer:
             raise ValueError(f'{decision} needs an "answer"')

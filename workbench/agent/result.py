@@ -9,11 +9,12 @@ from urllib.parse import quote
 
 from workbench.calls.usage import Usage
 from workbench.display.html import fragment, prose, tag
-from workbench.runs import notebook, numbers, results
+from workbench.runs import notebook, numbers, results, written_files
 from workbench.runs.events import Result
 from workbench.runs.folders import REPORT_HTML
 from workbench.runs.history import History
-from workbench.text import printable
+from workbench.runs.report.endings import stand_ins_used
+from workbench.text import one_line, printable
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -56,9 +57,14 @@ class Run:
         """What cells recorded, by name: each has `value`, `error`, `interval`, `unit`, `p` and `cell`."""
         return results.current(self._history)
 
+    @property
+    def files(self) -> list[Path]:
+        """The run folder's copies of the files that cells wrote."""
+        return [self.folder / file.stored for file in written_files.read(self.folder) if file.stored]
+
     @functools.cached_property
     def numbers(self) -> "list[numbers.Number]":
-        """Each number of the report and the summary: computed, stated or untraced, and by which cell."""
+        """Each number of the report and the summary: placed, computed, stated or untraced, and by which cell."""
         return numbers.check(self._history)
 
     @property
@@ -94,6 +100,7 @@ class Run:
             "untraced": self.untraced,
             "results": [result.to_dict() for result in self.results.values()],
             "gaps": self.gaps,
+            "files": [str(path) for path in self.files],
             "notebook": str(self.notebook),
             "report": self.report and str(self.report),
             "model": self._history.model,
@@ -102,13 +109,18 @@ class Run:
 
     def facts(self) -> dict[str, str]:
         """What to tell the user after the summary."""
+        written = written_files.read(self.folder)
+        used = tuple(stand_ins_used(self.folder, self._history))
+        task = self._history.task.model_copy(update={"stand_ins": used})
         facts = {
-            "Note": self._history.task.provenance
-            if self._history.recorded_model or self._history.task.stand_ins
-            else "",
+            "Note": task.provenance if self._history.recorded_model or task.stand_ins else "",
             "Not shown by any cell": ", ".join(self.untraced),
             "Gaps in the record": " ".join(self.gaps),
             "Changed; the originals are in run.replaced": ", ".join(self.replaced),
+            "Files kept": one_line(", ".join(file.stored for file in written if file.stored), 400),
+            "Files not kept": one_line(
+                ", ".join(f"{file.name} ({file.withheld})" for file in written if file.withheld), 600
+            ),
             "Usage": str(self.usage),
             "Notebook": _nearby(self.notebook),
             "Report": _nearby(self.report) if self.report else "",

@@ -22,7 +22,7 @@ from workbench.evaluation.records import Attempt, Result, Settings
 from workbench.files import write_atomically
 from workbench.kernel.child import notebook_runner
 from workbench.kernel.child.notebook_runner import Execution
-from workbench.runs import derived_files, events, journal, numbers, report
+from workbench.runs import derived_files, events, journal, numbers, report, results
 from workbench.runs.events import FINAL
 from workbench.runs.history import History
 from workbench.runs.journal import Journal
@@ -154,8 +154,15 @@ def _ending(settings: Settings, execution: Execution, history: History | None) -
         return Result(result="abort_memory", summary=summary, settings=settings)
     if execution.error and not execution.cut:
         return broken(settings, execution.error)
-    if ending:
-        return Result(result=ending.result, summary=ending.summary, error=ending.error, settings=settings)
+    if history and ending:
+        unrounded = results.place(ending.template, history, unrounded=True).text
+        return Result(
+            result=ending.result,
+            summary=ending.summary,
+            error=ending.error,
+            settings=settings,
+            unrounded=unrounded,
+        )
     if history:
         return broken(settings, "The notebook ended before its run did.")
     return Result(result="done", summary=shorten(execution.last_output, 10_000), settings=settings)
@@ -177,7 +184,7 @@ def broken(settings: Settings, problem: str) -> Result:
 def _traced(history: History) -> tuple[int, float | None]:
     """How many numbers the run claims, and the share that cells computed. Those from the task are no claims."""
     claimed = [n for n in numbers.check(history) if n.status != "stated" or n.cell is not None]
-    computed = sum(number.status == "computed" for number in claimed)
+    computed = sum(number.status in ("placed", "computed") for number in claimed)
     return len(claimed), computed / len(claimed) if claimed else None
 
 

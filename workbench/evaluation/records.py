@@ -112,6 +112,7 @@ class Result(_Stored):
     numbers: int | None = None
     traced: float | None = None
     verified: bool | None = None
+    unrounded: str = ""  # the summary with all the digits of its named results, if it has any
 
     @property
     def broken(self) -> bool:

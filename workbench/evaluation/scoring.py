@@ -15,7 +15,8 @@ from workbench.runs.folders import REPORT_TEXT
 def grade(task: Task, attempt: Attempt, result: Result) -> None:
     """Check the answer against the gold one as it now stands. That is free, so it is done every time."""
     score = attempt.score()
-    verdict = grading.check(task.gold, task.text, result.result, result.summary) if task.gold else ("", None)
+    answer = result.unrounded or result.summary
+    verdict = grading.check(task.gold, task.text, result.result, answer) if task.gold else ("", None)
     if not result.broken and verdict != (score.answer, score.correct):
         score.answer, score.correct = verdict
         score.write(attempt.score_file)

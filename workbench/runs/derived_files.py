@@ -6,7 +6,7 @@ from workbench.calls import store
 from workbench.calls.store import Recording, Seal
 from workbench.calls.usage import Budget, Spend, Usage
 from workbench.kernel.outputs import Outcome
-from workbench.runs import events, report, results
+from workbench.runs import events, report, results, written_files
 from workbench.runs.journal import Journal
 from workbench.runs.notebook import NotebookFile
 from workbench.runs.run_model import RunModel
@@ -16,14 +16,16 @@ REPORT_TOOL = "write_report"
 
 
 def mirror(log: Journal) -> None:
-    """Write the notebook, traces and results as events come, so that even a kill leaves them current."""
+    """Write the notebook, traces, results and files as events come, so that even a kill leaves them current."""
 
-    def save_results(event: events.Event) -> None:
+    def save(event: events.Event) -> None:
         if isinstance(event, events.CellFinished | events.Ended):
             results.save(log.folder, log.history)
+        if isinstance(event, events.Ended):
+            written_files.keep(log.folder, log.history)
 
     log.listeners += [
-        save_results,
+        save,
         NotebookFile(log.folder, log.history).update,
         TraceFiles(log.folder, log.history).update,
     ]

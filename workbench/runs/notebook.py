@@ -13,6 +13,7 @@ from workbench.kernel.outputs import Output
 from workbench.runs import cell_requests, events
 from workbench.runs.events import Event
 from workbench.runs.history import Cell, History
+from workbench.runs.results import notation
 from workbench.text import fenced, one_line
 
 if TYPE_CHECKING:
@@ -194,6 +195,9 @@ def _cell(cell: Cell) -> Iterator[Json]:
             outputs.append({"output_type": "error", "ename": name, "evalue": value, "traceback": lines})
         # Jupyter and nbclient go on past a cell with this tag.
         yield _code(cell_id(cell), cell.code, cell.number, outputs, [] if cell.ok else ["raises-exception"])
+        if cell.ok and cell.outcome.results:
+            recorded = "\n".join(map(notation.listed, cell.outcome.results))
+            yield _markdown(f"results-{cell.number}", f"*Recorded:*\n\n{fenced(recorded)}")
         return
     reason = cell.outcome.error if cell.outcome else "The cell had not finished when this was saved."
     shown = f"\n\nIt showed:\n\n{fenced(cell.text)}" if cell.text else ""

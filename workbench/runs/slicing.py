@@ -60,7 +60,7 @@ def needed_cells(folder: Path, history: History, targets: Collection[int] | None
         tree = trees[cell.number]
         uses = program.with_globals(source.needed(tree))
         changed = program.changed_by(tree, uses)
-        is_random = bool(_RANDOM.search(cell.code) or uses & program.random)
+        is_random = draws_random_numbers(cell.code) or bool(uses & program.random)
         matters = (
             everything
             or changed is None
@@ -77,6 +77,11 @@ def needed_cells(folder: Path, history: History, targets: Collection[int] | None
         if cell_requests.for_cell(history, cell).fresh:
             wanted = set()
     return kept[::-1]
+
+
+def draws_random_numbers(code: str) -> bool:
+    """Whether `code` may, to judge by its words."""
+    return _RANDOM.search(code) is not None
 
 
 class _Program:

@@ -9,6 +9,7 @@ from workbench.files import write_atomically
 from workbench.runs import events
 from workbench.runs.events import Event
 from workbench.runs.history import History
+from workbench.runs.results import notation
 from workbench.text import printable, shorten
 
 SHORT_NAME = "report-trace.txt"
@@ -40,6 +41,9 @@ def console(history: History, event: Event) -> Iterator[Passage]:
         case events.CellFinished():
             if text := history.cells[event.cell - 1].text:
                 yield "output", shorten(text, _CONSOLE_OUTPUT)
+            if event.outcome.status == "ok" and event.outcome.results:
+                recorded = "\n".join(f"Recorded {notation.listed(r)}" for r in event.outcome.results)
+                yield "output", shorten(recorded, _CONSOLE_OUTPUT)
             yield from (("warning", line) for line in (event.outcome.error, *event.outcome.notices) if line)
         case events.Remark():
             yield "warning" if event.author == "workbench" else "text", event.text

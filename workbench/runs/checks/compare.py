@@ -13,10 +13,12 @@ from dataclasses import dataclass
 from workbench.calls.secrets import mask
 from workbench.runs.checks import incidental
 from workbench.runs.history import Cell
+from workbench.runs.results import notation
 from workbench.text import as_shown, one_line, printable
 
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-_STREAMS = (("stdout",), ("result", "display"))
+_NAMED = ("named results",)
+_STREAMS = (("stdout",), ("result", "display"), _NAMED)
 _THUMBNAIL = (48, 36)
 _MOST_SHADES_APART = 24
 
@@ -95,7 +97,8 @@ def _in_text(
         if reason := _excuse(was, now, recorded, timed, again):
             excused.setdefault(reason, Excused(recorded.number, reason, *_excerpts(was, now)))
         else:
-            differs = Difference(recorded.number, "Its output differs.", *_excerpts(was, now))
+            problem = "A named result differs." if kinds == _NAMED else "Its output differs."
+            differs = Difference(recorded.number, problem, *_excerpts(was, now))
             yield _only_reworded(recorded, replayed, old, new) or differs
             break
     yield from excused.values()
@@ -207,6 +210,8 @@ def _is_bar(line: str) -> bool:
 def _lines(cell: Cell, kinds: tuple[str, ...]) -> list[str]:
     separator = "\n" if "display" in kinds else ""
     text = separator.join(output.text for output in cell.outputs if output.kind in kinds)
+    if kinds == _NAMED and cell.outcome:
+        text = "\n".join(map(notation.unrounded, cell.outcome.results))
     return [_words([line]) for line in _settled(text).splitlines() if line.strip()]
 
 

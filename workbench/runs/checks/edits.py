@@ -15,12 +15,15 @@ from workbench.runs.checks import compare, incidental, seals
 from workbench.runs.checks.compare import Difference
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
+from workbench.runs.results import standing
 
 
 def find(folder: Path, history: History) -> Iterator[Difference]:
     yield from _broken_seals(folder, history)
     yield from _in_notebook(folder / notebook.FILE_NAME, history)
     yield from _in_reports(folder, history)
+    if standing.is_edited(folder, history):
+        yield Difference(0, f"{standing.FILE_NAME} has been edited since the run wrote it.")
 
 
 def _broken_seals(folder: Path, history: History) -> Iterator[Difference]:

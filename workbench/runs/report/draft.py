@@ -10,6 +10,7 @@ from workbench.runs.journal import Journal
 from workbench.runs.numbers import drafts
 from workbench.runs.numbers.trace import Checked, Trace, Tracer
 from workbench.runs.report import papers, prompt
+from workbench.runs.report.endings import stand_ins_used
 from workbench.text import one_line, shorten
 
 _LONGEST_PROMPT = 80_000
@@ -27,11 +28,12 @@ def write(journal: Journal, complete: Callable[[list[Message]], str], context_to
     if len(history.drafts) > 1:
         return
     fetched = papers.fetched(journal.folder)
+    simulated = stand_ins_used(journal.folder, history)
     tokens = context_tokens - min(_REPLY_TOKENS, context_tokens // 3)
     limit = min(_LONGEST_PROMPT, tokens * DENSE_CHARACTERS_PER_TOKEN)
     if not history.drafts:
         for tries_left in reversed(range(_SHRINKS + 1)):
-            messages = prompt.messages(history, fetched, min(limit, _LONGEST_RECORD))
+            messages = prompt.messages(history, fetched, min(limit, _LONGEST_RECORD), simulated)
             try:
                 reply = complete(messages)
                 break
@@ -50,7 +52,9 @@ def write(journal: Journal, complete: Callable[[list[Message]], str], context_to
         return
     problems = "\n".join(dict.fromkeys(untraced))
     request = prompts.render("report/repair", problems=shorten(problems, limit // 8))
-    record = prompt.messages(history, fetched, min(limit - len(draft) - len(request), _LONGEST_RECORD))
+    record = prompt.messages(
+        history, fetched, min(limit - len(draft) - len(request), _LONGEST_RECORD), simulated
+    )
     try:
         reply = complete([*record, Message("assistant", draft), Message("user", request)])
     except (ModelError, BudgetExceeded):

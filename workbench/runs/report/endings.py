@@ -1,7 +1,11 @@
-"""How a run that fell short is described, to the model and to the reader."""
+"""What the model and the reader must be told of a run: that it fell short, or used simulated data."""
 
+from pathlib import Path
+
+from workbench.calls import store
 from workbench.runs.history import History
 
+_TOOLS = {"PanDA monitor": "pandawms", "FOXDEN node": "foxden"}
 _REASONS = {
     "abort_shortcuts": "The agent gave up because data or work had been faked.",
     "abort_impossible": "The agent judged that the task cannot be done.",
@@ -16,3 +20,14 @@ _REASONS = {
 def shortfall(history: History) -> str:
     """Why the task was not completed, or nothing if it was."""
     return _REASONS.get(history.ending.result, "") if history.ending else "The run has not ended."
+
+
+def stand_ins_used(folder: Path, history: History) -> list[str]:
+    """Of the stand-in services that were switched on, those whose tools a cell named or called."""
+    names = history.task.stand_ins
+    uses = (
+        [*(cell.code for cell in history.cells), *(call.tool for call in store.calls(folder))]
+        if names
+        else []
+    )
+    return [name for name in names if any(_TOOLS.get(name, "") in use for use in uses)]

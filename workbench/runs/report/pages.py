@@ -1,52 +1,69 @@
 """Renders the report as text, as an HTML page and as an HTML fragment. No model is called."""
 
+import os
 from collections import Counter
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
+
+from jinja2.filters import do_filesizeformat
 
 from workbench._version import __version__
 from workbench.display import templates
-from workbench.runs import events
+from workbench.display.html import file_link, tag
+from workbench.runs import events, written_files
 from workbench.runs.checks import seals
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
 from workbench.runs.numbers import drafts
-from workbench.runs.report import appendix, papers
+from workbench.runs.report import appendix, opening, papers
 from workbench.runs.report.body import Body
-from workbench.runs.report.endings import shortfall
+from workbench.runs.report.endings import shortfall, stand_ins_used
 from workbench.runs.report.marks import Marked
 from workbench.text import one_line, shorten
+
+_MOST_FILES = 40
 
 
 def render(folder: Path, history: History) -> None:
     """Write `report.txt` and `report.html`. If the model drafted nothing, the run's summary is their body."""
-    content = _content(folder, history, linked=True)
-    seals.write_sealed(folder / REPORT_TEXT, templates.render(__package__, "report.txt", **content))
-    figures = {png: exhibit.number for png, exhibit in content["body"].figures.items()}
-    page = templates.render(__package__, "page.html", **content, appendix=appendix.export(history, figures))
+    history = _naming_only_used(folder, history)
+    shown = content(folder, history, linked=True)
+    seals.write_sealed(folder / REPORT_TEXT, templates.render(__package__, "report.txt", **shown))
+    figures = {png: exhibit.number for png, exhibit in shown["body"].figures.items()}
+    page = templates.render(__package__, "page.html", **shown, appendix=appendix.export(history, figures))
     seals.write_sealed(folder / REPORT_HTML, page)
 
 
 def fragment(folder: Path, history: History) -> str:
     """The report without its appendix, as HTML that is safe inside another page and takes on its colours."""
-    return templates.render(__package__, "fragment.html", **_content(folder, history, linked=False))
+    return templates.render(__package__, "fragment.html", **content(folder, history, linked=False))
 
 
-def _content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
+def content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
+    """All that a report shows, in whatever format. `linked`: it lies in the run's folder, with its appendix."""
     draft = drafts.final(history.drafts)
     summary = history.ending.template or history.ending.summary if history.ending else ""
     # The workbench's own account of an ending is not the model's claim, so it is a notice and is not checked.
     body = draft or (drafts.tidy(summary) if history.concluded else "")
     marked = Marked(body, "report" if draft else "summary", history, papers.fetched(folder), linked)
+    parts = Body(marked, history)
+    model = "a recorded model" if history.recorded_model else history.model
     return {
         "marked": marked,
-        "body": Body(marked, history),
+        "body": parts,
+        "answer": opening.take_answer(parts),
+        "key_results": opening.key_results(body, history),
+        "checks": opening.checks(folder, history),
+        "files": _files(folder, linked),
+        "model": model,
+        "byline": f"Workbench report · {history.task.time.strftime('%d %B %Y').lstrip('0')} · {model}",
         "linked": linked,
         "history": history,
         "task": shorten(history.task.task, 1_500),
-        "notices": _notices(history, has_draft=bool(draft)),
+        "notices": _notices(folder, history, has_draft=bool(draft)),
         "counts": Counter(number.status for number in marked.numbers),
         "untraced": [number for number in marked.numbers if number.status == "untraced"],
         "duration": _duration(history),
@@ -54,7 +71,42 @@ def _content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
     }
 
 
-def _notices(history: History, has_draft: bool) -> list[tuple[str, str]]:
+def _naming_only_used(folder: Path, history: History) -> History:
+    """`history` without the stand-in services that no cell used, for the notebook in the appendix."""
+    used = tuple(stand_ins_used(folder, history))
+    if used == history.task.stand_ins:
+        return history
+    first, *later = (
+        event.model_copy(update={"stand_ins": used}) if event is history.task else event
+        for event in history.events
+    )
+    assert isinstance(first, events.Started)
+    narrowed = History(first)
+    for event in later:
+        narrowed.add(event)
+    return narrowed
+
+
+def _files(folder: Path, linked: bool) -> list[tuple[str, str]]:
+    """Each file that cells wrote, as a link if it was kept, and a note on it."""
+    written = written_files.read(folder)
+    lines: list[tuple[str, str]] = []
+    for file in written[:_MOST_FILES]:
+        name = Path(file.name).name if Path(file.name).is_absolute() else file.name
+        if file.stored and linked:
+            name = tag("a", "", name, href=quote(os.fsencode(file.stored)))
+        elif file.stored:
+            name = file_link(name, folder / file.stored)
+        kept = "" if file.stored else f"; not kept, as {file.withheld}"
+        lines.append(
+            (name, f"{do_filesizeformat(file.size).replace('Byte', 'byte')}, from cell {file.cell}{kept}")
+        )
+    if len(written) > _MOST_FILES:
+        lines.append((f"And {len(written) - _MOST_FILES} more", f"listed in {written_files.FILE_NAME}"))
+    return lines
+
+
+def _notices(folder: Path, history: History, has_draft: bool) -> list[tuple[str, str]]:
     notices = []
     if why := shortfall(history):
         if history.ending and not history.concluded:
@@ -63,8 +115,7 @@ def _notices(history: History, has_draft: bool) -> list[tuple[str, str]]:
     if history.recorded_model:
         played = "The model's replies were played back from an earlier run. The cells ran for real."
         notices.append(("Recorded model.", played))
-    if history.task.stand_ins:
-        names = ", ".join(history.task.stand_ins)
+    if names := ", ".join(stand_ins_used(folder, history)):
         notices.append(("Stand-in services.", f"The data from these are simulated: {names}."))
     if not has_draft:
         notices.append(("No report was drafted.", "This is what the run itself left."))

@@ -1,6 +1,7 @@
 """The papers that a run fetched, which are the only ones that its report may refer to."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ MENTION = re.compile(
     r"(?i:\[papers?[: ] ?(?P<ids>[^\]\n]{1,200})\])"
     r"|(?i:<?https?://(?:[a-z]+\.)*(?:arxiv|doi|semanticscholar)\.org/[^\s<>]*[^\s<>.,;)\]]>?"
     r"|\b(?:arxiv|corpus ?id|doi): ?[0-9][^\s,;)\]]*[^\s.,;)\]])"
-    r"|\b(?P<author>[A-Z][^\W\d_]+) et al\.?,? (?:\((?:19|20)[0-9]{2}\)|(?:19|20)[0-9]{2})"
+    r"|\b(?P<author>[A-Z][^\W\d_]+) et al\.?,? (?P<year>\((?:19|20)[0-9]{2}\)|(?:19|20)[0-9]{2})"
 )
 
 
@@ -51,9 +52,21 @@ def fetched(folder: Path) -> list[Paper]:
 def meant_by(mention: re.Match[str], papers: Sequence[Paper]) -> list[Paper | None]:
     """The papers that a match of `MENTION` refers to, with None for each that was not fetched."""
     if author := mention["author"]:
-        return [next((paper for paper in papers if author in " ".join(paper.authors[:1])), None)]
+        year = mention["year"].strip("()")
+        return [next((p for p in papers if p.year == year and _plain(author) in _family_name(p)), None)]
     known = {_key(name): paper for paper in papers for name in (paper.url, paper.arxiv_id, paper.id) if name}
     return [known.get(_key(name)) for name in re.split(r"[,;]| and ", mention["ids"] or mention[0])]
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", name))).casefold()
+
+
+def _family_name(paper: Paper) -> list[str]:
+    """The last word of its first author's family name, if it has an author."""
+    name = "".join(paper.authors[:1]).partition(",")[0]
+    words = [_plain(word) for word in re.split(r"[\s'’-]+", name)]
+    return [word for word in words if len(word) > 1 and word not in ("jr", "sr", "ii", "iii")][-1:]
 
 
 def _key(name: str) -> str:

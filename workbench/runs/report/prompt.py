@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from workbench.models import Message, prompts
-from workbench.runs import events
+from workbench.runs import events, results
 from workbench.runs.history import Cell, History
 from workbench.runs.report.endings import shortfall
 from workbench.runs.report.papers import Paper
+from workbench.runs.results import notation
 from workbench.text import fenced, one_line, shorten
 
 _LARGEST_CELL = 12_000
@@ -14,9 +15,13 @@ _SMALLEST_CELL = 900  # below this a cell is no use as evidence, so earlier ones
 _SEPARATOR = "\n\n"
 
 
-def messages(history: History, papers: Sequence[Paper], limit: int) -> list[Message]:
+def messages(
+    history: History, papers: Sequence[Paper], limit: int, stand_ins: Sequence[str] = ()
+) -> list[Message]:
     """The instructions and the record of the run, in at most `limit` characters if that leaves any room."""
-    instructions = prompts.render("report/instructions", has_papers=bool(papers))
+    named = results.current(history).values()
+    instructions = prompts.render("report/instructions", has_papers=bool(papers), has_results=bool(named))
+    ending = history.ending.template or history.ending.summary if history.ending else ""
     room = max(limit - len(instructions), 1_500)
     remarks = [e.text for e in history.events if isinstance(e, events.Remark) and e.author == "person"]
     parts = {
@@ -24,15 +29,21 @@ def messages(history: History, papers: Sequence[Paper], limit: int) -> list[Mess
         "background": shorten(history.task.background, room // 16),
         "earlier": shorten("\n".join(f"- {one_line(t.task, 300)}" for t in history.tasks[:-1]), room // 30),
         "remarks": shorten("\n".join(f"- {text}" for text in remarks), room // 30),
-        "stand_ins": history.task.stand_ins,
+        "stand_ins": stand_ins,
+        "results": shorten("\n".join(_result(result, room // 12) for result in named), room // 4),
         "plan": shorten("\n".join(f"{n}. {step}" for n, step in enumerate(history.plan, 1)), room // 16),
         "papers": shorten("\n".join(f"[paper {paper.id}] {paper}" for paper in papers), room // 12),
         "unfinished": shortfall(history),
-        "summary": shorten(history.ending.summary if history.ending else "", room // 10),
+        "summary": shorten(ending, room // 10),
     }
     room -= len(prompts.render("report/record", cells="", **parts))
     record = prompts.render("report/record", cells=_cells(history.cells, room), **parts)
     return [Message("system", instructions), Message("user", record)]
+
+
+def _result(result: results.RunResult, size: int) -> str:
+    typed = f", {' and '.join(result.constants)} typed in the code" if result.constants else ""
+    return shorten(f"- (cell {result.cell}{typed}) {notation.listed(result)}", size)
 
 
 def _cells(cells: Sequence[Cell], room: int) -> str:
@@ -69,6 +80,8 @@ def _heading(cell: Cell) -> str:
     if not cell.ok:
         why = (cell.outcome.error or cell.outcome.status) if cell.outcome else "it did not finish"
         return f"Cell {cell.number} FAILED ({one_line(why, 120)})"
+    if cell.retracted:
+        return f"Cell {cell.number} WITHDRAWN (its step was retried or replanned)"
     count = len(cell.figures)
     has = [f"{count} figures" if count > 1 else "a figure"] if count else []
     has += ["a table"] if any("<table" in (output.html or "") for output in cell.outputs) else []

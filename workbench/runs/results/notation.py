@@ -1,6 +1,7 @@
 """How a named result is written: rounded to its error, with its unit."""
 
 import math
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal
@@ -41,6 +42,36 @@ def in_full(result: NamedResult) -> str:
     return ", ".join(filter(None, [written(result), interval, p]))
 
 
+def with_minus_signs(text: str) -> str:
+    """For print. Plain text keeps the hyphen, which programs can read."""
+    return re.sub(r"(?<![\w)])-(?=[0-9∞])", "−", text)
+
+
+def listed(result: NamedResult) -> str:
+    """Its name and all that was recorded, as plain text. A table takes a line for each row."""
+    if isinstance(result.value, Table):
+        from workbench.display.tables import aligned  # it loads pandas
+
+        return f"{result.name}: {in_full(result)}\n{aligned(grid(result.value))}"
+    return f"{result.name}: {in_full(result)}"
+
+
+def unrounded(result: NamedResult) -> str:
+    """All that was recorded, with every digit, for comparing. Each line begins with the result's name."""
+    unit = f" {result.unit}" if result.unit else ""
+    values = result.value.records() if isinstance(result.value, Table) else [result.value]
+    details: dict[str, object] = {"error": result.error, "interval": result.interval, "p": result.p}
+    lines = [f"= {value!r}{unit}" for value in values]
+    if result.interval:
+        details["interval"] = f"{result.interval[0]}{unit} to {result.interval[1]}"
+    lines += [
+        f"{part} = {given}{'' if part == 'p' else unit}"
+        for part, given in details.items()
+        if given is not None
+    ]
+    return "\n".join(f"{result.name} {line}" for line in lines)
+
+
 def grid(table: Table) -> list[list[str]]:
     """The header and the rows. A column `x_error` joins `x`; each other column is rounded as one."""
     columns = {name: [row[n] for row in table.rows] for n, name in enumerate(table.columns)}
@@ -63,7 +94,9 @@ def _is_numeric(values: Iterable[Scalar | None]) -> bool:
 
 def _with_errors(values: list[Scalar | None], errors: list[Scalar | None]) -> list[str]:
     return [
-        "–" if value is None else written(NamedResult(name="", value=value, error=error))
+        "–"
+        if value is None
+        else written(NamedResult(name="", value=value, error=None if error is None else float(error)))
         for value, error in zip(values, errors, strict=True)
     ]
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from workbench.errors import check_version
 from workbench.files import write_atomically
 from workbench.kernel.results import NamedResult, Table
 from workbench.runs.history import History
@@ -46,6 +47,24 @@ def current(history: History) -> dict[str, RunResult]:
             typed = constants.parts(result)
             standing[result.name] = RunResult(**dict(result), cell=cell.number, constants=typed)
     return standing
+
+
+def is_edited(folder: Path, history: History) -> bool:
+    """Whether the `results.json` of a run that has ended says something else than its journal."""
+    path = folder / FILE_NAME
+    if not (history.ending and path.exists()):
+        return False
+    keys = [
+        *NamedResult.model_fields,
+        "cell",
+    ]  # the rest is derived, and a later release may word it otherwise
+    try:
+        stored = json.loads(path.read_bytes())
+        check_version(path, stored["version"], VERSION)
+        saved = [[entry[key] for key in keys] for entry in stored["results"]]
+    except (ValueError, KeyError, TypeError):
+        return True
+    return saved != [[result.to_dict()[key] for key in keys] for result in current(history).values()]
 
 
 def save(folder: Path, history: History) -> None:
