@@ -31,7 +31,7 @@ def rendered(journal):
 
 def fetch(journal, id, title, authors, year, url):
     paper = {"id": id, "title": title, "authors": authors, "year": year, "url": url}
-    store.append(journal.folder, store.Recording(1, "paper", id, 0, "").with_result(paper))
+    store.append(journal.folder, store.Recording(1, "paper", id, 0, "").with_result(paper)[0])
 
 
 def test_each_kind_of_number_is_marked_in_both_reports(ended):

@@ -14,6 +14,7 @@ from workbench.text import one_line
 
 # Raw HTML and TeX are off, so the model's text stays text.
 _READER = "commonmark-raw_html+pipe_tables+tex_math_dollars+yaml_metadata_block"
+_FILTER = Path(__file__).with_name("templates") / "tables.lua"
 _SYMBOLS = dict(
     zip(
         "−≈≃≤≥≠∞∝∼√∑∫∂∆′↔⇒⋅∈⟨⟩ℏ☉≪≫",
@@ -55,11 +56,11 @@ def _convert(markdown: str, options: list[str], figures: dict[str, bytes]) -> by
     with tempfile.TemporaryDirectory() as scratch:
         for name, data in figures.items():
             write_atomically(Path(scratch, name), data)
-        command = [program, f"--from={_READER}", "--output=-", *options]
+        command = [program, f"--from={_READER}", f"--lua-filter={_FILTER}", "--output=-", *options]
         done = subprocess.run(command, input=markdown.encode(), capture_output=True, cwd=scratch, check=False)
     if done.returncode:
         said = one_line(done.stderr.decode(errors="replace"), 500)
-        raise WorkbenchError(f"pandoc failed: {said} Version 2.14 or later is needed.")
+        raise WorkbenchError(f"pandoc failed: {said} Version 2.17 or later is needed.")
     return done.stdout
 
 

@@ -77,10 +77,9 @@ def place(template: str, history: History, unrounded: bool = False) -> SetText:
         assert result
         if isinstance(result.value, Table) and part != "p":
             text = text.rstrip() + "\n\n" if text.strip() else ""
-            for piece, is_entry in _table(result.value):
-                if is_entry:
-                    is_label = not re.match(r"\(?-?[0-9]", piece)
-                    placed.append(Placed(len(text), piece, result, result.typed, is_label=is_label))
+            for piece, kind in _table(result.value):
+                if kind:
+                    placed.append(Placed(len(text), piece, result, result.typed, is_label=kind == "label"))
                 text += piece
             position += len(re.match(r"[.,;]?\s*", template[position:])[0])  # type: ignore[index]
             text += "\n" if position < len(template) else ""
@@ -114,16 +113,18 @@ def _problem(name: str, part: str, result: RunResult | None, history: History) -
     return f"No cell recorded a result called {name}."
 
 
-def _table(table: Table) -> Iterator[tuple[str, bool]]:
-    """A Markdown table in pieces, each with whether it is an entry."""
+def _table(table: Table) -> Iterator[tuple[str, str]]:
+    """A Markdown table in pieces, each a "number", a "label" or, with no kind, the table's own markup."""
     for number, row in enumerate(notation.grid(table)):
+        words = table.rows[number - 1] if number else row
         for entry in row:
-            yield "| ", False
-            yield entry.replace("|", "¦"), True
-            yield " ", False
-        yield "|\n", False
+            is_number = entry not in words and re.match(r"\(?-?[0-9]", entry)
+            yield "| ", ""
+            yield entry.replace("|", "¦"), "number" if is_number else "label"
+            yield " ", ""
+        yield "|\n", ""
         if number == 0:
-            yield "|" + "---|" * len(row) + "\n", False
+            yield "|" + "---|" * len(row) + "\n", ""
 
 
 def _past_repeats(template: str, position: int, result: RunResult, part: str, words: str) -> int:
