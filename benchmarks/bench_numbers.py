@@ -1,6 +1,6 @@
 """How well made-up figures in a report are told from true ones, and how long checking and rendering take.
 
-The reports are those of the run folders under `output/example`, and the four in `benchmarks/reports/`. Each
+The reports are that of the example of release 0.1.0, and the four in `benchmarks/reports/`. Each
 of those files has a task, cells and a report. The cells run here, on seeded synthetic data, and a model wrote
 the report from their output. That every figure in the reports is true is model-labelled.
 
@@ -98,7 +98,9 @@ def seconds(work) -> str:
 
 def measure() -> Iterator[Figure]:
     histories = [study(path) for path in sorted((HERE / "reports").glob("*.md"))]
-    histories += [journal.read(path.parent) for path in HERE.parent.glob("output/example/**/journal.jsonl")]
+    histories += [
+        journal.read(path.parent) for path in HERE.parent.glob("tests/formats/example-*/journal.jsonl")
+    ]
     cited = [(Tracer(history), drafts.final(history.drafts)) for history in histories]
     caught = flagged(cited, seed=0)
     name = f"Made-up figures flagged, in {len(cited)} reports"

@@ -10,7 +10,7 @@ from tests.support.runs import command, shown
 from tests.support.scripted import turn
 from workbench.cli.commands.lab import copy_notebooks
 from workbench.files import bundled
-from workbench.runs import journal
+from workbench.runs import journal, written_files
 
 EXAMPLE = bundled("output/example")
 
@@ -21,6 +21,9 @@ def test_the_example_runs_for_real_with_no_key_and_says_that_it_is_recorded():
     assert (done.returncode, result["result"], result["untraced"]) == (0, "done", [])
     folder = Path(result["folder"])
     assert shown(folder) == shown(EXAMPLE)
+    assert "118 ± 15 km/s" in result["summary"] and "offset" in [entry["name"] for entry in result["results"]]
+    assert written_files.read(folder) == written_files.read(EXAMPLE) != []
+    assert str(EXAMPLE) not in (folder / "report.html").read_text() + (folder / "report.txt").read_text()
     assert [cell.ok for cell in journal.read(folder).cells] == [False, True, True, True, True]
     for text in (
         done.stderr,
@@ -30,9 +33,10 @@ def test_the_example_runs_for_real_with_no_key_and_says_that_it_is_recorded():
     assert [path.name for path in Path().iterdir()] == ["out"]
 
 
-def test_the_stored_example_opens_and_verifies():
-    """It is also the stored sample of version 1 of the run folder."""
-    verdict = workbench.verify(shutil.copytree(EXAMPLE, "copy"))
+@pytest.mark.parametrize("stored", [EXAMPLE, Path(__file__).parents[1] / "formats/example-0.1.0"])
+def test_the_stored_example_opens_and_verifies(stored):
+    """Today's is also the stored sample of version 1 of `results.json` and `files.json`."""
+    verdict = workbench.verify(shutil.copytree(stored, "copy"))
     assert [d for d in verdict.differences if "figure differs" not in d.problem] == []  # fonts may vary
     assert verdict.cells == 5
 

@@ -19,7 +19,14 @@ class Raw:
 def turn(decision, code=None, *, thought="Thinking.", plan=None, step=None, answer=None):
     """One reply of the research agent's model."""
     return json.dumps(
-        {"thought": thought, "decision": decision, "plan": plan, "step": step, "code": code, "answer": answer}
+        {
+            "explanation": thought,
+            "decision": decision,
+            "plan": plan,
+            "step": step,
+            "code": code,
+            "answer": answer,
+        }
     )
 
 
