@@ -34,6 +34,53 @@ def test_a_payloads_cause_comes_first(files, said):
     assert said in diagnose({"pilotlog.txt": EXITED, **files}).evidence[0].key_text
 
 
+@pytest.mark.parametrize(
+    "error",
+    [
+        f"{TRACEBACK}Exception: the reason",
+        f"{TRACEBACK}cppyy.gbl.std.out_of_range: the reason",
+        f"{TRACEBACK}TypeError: void Driver::submit(const Job& job) =>\n    the reason",
+        f"{TRACEBACK}RuntimeError:\nthe reason",
+        f"{TRACEBACK}KeyError: 1\n\nDuring handling of the above exception, another:\n\n{TRACEBACK}Stop: the reason",
+        "".join(f"[rank0]: {line}\n" for line in f"{TRACEBACK}ValueError: the reason".split("\n")),
+        f"{TRACEBACK}ValueError: the reason".replace("\n    ", "\n").replace("\n  ", "\n"),
+        "terminate called after throwing an instance of 'std::runtime_error'\n  what():  the reason",
+        "----- Begin Fatal Exception\nAn exception occurred\nException Message:\nthe reason\n----- End Fatal Exception",
+    ],
+)
+def test_an_error_of_several_lines_is_quoted_by_its_reason(error):
+    assert "the reason" in diagnose({"payload.stdout": f"start\n{error}\nthe end\n"}).cause
+
+
+def test_a_traceback_in_the_record_is_quoted_by_its_reason(monitor):
+    serve_job(monitor, piloterrorcode=1310, piloterrordiag=f"{TRACEBACK}OSError: the reason")
+    assert pandawms.diagnose_job(1).cause.endswith("reported: OSError: the reason.")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.", "too much memory"),
+        (
+            "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-01-05T10:00:00 DUE TO TIME LIMIT ***",
+            "time limit",
+        ),
+        (
+            "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-01-05T10:00:00 DUE TO PREEMPTION ***",
+            "node away",
+        ),
+        ("TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.", "too much memory"),
+        ("=>> PBS: job killed: walltime 3610 exceeded limit 3600", "time limit"),
+        ("ana: /lib64/libc.so.6: version `GLIBC_2.28' not found (required by ana)", "newer system"),
+        ("./run: ./ana: cannot execute binary file", "could not start"),
+    ],
+)
+@pytest.mark.parametrize("name", ["slurm-7.out", "payload.stderr"])
+def test_the_last_words_of_a_batch_system_or_the_loader_are_the_cause(name, line, cause):
+    found = diagnose({name: f"oom_kill 0\nworking\n{line}\n"})
+    assert found.failed and cause in found.cause and found.evidence[0].line == 3
+
+
 def test_the_first_error_is_kept_below_a_much_later_traceback():
     found = diagnose({"payload.stdout": f"{EARLY}{TRACEBACK}RuntimeError: it failed\n"}, 1305)
     assert [item.line for item in found.evidence] == [102, 1]

@@ -161,15 +161,49 @@ def test_four_failures_have_four_messages(monitor, no_pauses, ask):
 
 
 @pytest.mark.parametrize(("token", "scheme"), [("0123456789abcdef", "Token"), ("aaaa.bbbb.cccc", "Bearer")])
-def test_the_token_goes_to_the_monitor_alone(monitor, monkeypatch, token, scheme):
+def test_the_token_goes_only_to_the_monitors_logs(monitor, monkeypatch, token, scheme):
     monkeypatch.setenv("WORKBENCH_PANDA_TOKEN", token)
-    serve_job(monitor, piloterrordiag=f"echo {token}")
-    assert token not in str(pandawms.job(1).to_dict())
+    serve_job(monitor, {"pilotlog.txt": LOOPING}, piloterrorcode=1150, piloterrordiag=f"echo {token}")
+    monitor.token = token
+    assert token not in str(pandawms.diagnose_job(1).to_dict())
     pandawms.queues()
-    assert [r.headers.get("authorization") for r in monitor.requests] == [f"{scheme} {token}", None]
-    monitor.token = "another"
+    signed = {r.path.split("/")[1]: r.headers.get("authorization") for r in monitor.requests}
+    assert signed == {
+        "job": None,
+        "api": None,
+        **dict.fromkeys(["filebrowser", "media"], f"{scheme} {token}"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("token", "status", "said"),
+    [("", "missing", "Logs need a token"), ("expired-0123", "failed", "may have expired")],
+)
+def test_without_a_good_token_only_the_logs_are_lost(monitor, monkeypatch, token, status, said):
+    monitor.token = "current-0123"
+    monkeypatch.setenv("WORKBENCH_PANDA_TOKEN", token)
+    found = pandawms.diagnose_job(EXAMPLE_JOBS["looping"])
+    assert found.code == 1150 and said in found.notes[0] and "WORKBENCH_PANDA_TOKEN" in found.notes[0]
+    assert [check.status for check in health.checks()] == ["ok", status, "ok"]
+    monkeypatch.setenv("WORKBENCH_PANDA_TOKEN", monitor.token)
+    assert [check.status for check in health.checks()] == ["ok"] * 3
+
+
+def test_records_get_the_token_once_the_monitor_asks_for_it(monitor, monkeypatch):
+    respond = monitor.respond
+    monitor.respond = lambda r: respond(r) if "authorization" in r.headers else Response("no token", 401)
+    serve_job(monitor)
     with pytest.raises(AccessDenied, match="WORKBENCH_PANDA_TOKEN"):
-        pandawms.job(2)
+        pandawms.job(1)
+    monkeypatch.setenv("WORKBENCH_PANDA_TOKEN", "current-0123")
+    assert pandawms.job(1).status == "failed"
+
+
+@pytest.mark.parametrize("ask", [pandawms.job, pandawms.task, pandawms.log_files])
+def test_a_maintenance_page_is_not_an_unknown_id(monitor, ask):
+    monitor.respond = lambda request: Response("<html><h1>Back at noon</h1>", content_type="text/html")
+    with pytest.raises(Unavailable, match="maintenance"):
+        ask(12)
 
 
 @pytest.mark.parametrize(

@@ -204,3 +204,45 @@ def test_encoded_names_and_other_services_credentials_are_masked(line):
 def test_evidence_keeps_its_accents(encoding):
     Path("payload.stdout").write_text("start\nAlg FATAL fichier déjà ouvert\n", encoding)
     assert pandawms.diagnose_log("payload.stdout").evidence[0].text == "Alg FATAL fichier déjà ouvert"
+
+
+def test_a_log_of_unknown_name_is_read_and_every_other_file_is_named():
+    files = {
+        "payload.stderr": "a warning\n",
+        "myjob.out": "Segmentation fault\n",
+        "run.py": "print('FATAL x')\n",
+    }
+    found = diagnose(
+        {**files, "wrapper": "#!/bin/sh\necho FATAL\n", "blob": bytes(range(9)) * 50, "a.err": ""}
+    )
+    assert [item.file for item in found.evidence] == ["myjob.out"]
+    assert found.notes == [
+        "Not read, unless you name the file itself: blob, run.py, wrapper.",
+        "Empty: a.err.",
+    ]
+
+
+def test_an_empty_log_is_not_called_healthy():
+    found = diagnose({"pilotlog.txt": "\n"})
+    assert "the log is empty" in found.cause and found.failed is None
+
+
+def test_a_pilots_working_folder_is_one_job():
+    packed = tarball({"top/pilotlog.txt": LOG, "top/payload.stdout": "hung\n"})
+    copies = {f"{name}7100000001/pilotlog.txt": LOG[:200] for name in ("PanDA_Pilot-", "tarball_PandaJob_")}
+    found = diagnose({"pilotlog.txt": LOG, packed.name: packed.read_bytes(), **copies})
+    assert (found.code, found.files) == (1150, ["pilotlog.txt", "payload.stdout"])
+    assert "PanDA_Pilot-7100000001/pilotlog.txt (a shorter copy)" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    "ending", ["pilot has finished (exit code=1104, shell exit code=66)", "exit code: 1104"]
+)
+def test_the_code_at_the_end_of_a_log_gives_the_cause(ending):
+    assert diagnose({"tail.txt": record("exit code=1") + record(ending)}).code == 1104
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_no_break_spaces_hide_nothing(encoding):
+    found = diagnose({"pasted.txt": (LOG + "à\n").replace(" ", "\xa0").encode(encoding)})
+    assert (found.code, found.evidence[0].line) == (1150, 13)

@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
+from workbench.demo.monitor import story
 from workbench.demo.services import Response
 from workbench.errors import FormatError, NotFound, Throttled
 from workbench.tools import cache, pandawms
@@ -17,10 +19,16 @@ from workbench.tools.pandawms.maintenance import maintain
 SAMPLE = Path(__file__).parents[1] / "formats" / "panda" / "report-v1.json"
 
 
-def serve_errors(monitor, counts):
-    codes = [code for code, number in counts.items() for _ in range(number)]
+def serve_errors(monitor, counts, an_hour_before=()):
+    windows = {str(story.NOW): counts, str(story.NOW - timedelta(minutes=90)): dict(an_hour_before)}
+    rows = [
+        {"piloterrorcode": code, "endtime": end}
+        for end, errors in windows.items()
+        for code, number in errors.items()
+        for _ in range(number)
+    ]
     job = {"jobstatus": "failed", "computingsite": "A", "wn": "n1"}
-    monitor.jobs = {n: {**job, "pandaid": n, "piloterrorcode": code} for n, code in enumerate(codes, 1)}
+    monitor.jobs = {n: {**job, "pandaid": n, **row} for n, row in enumerate(rows, 1)}
 
 
 def age(path, seconds):
@@ -74,12 +82,20 @@ def test_a_cut_summary_is_asked_for_again_or_flagged(monitor, monkeypatch, limit
 def test_each_report_is_refreshed_on_its_own_period_and_shows_what_changed(monitor):
     serve_errors(monitor, {1137: 10, 1305: 50})
     assert [hours for hours, _ in maintain(cache_dir="kept", once=True)] == [1, 3, 6, 12, 24]
-    serve_errors(monitor, {1137: 90, 1305: 52, 1150: 4})
+    serve_errors(monitor, {1137: 90, 1305: 52, 1150: 4}, an_hour_before={1137: 10, 1305: 50})
     for path in Path("kept").iterdir():
         age(path, 1000)
     refreshed = dict(maintain(cache_dir="kept", once=True))
     assert list(refreshed) == [1, 3]
     assert list(refreshed[1].table["trend"]) == ["growing", "steady", "new"]
+
+
+def test_a_trend_is_against_the_window_before_and_not_the_last_refresh(monitor):
+    serve_errors(monitor, {1137: 55}, an_hour_before={1137: 34})
+    for _ in range(2):
+        row = dict(maintain(cache_dir="kept", once=True, force=True))[1].table.iloc[0]
+        assert (row["count"], row["previous"], row["trend"]) == (55, 34, "growing")
+    assert pandawms.errors(1, "A").table["trend"][0] == "growing"
 
 
 def test_errors_uses_a_report_only_while_it_is_fresh(monitor):
@@ -132,4 +148,4 @@ def test_a_stored_report_opens_and_a_later_one_is_refused():
 
 def test_the_busiest_queue_is_not_named_for_an_error_that_is_everywhere():
     places = pandawms.errors(24).table.set_index("code")["top_queue"]
-    assert places[1137].startswith("SIM-BOREAL (294 of 294") and places[1235] == "spread over 5"
+    assert places[1137].startswith("SIM-BOREAL (645 of 645") and places[1235] == "spread over 5"

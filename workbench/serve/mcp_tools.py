@@ -27,6 +27,7 @@ def _inside_the_log(name: str) -> str:
 
 Question = Annotated[str, Field(max_length=LONGEST_QUESTION)]
 _Id = Annotated[int, Field(gt=0, lt=10**18)]
+_Hours = Annotated[int, Field(ge=1, le=168)]
 _RowCount = Annotated[int, Field(ge=1, le=limits.PAGE_ROWS)]
 _Text = Annotated[str, Field(max_length=2000)]
 _Words = _Text | Annotated[list[_Text], Field(max_length=50)]
@@ -44,7 +45,18 @@ OFFERED: dict[str, dict[str, Any]] = {
     "pandawms.read_log": {"pandaid": _Id, "file": _LogName, "start": _Id, "lines": _RowCount},
     "pandawms.queue": {"name": _Text},
     "pandawms.queues": {},
-    "pandawms.errors": {"hours": Annotated[int, Field(ge=1, le=168)], "queue": _Text | None},
+    "pandawms.errors": {"hours": _Hours, "queue": _Text | None},
+    "pandawms.site": {"queue": _Text, "hours": _Hours},
+    "pandawms.shift": {"hours": _Hours},
+    "pandawms.ticket": {"queue": _Text, "hours": _Hours},
+    "pandawms.jobs": {
+        **dict.fromkeys(["queue", "status", "node"], _Text | None),
+        "taskid": _Id | None,
+        "code": _Id | None,
+        "hours": _Hours | None,
+    },
+    "pandawms.log_tail": {"pandaid": _Id, "file": _LogName, "lines": _RowCount},
+    "pandawms.failing_inputs": {"taskid": _Id, "max_requests": Annotated[int, Field(ge=1, le=100)]},
     "pandawms.code": {"number": int, "source": _Text},
     "pandawms.codes": {"source": _Text},
     "foxden.datasets": {

@@ -1,4 +1,4 @@
-"""`workbench panda …`: jobs, tasks, queues and error codes."""
+"""`workbench panda …`: jobs, tasks, sites, shifts, queues and error codes."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from workbench.errors import ServiceError, UsageError, WorkbenchError
 Question = Annotated[str | None, typer.Option("--question", help="A question to answer from the record.")]
 Plot = Annotated[Path | None, typer.Option("--plot", help="Save the plot to this PNG, PDF or SVG file.")]
 Explain = Annotated[bool, typer.Option(help="Add the default model's explanation, if one is configured.")]
+Hours = Annotated[int, typer.Option(help="How far back to look. As many hours before are the comparison.")]
 CacheDir = Annotated[Path | None, typer.Option("--cache-dir", help="The folder of the maintained reports.")]
 
 
@@ -20,9 +21,9 @@ def register(app: typer.Typer) -> None:
     group = typer.Typer(
         cls=signatures.tool_group("pandawms"),
         no_args_is_help=True,
-        help="Diagnose PanDA jobs and tasks, and look up queues and codes.",
+        help="Diagnose PanDA jobs, tasks and sites, report on a shift, and look up queues and codes.",
     )
-    for command in (job, log, task, queue, errors, codes, maintain):
+    for command in (job, log, task, site, shift, queue, errors, codes, maintain):
         group.command()(signatures.expand_options(command))
     group.command("json")(signatures.expand_options(json_file))
     app.add_typer(group, name="panda")
@@ -144,6 +145,26 @@ def task(
 
     found = pandawms.triage(taskid, logs)
     _present(found, options, "task", markdown=markdown, plot=plot)
+
+
+def site(
+    options: _SharedOptions,
+    name: Annotated[str, typer.Option("--queue", help="A queue, or a site for all its queues.")],
+    hours: Hours = 12,
+    plot: Plot = None,
+    markdown: Markdown = False,
+) -> None:
+    """Show a site's failure rates by queue, node and task, when each error began, and whose fault it is."""
+    from workbench.tools import pandawms
+
+    _present(pandawms.site(name, hours), options, "errors", markdown=markdown, plot=plot)
+
+
+def shift(options: _SharedOptions, hours: Hours = 8, plot: Plot = None, markdown: Markdown = False) -> None:
+    """Show what is failing on the grid and what has changed. With --markdown, this is the handover."""
+    from workbench.tools import pandawms
+
+    _present(pandawms.shift(hours), options, "errors", markdown=markdown, plot=plot)
 
 
 def queue(

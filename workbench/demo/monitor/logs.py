@@ -7,6 +7,9 @@ from typing import Any
 _HARMLESS = (
     "TNetXNGFile::WriteTObject ERROR   Directory root://storage.example//sim/input.root is not writable"
 )
+_TRACEBACK = (
+    'Traceback (most recent call last):\n  File "analysis.py", line 3, in <module>\n    import selection\n'
+)
 _CRASH = """\
 TrackFitter          INFO    fitting 412 seeds
 CoreDumpSvc          FATAL   Caught signal 11 (Segmentation fault) in algorithm TrackFitter
@@ -25,6 +28,8 @@ def files(job: dict[str, Any]) -> dict[str, str]:
     output = ["This is the output of a simulated job.", _HARMLESS]
     output += [f"EventLoopMgr         INFO    done processing event {100 * n}" for n in range(1, 30)]
     endings = {1305: _CRASH, 1150: "ConditionsSvc        INFO    waiting for a lock on geometry.db", 1235: ""}
+    if job.get("exeerrorcode") == 1:
+        output, endings[1305] = output[:1], f"{_TRACEBACK}{job['exeerrordiag']}"
     output.append(endings.get(code or 0, "EventLoopMgr         INFO    finished"))
     report = {"exitCode": job.get("exeerrorcode", 0), "exitMsg": job.get("exeerrordiag", "OK")}
     return {
@@ -51,7 +56,9 @@ def _failure(job: dict[str, Any]) -> list[tuple[str, str]]:
             ("CRITICAL", f"pilot has decided to kill looping job {job['pandaid']}"),
         ],
         1235: [("WARNING", diag)],
-        1305: [("WARNING", "main payload execution returned non-zero exit code: 65")],
+        1305: [
+            ("WARNING", f"main payload execution returned non-zero exit code: {job.get('transexitcode')}")
+        ],
         1377: [("CRITICAL", "CVMFS is not alive: /cvmfs/atlas.cern.ch did not answer within 60 s")],
     }
     return said.get(job["piloterrorcode"], [])

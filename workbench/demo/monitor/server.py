@@ -13,6 +13,7 @@ from workbench.tools.pandawms.diagnose.code_table import SOURCES
 
 _CRIC_PATH = "/api/atlas/pandaqueue/query/"
 _FILTERS = ("jeditaskid", "jobstatus", "computingsite", "piloterrorcode", "wn")
+_NEED_A_TOKEN = ("/filebrowser", "/media", "/api/auth_test")
 _LOGIN = '<title>Sign in</title><form><input type="password"></form>'
 
 
@@ -25,24 +26,27 @@ def _error(status: int, text: str) -> Response:
 
 
 class StandInMonitor(StandIn):
-    """Serves the simulated task. Change `jobs`, `tasks`, `queues` or `logs` to serve something else."""
+    """Serves the simulated tasks. Change `jobs`, `tasks`, `queues` or `logs` to serve something else."""
 
     def __init__(self, port: int = 0) -> None:
         super().__init__(port)
         self.queues = story.queues()
         self.logs: dict[int, dict[str, str]] = {}  # by job, instead of its simulated files
-        self.token: str | None = None  # if set, any other token is refused
+        self.token: str | None = None  # if set, logs need it, and any other token is refused everywhere
         self.wants_login = False
         self.requests_allowed: int | None = None
         self.most_rows: int | None = None  # a ceiling that `limit` cannot raise
 
     @functools.cached_property
     def jobs(self) -> dict[int, dict[str, Any]]:
-        return {job["pandaid"]: job for job in story.jobs()}
+        return {job["pandaid"]: job for job in [*story.jobs(), *story.other_jobs()]}
 
     @functools.cached_property
     def tasks(self) -> dict[int, dict[str, Any]]:
-        return {story.TASK_ID: story.task(list(self.jobs.values()))}
+        return {
+            taskid: story.task([job for job in self.jobs.values() if job.get("jeditaskid") == taskid], taskid)
+            for taskid in (story.TASK_ID, story.SOUND_TASK_ID, story.BROKEN_TASK_ID)
+        }
 
     @property
     def settings(self) -> dict[str, str]:
@@ -58,6 +62,8 @@ class StandInMonitor(StandIn):
             return _page(_LOGIN)
         if request.path == _CRIC_PATH:
             return Response.json(self.queues)
+        if self.token and request.path.startswith(_NEED_A_TOKEN) and "authorization" not in request.headers:
+            return Response.json({"detail": "No token provided"}, 401)
         if media := re.fullmatch(r"/media/(\d+)/(.+)", request.path):
             content = self._files(int(media[1])).get(media[2])
             if self.wants_login:
@@ -78,6 +84,7 @@ class StandInMonitor(StandIn):
             "/tasks": self._task_list,
             "/errors": self._errors,
             "/filebrowser": self._file_browser,
+            "/api/auth_test": lambda _: Response.json({"message": "authenticated"}),
             "/sites": lambda _: Response.json(list(self.queues.values())),
         }
         route = routes.get(request.path.rstrip("/"))
@@ -98,7 +105,11 @@ class StandInMonitor(StandIn):
 
     def _job(self, query: dict[str, str]) -> Response:
         job = self.jobs.get(int(query.get("pandaid", 0)))
-        return Response.json({"job": job, "files": [], "dsfiles": []}) if job else _page("No job")
+        return (
+            Response.json({"job": job, "files": story.input_files(job), "dsfiles": []})
+            if job
+            else _page("No job")
+        )
 
     def _matching(self, query: dict[str, str], hours: int, limit: int) -> list[dict[str, Any]]:
         """The newest jobs that pass the filters. Other parameters are ignored, as misspelt ones are."""

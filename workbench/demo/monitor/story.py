@@ -1,21 +1,27 @@
-"""Sample data: one simulated task, always the same, with failures to diagnose.
+"""Sample data: three simulated tasks, always the same, with failures to diagnose.
 
 SIM-BOREAL's storage goes down at 14:00, and most jobs there fail in stage-out from then on. One node at SIM-CALDERA
-has lost CVMFS. SIM-ATOLL is healthy, but so busy that it has many failures too. A few inputs crash the payload
-wherever they run.
+has lost CVMFS. SIM-ATOLL is healthy, but so busy that it has many failures too. A few inputs of the main task crash
+the payload wherever they run. A second task is sound, and meets only the sites' faults. A third, a user's, began
+within the last hour, and fails everywhere for lack of a module.
 """
 
 import datetime
 import random
 from typing import Any
 
-TASK_ID = 47000123
+TASK_ID, SOUND_TASK_ID, BROKEN_TASK_ID = 47000123, 47000456, 47000789
 START = datetime.datetime(2026, 3, 10)
 OUTAGE = START + datetime.timedelta(hours=14)
-NOW = START + datetime.timedelta(hours=25)  # from when "the last hours" are counted
+NOW = START + datetime.timedelta(hours=32)  # from when "the last hours" are counted
 BAD_QUEUE, BAD_NODE = "SIM-BOREAL", "wn017.caldera.example"
 MEMORY_LIMIT_KB = 16_384_000
 _FIRST_ID = 7_100_000_001
+_NAMES = {
+    TASK_ID: "mc26.simulated.recon",
+    SOUND_TASK_ID: "mc26.simulated.simul",
+    BROKEN_TASK_ID: "user.simulated.ntuples",
+}
 _SHARES = {"SIM-ATOLL": 50, BAD_QUEUE: 17, "SIM-CALDERA": 15, "SIM-DELTA": 10, "SIM-ESKER": 8}
 
 # What the record of each kind of failure holds.
@@ -40,6 +46,13 @@ _FAILURES: dict[str, dict[str, Any]] = {
     "looping": {"piloterrorcode": 1150, "piloterrordiag": "Looping job killed by pilot"},
     "heartbeat": {"jobdispatchererrorcode": 100, "jobdispatchererrordiag": "lost heartbeat : {end}"},
 }
+_NO_MODULE = {
+    "piloterrorcode": 1305,
+    "piloterrordiag": "Failed to execute payload",
+    "transexitcode": "1",
+    "exeerrorcode": 1,
+    "exeerrordiag": "ModuleNotFoundError: No module named 'selection'",
+}
 _BACKGROUND = {"memory": 0.015, "looping": 0.007, "heartbeat": 0.013}
 
 # The task's first jobs are one of each kind, so that examples can name them.
@@ -62,6 +75,37 @@ def jobs(inputs: int = 3000) -> list[dict[str, Any]]:
     return made
 
 
+def other_jobs() -> list[dict[str, Any]]:
+    """The jobs of the two other tasks, which are still running and have not been retried."""
+    chance, made = random.Random(27), []
+    for taskid, total, minutes in [(SOUND_TASK_ID, 3800, 32 * 60), (BROKEN_TASK_ID, 70, 50)]:
+        for number in range(total):
+            end = NOW - datetime.timedelta(minutes=minutes * (1 - (number + 0.5) / total))
+            # Input 0 is not one of those that crash.
+            job = _job(chance, _FIRST_ID + taskid % 1000 * 10_000 + number, 0, 1, end, None, ends=True)
+            job["piloterrordiag"] = job["piloterrordiag"].replace(
+                f"{TASK_ID}._000000", f"{taskid}._{number:06}"
+            )
+            job |= {"jeditaskid": taskid, "reqid": taskid % 100_000, "jobname": f"{_NAMES[taskid]}.{number}"}
+            if taskid == BROKEN_TASK_ID and job["wn"] != BAD_NODE:
+                start = datetime.datetime.fromisoformat(job["endtime"]) - datetime.timedelta(seconds=240)
+                job |= {
+                    **_NO_MODULE,
+                    "jobstatus": "failed",
+                    "starttime": str(start),
+                    "durationsec": 240,
+                    "jobdispatchererrorcode": 0,
+                }
+            made.append(job)
+    return made
+
+
+def input_files(job: dict[str, Any]) -> list[dict[str, Any]]:
+    number = str(job.get("jobname")).rpartition(".")[2]
+    name = f"RDO.{job.get('jeditaskid')}._{number:0>6}.pool.root.1"
+    return [{"lfn": name, "scope": "mc26", "type": "input", "status": "ready"}] if number.isdecimal() else []
+
+
 def _job(
     chance: random.Random,
     pandaid: int,
@@ -69,7 +113,9 @@ def _job(
     attempt: int,
     start: datetime.datetime,
     example: str | None,
+    ends: bool = False,
 ) -> dict[str, Any]:
+    """A job that begins at `start`, or that `ends` then."""
     queue = chance.choices(list(_SHARES), list(_SHARES.values()))[0]
     node = f"wn{chance.randrange(1, 41):03}.{queue[4:].lower()}.example"
     if example == "stage-out":
@@ -77,6 +123,7 @@ def _job(
     elif example == "cvmfs" or (not example and queue == "SIM-CALDERA" and chance.random() < 0.15):
         queue, node = "SIM-CALDERA", BAD_NODE  # it fails quickly, so it takes more than its share
     seconds = chance.randrange(60, 180) if node == BAD_NODE else chance.randrange(5400, 9000)
+    start -= datetime.timedelta(seconds=seconds if ends else 0)
     end = (start + datetime.timedelta(seconds=seconds)).replace(microsecond=0)
     kind = example or _fate(chance, number, queue, node, end)
     values = {"task": TASK_ID, "number": number, "queue": queue, "end": end}
@@ -118,9 +165,10 @@ def _fate(chance: random.Random, number: int, queue: str, node: str, end: dateti
     ]
 
 
-def task(attempts: list[dict[str, Any]]) -> dict[str, Any]:
+def task(attempts: list[dict[str, Any]], taskid: int = TASK_ID) -> dict[str, Any]:
     total = len({job.get("jobname") for job in attempts})
     finished = sum(job["jobstatus"] == "finished" for job in attempts)
+    status = "finished" if taskid == TASK_ID else "running"
     files = {
         "nfiles": total,
         "nfilesfinished": finished,
@@ -128,12 +176,12 @@ def task(attempts: list[dict[str, Any]]) -> dict[str, Any]:
         "nfilesmissing": 0,
     }
     return {
-        "jeditaskid": TASK_ID,
-        "reqid": 61207,
-        "taskname": "mc26.simulated.recon",
+        "jeditaskid": taskid,
+        "reqid": 61207 if taskid == TASK_ID else taskid % 100_000,
+        "taskname": _NAMES[taskid],
         "username": "Simulated User",
-        "status": "finished",
-        "superstatus": "finished",
+        "status": status,
+        "superstatus": status,
         "errordialog": "",
         "corecount": 8,
         "ramcount": 2000,

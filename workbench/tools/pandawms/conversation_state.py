@@ -3,7 +3,9 @@
 from typing import Any
 
 from workbench.tools.pandawms.diagnose.diagnosis import Diagnosis
+from workbench.tools.pandawms.failures.reports import Overview, SiteReport
 from workbench.tools.pandawms.failures.summary import Triage
+from workbench.tools.pandawms.failures.ticket import Ticket
 from workbench.tools.pandawms.monitor.records import Queue
 
 
@@ -13,4 +15,11 @@ def in_view(result: object) -> dict[str, Any]:
         return {"pandaid": result.pandaid, "taskid": result.taskid, "queue": result.queue}
     if isinstance(result, Triage):
         return {"taskid": result.taskid, "queue": next(iter(result.suspects["queue"].dropna()), None)}
+    if isinstance(result, Ticket):
+        return in_view(result.site)
+    if isinstance(result, Overview):
+        named = result.suspects
+        queues = [result.name] if isinstance(result, SiteReport) else named["queue"].dropna()
+        tasks = map(int, named.loc[named["field"] == "jeditaskid", "value"])
+        return {"queue": next(iter(queues), None), "taskid": next(tasks, None), "hours": result.hours}
     return {"queue": result.name} if isinstance(result, Queue) else {}

@@ -75,9 +75,8 @@ def _seconds_left(monitor: Monitor, folder: Path, hours: int) -> float:
 
 def _refresh(monitor: Monitor, folder: Path, hours: int) -> Listing | ServiceError:
     path = error_reports.report_path(folder, monitor, hours)
-    before = cache.load(path)
     try:
-        report = error_reports.fetch_report(monitor, hours, None, before[0] if before else None)
+        report = error_reports.fetch_report(monitor, hours, None)
     except ServiceError as error:
         return error  # the old report stays, and shows its age
     cache.save(path, report)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.display.tables import minute
-from workbench.errors import NotFound, ServiceError, UsageError
+from workbench.errors import ServiceError, UsageError
 from workbench.tools import cache
 from workbench.tools.pandawms.api import sites
 from workbench.tools.pandawms.diagnose import code_table
@@ -26,6 +26,7 @@ _ONLY_COUNTS = (
     "A job counts once for each of its codes, so the counts add up to more than the jobs. These are not rates: "
     "the summary leaves out successful jobs, and a busy place has many errors even when it is healthy."
 )
+_NO_TRENDS = "There are no trends: the whole summary of the window before could not be had."
 _COLUMNS = [
     "source",
     "code",
@@ -44,11 +45,11 @@ _COLUMNS = [
 def errors(hours: int = 6, queue: str | None = None) -> Listing:
     """PanDA's errors of the last hours, counted by code, in `.table`.
 
-    A job counts once for each code that it has. If `workbench panda maintain` keeps a fresh report for these
-    hours, that is used, and `trend` says which errors are new or growing since the report before.
+    A job counts once for each code that it has. `trend` compares each count with `previous`, that of as many hours
+    before; `site` and `shift` compare rates. A fresh report of `workbench panda maintain` is used, if there is one.
 
     Args:
-        queue: count only this queue's jobs; `top_node` then names a worker node that has nearly all of an error.
+        queue: count only this queue's or site's jobs; `top_node` then names a node that has nearly all of an error.
     """
     return summarise(hours, queue, None)
 
@@ -63,41 +64,53 @@ def summarise(hours: int, queue: str | None, folder: Path | None) -> Listing:
     stored = cache.load(report_path(folder, monitor, span))
     if stored and 0 <= stored[1] <= _GRACE * PERIODS.get(span, 0):
         return as_listing(stored[0], [f"This is the maintained report, {stored[1] / 60:.0f} minutes old."])
-    return as_listing(fetch_report(monitor, span, None, stored[0] if stored else None), [])
+    return as_listing(fetch_report(monitor, span, None), [])
 
 
 def _at_queue(monitor: Monitor, hours: int, queue: str) -> Listing:
     """The monitor finds no errors for a name that it does not know, so "none" is believed only of a real queue."""
-    report = fetch_report(monitor, hours, queue, None)
+    report = fetch_report(monitor, hours, queue)
     if report["entries"]:
         return as_listing(report, [])
-    try:
-        name = sites.queue(queue).name
-    except NotFound:
-        raise
-    except ServiceError as error:
-        return as_listing(
-            report, [f"A misspelt queue has no errors either, and the name was not checked. {error}"]
-        )
-    return as_listing(report if name == queue else fetch_report(monitor, hours, name, None), [])
+    place = sites.place(queue)
+    if list(place.queues) != [queue]:
+        report = {**fetch_report(monitor, hours, "|".join(place.queues)), "queue": place.name}
+    return as_listing(report, place.notes)
 
 
 def report_path(folder: Path, monitor: Monitor, hours: int) -> Path:
     return folder / f"errors-{hours}h-{cache.digest(monitor.url)}.json"
 
 
-def fetch_report(
-    monitor: Monitor, hours: int, queue: str | None, before: dict[str, Any] | None
-) -> dict[str, Any]:
-    """A report as it is stored. It holds the counts of the one `before`, to show what has changed."""
+def _summary(monitor: Monitor, hours: int, queue: str | None) -> tuple[dict[str, Any], bool]:
     for limit in LIMITS:
         reply = monitor.get(
             "/errors/", {"hours": hours, "computingsite": queue, "limit": limit}, timeout=SLOW
         )
         if not isinstance(reply, dict):
             raise unexpected("an error summary")
-        if complete := _jobs_counted(reply) < limit:
-            break
+        if _jobs_counted(reply) < limit:
+            return reply, True
+    return reply, False
+
+
+def _counts_before(
+    monitor: Monitor, hours: int, queue: str | None, now: dict[str, int]
+) -> dict[str, Any] | None:
+    """What twice the hours add to the counts, if the monitor can say."""
+    try:
+        reply, complete = _summary(monitor, 2 * hours, queue)
+        entries = dictionaries(reply.get("errsByCount"), "an error summary")
+    except ServiceError:
+        return None
+    both = {f"{_source(e)}:{whole_number(e.get('codeval'))}": whole_number(e.get("count")) for e in entries}
+    counts = {key: max(0, number - now.get(key, 0)) for key, number in both.items()}
+    return {"fetched": f"the {hours} h before", "counts": counts} if complete else None
+
+
+def fetch_report(monitor: Monitor, hours: int, queue: str | None) -> dict[str, Any]:
+    """A report as it is stored. It holds the counts of the window before, to show what has changed."""
+    reply, complete = _summary(monitor, hours, queue)
     places = _worst_places(reply)
     entries = [
         {
@@ -110,10 +123,8 @@ def fetch_report(
         }
         for entry in dictionaries(reply.get("errsByCount"), "an error summary")
     ]
-    previous = before and {
-        "fetched": before["fetched"],
-        "counts": {_key(e): e["count"] for e in before["entries"]},
-    }
+    counts = {_key(entry): whole_number(entry["count"]) for entry in entries}
+    previous = _counts_before(monitor, hours, queue, counts) if complete and entries else None
     return {
         "hours": hours,
         "queue": queue,
@@ -139,7 +150,8 @@ def as_listing(report: dict[str, Any], notes: list[str]) -> Listing:
     table = pd.DataFrame(rows, columns=_COLUMNS).astype({"previous": "Int64", "example_pandaid": "Int64"})
     table = table.rename(columns={"top_queue": "top_node"}) if report["queue"] else table
     notes = [*notes, _ONLY_COUNTS] if rows else list(notes)
-    notes += [f"Trends are against the report of {previous['fetched']}."] if previous else []
+    if rows:
+        notes.append(f"Trends are against the report of {previous['fetched']}." if previous else _NO_TRENDS)
     notes += (
         [] if report["complete"] else ["The monitor cut the summary off. Ask for fewer hours or one queue."]
     )

@@ -10,13 +10,14 @@ from typing import Any
 import pandas as pd
 
 from workbench.errors import NotFound, ServiceError, UsageError
-from workbench.text import decoded, one_line, printable
+from workbench.text import decoded, printable
 from workbench.tools.pandawms.diagnose import verdict
 from workbench.tools.pandawms.diagnose.diagnosis import Diagnosis
 from workbench.tools.pandawms.diagnose.error_fields import FINAL_STATES
 from workbench.tools.pandawms.logs.excerpts import LONGEST_LINE
-from workbench.tools.pandawms.logs.logfiles import LogFile, role_of, search_order
+from workbench.tools.pandawms.logs.logfiles import LogFile, listed, named_like_a_log, role_of, search_order
 from workbench.tools.pandawms.logs.redaction import redact
+from workbench.tools.pandawms.logs.scan import count_lines
 from workbench.tools.pandawms.logs.unpack import local_logs
 from workbench.tools.pandawms.monitor.client import Monitor
 from workbench.tools.pandawms.monitor.filebrowser import LISTING_LIMIT, JobLogs
@@ -70,7 +71,9 @@ def _fetch(
     except ServiceError as error:
         return [], [f"No log could be read. {error}"]
     notes = [] if remote.complete else [f"The monitor lists only {LISTING_LIMIT} of the log's files."]
-    names = [name for name in remote.names() if role_of(name) in roles]
+    names = [
+        name for name in remote.names() if (role_of(name) or (named_like_a_log(name) and "payload")) in roles
+    ]
     if named:
         try:
             chosen = remote.resolve(named)
@@ -79,8 +82,6 @@ def _fetch(
         except NotFound as error:
             notes.append(f"{error} The usual files were searched instead.")
     names = [name for name in sorted(names, key=search_order) if remote.size(name) != 0]
-    if unread := names[_MOST_DOWNLOADS:]:
-        notes.append(f"Not searched, unless named as the log file: {one_line(', '.join(unread), 300)}.")
     logs = []
     for name in names[:_MOST_DOWNLOADS]:
         try:
@@ -88,8 +89,12 @@ def _fetch(
         except NotFound as error:
             notes += [str(error)] if name in remote.files else []
         except ServiceError as error:
-            return logs, [*notes, f"{name} could not be read. {error}"]
-    return logs, notes + ([f"The monitor warns: {remote.warning}"] if remote.warning and not logs else [])
+            notes.append(f"{name} could not be read. {error}")
+            break
+    notes += [f"The monitor warns: {remote.warning}"] if remote.warning and not logs else []
+    left = sorted(remote.files.keys() - {log.name for log in logs}, key=search_order)
+    notes += listed("Not searched, unless named as the log file", [n for n in left if remote.size(n) != 0])
+    return logs, notes + listed("Empty", [name for name in left if remote.size(name) == 0])
 
 
 @tool(group="pandawms")
@@ -107,8 +112,8 @@ def diagnose_log(path: str | Path, code: int | None = None) -> Diagnosis:
     if record := _saved_record(place):
         title = f"Job {record['job'].get('pandaid')}: {record['job'].get('jobstatus')}"
         return verdict.of_job(title, record, lambda roles: ([], []))
-    with local_logs(place) as logs:
-        return verdict.of_logs(f"Log {place.resolve().name}", logs, given)
+    with local_logs(place) as (logs, notes):
+        return verdict.of_logs(f"Log {place.resolve().name}", logs, given, notes)
 
 
 def _saved_record(path: Path) -> dict[str, Any] | None:
@@ -163,6 +168,23 @@ def read_log(pandaid: int | str, file: str = "pilotlog.txt", start: int = 1, lin
     window = f"lines {first:,} to {first + len(texts) - 1:,}" if texts else f"nothing from line {first:,} on"
     whole = first == 1 and not notes
     return Listing(f"{log.name} of job {number}", table, whole, window, notes, simulated=monitor.simulated)
+
+
+@tool(group="pandawms", main=False, command=True)
+def log_tail(pandaid: int | str, file: str = "pilotlog.txt", lines: int = 50) -> Listing:
+    """The last lines of one of a PanDA job's log files, with secrets masked: `.table` has `line` and `text`.
+
+    Args:
+        pandaid: the job's id, or the address of its page.
+        file: a file in the job's log, such as payload.stdout.
+        lines: how many to give, up to 100,000.
+    """
+    monitor, number = Monitor(), identifier(pandaid, "job")
+    wanted, remote = count(lines, "lines", 1, 100_000), JobLogs(monitor, number)
+    log = remote.fetch(remote.resolve(file))
+    found = read_log(number, log.name, max(1, count_lines(log.path) - wanted + 1), wanted)
+    packing = "A pilot's log ends with its own packing, and not with the cause: diagnose the job for that."
+    return dataclasses.replace(found, notes=[packing] if log.role == "pilot" else [])
 
 
 def _lines(path: Path) -> Iterator[str]:

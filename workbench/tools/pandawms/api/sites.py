@@ -1,5 +1,7 @@
 """The tools for queues, whose records come from CRIC or from the monitor's copy of it."""
 
+import re
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -25,22 +27,72 @@ _TEXTS = {"status": "status", "site": "atlas_site", "cloud": "cloud", "tier": "t
 _NUMBERS = {"cores": "corecount", "maxtime_s": "maxtime", "maxrss_mb": "maxrss", "maxwdir_mb": "maxwdir"}
 
 
+@dataclass(frozen=True)
+class Place:
+    """A queue or a site, with the records of its queues by name. The whole grid has no `name`."""
+
+    name: str
+    queues: dict[str, dict[str, Any]]
+    notes: list[str]
+
+
 @tool(group="pandawms")
 def queue(name: str) -> Queue:
     """A PanDA queue's status, reason and limits.
 
-    `.record` is its whole entry in CRIC. Letter case does not matter, and a misspelt name gets suggestions.
+    `.record` is its whole entry in CRIC. Letter case does not matter, the name of a site with one queue will do,
+    and a misspelt name gets suggestions.
     """
+    wanted, found = _wanted(name), _all_queues()
+    known, *others = _look_up(wanted, found["records"], prefer_site=False).queues
+    if others:
+        raise NotFound(f"{wanted} is a site with several queues. Did you mean {', '.join([known, *others])}?")
+    return Queue(known, found["records"][known], found["fetched"], found["notes"], found["simulated"])
+
+
+def place(name: str, prefer_site: bool = False) -> Place:
+    """The queues that `name` stands for. `prefer_site` decides if it names both a queue and a site."""
+    wanted = _wanted(name)
+    if not re.fullmatch(r"[\w.-]{1,100}", wanted):
+        raise UsageError(
+            f"{one_line(wanted, 80)!r} is not the name of a queue or site. Give one such as BNL."
+        )
+    try:
+        records = _all_queues()["records"]
+    except ServiceError as error:
+        unchecked = f"A misspelt queue has no jobs or errors either, and the name was not checked. {error}"
+        return Place(wanted, {wanted: {}}, [unchecked])
+    return _look_up(wanted, records, prefer_site)
+
+
+def everywhere() -> Place:
+    try:
+        return Place("", _all_queues()["records"], [])
+    except ServiceError as error:
+        return Place("", {}, [f"The queues' states could not be read. {error}"])
+
+
+def _wanted(name: str) -> str:
     wanted = str(name).strip()
     wanted = str(parse_reference(wanted).value) if "://" in wanted else wanted
     if not wanted:
         raise UsageError("The queue's name is empty. Give one such as BNL.")
-    found = _all_queues()
-    records = found["records"]
-    known = wanted if wanted in records else next((n for n in records if n.lower() == wanted.lower()), None)
-    if known is None:
+    return wanted
+
+
+def _look_up(wanted: str, records: dict[str, Any], prefer_site: bool) -> Place:
+    lower = wanted.lower()
+    named = wanted if wanted in records else next((name for name in records if name.lower() == lower), None)
+    at_site = {name: r for name, r in records.items() if str(r.get("atlas_site") or "").lower() == lower}
+    if at_site and (named is None or (prefer_site and named in at_site)):
+        site = str(next(iter(at_site.values()))["atlas_site"])
+        return Place(site if len(at_site) > 1 else next(iter(at_site)), at_site, [])
+    if named is None:
         raise NotFound(f"There is no queue {one_line(wanted, 80)!r}. {_suggestions(wanted[:100], records)}")
-    return Queue(known, records[known], found["fetched"], found["notes"], found["simulated"])
+    site = records[named].get("atlas_site")
+    others = sum(record.get("atlas_site") == site for record in records.values()) - 1 if site else 0
+    notes = [f"This is the queue {named} alone. Its site, {site}, has {others} more."] if others else []
+    return Place(named, {named: records[named]}, notes)
 
 
 @tool(group="pandawms", main=False)
@@ -64,9 +116,6 @@ def queues() -> Listing:
 def _suggestions(wanted: str, records: dict[str, Any]) -> str:
     from rapidfuzz import fuzz, process, utils
 
-    at_site = [
-        name for name, record in records.items() if str(record.get("atlas_site")).lower() == wanted.lower()
-    ]
     near = [
         name
         for scorer, cutoff in ((fuzz.ratio, 65), (fuzz.WRatio, 85))
@@ -79,7 +128,7 @@ def _suggestions(wanted: str, records: dict[str, Any]) -> str:
             limit=4,
         )
     ]
-    names = list(dict.fromkeys(at_site + near))[:6]
+    names = list(dict.fromkeys(near))[:6]
     return f"Did you mean {', '.join(names)}?" if names else "`workbench panda queue` lists them all."
 
 

@@ -22,6 +22,13 @@ _NEAR = 20  # lines within which an error is taken to have led to the fatal mess
 
 # What the pilot says about the outcome. These lines name no cause, so they are not evidence.
 _STATEMENT = Rule(name="statement", find=("pilotErrorCodes = [", "pilot error code:", "error 1/"), lines=1)
+# No process exits with a status above 255, so this is the pilot's code. It is all that the end of a log may hold.
+_EXIT = Rule(
+    name="exit",
+    find=("exit code=1", "exit code: 1", "exit code 1", "exit_code=1"),
+    lines=1,
+    pattern=re.compile(r"exit.code[=: ]{1,2}(1\d{3})\b"),
+)
 _PAYLOAD_RAN = Rule(
     name="payload ran",
     find=(
@@ -66,7 +73,7 @@ def search(logs: Iterable[LogFile], book: RuleBook, extra: Iterable[Rule] = ()) 
     findings = []
     for log in logs:
         rules = [rule for rule in (*book.rule, *extra) if log.role in rule.files or _fits_any_log(log, rule)]
-        rules += [_STATEMENT, _PAYLOAD_RAN] if log.role in ("pilot", "any") else []
+        rules += [_STATEMENT, _EXIT, _PAYLOAD_RAN] if log.role in ("pilot", "any") else []
         # A report may be one long line, which a harmless part must not hide.
         harmless = (lambda line: False) if log.role == "report" else book.is_harmless
         hits = scan(log.path, (phrase for rule in rules for phrase in rule.find), harmless)
@@ -99,6 +106,12 @@ def stated_code(findings: list[Finding]) -> int | None:
     """The pilot's last word on its primary code; 0 if it says that there was no error."""
     statements = (f.excerpt.text for f in reversed(findings) if f.rule is _STATEMENT)
     stated = next(filter(None, map(_STATED_CODE.search, statements)), None)
+    exits = (
+        f.rule.pattern.search(f.excerpt.text)
+        for f in reversed(findings)
+        if f.rule is _EXIT and f.rule.pattern
+    )
+    stated = stated or next(exits, None)
     return int(stated[stated.lastindex or 0]) if stated else None
 
 
@@ -168,8 +181,7 @@ def _without_statements(findings: list[Finding]) -> list[Finding]:
     return [
         finding
         for finding in findings
-        if finding.rule is not _STATEMENT
-        and finding.rule is not _PAYLOAD_RAN
+        if all(finding.rule is not own for own in (_STATEMENT, _EXIT, _PAYLOAD_RAN))
         and not any(summary in finding.excerpt.text[:300] for summary in summaries)
     ]
 

@@ -17,8 +17,8 @@ from workbench.tools.pandawms.diagnose.error_fields import (
 from workbench.tools.pandawms.diagnose.findings import DECISIVE, Finding
 from workbench.tools.pandawms.diagnose.rules import Rule, RuleBook
 from workbench.tools.pandawms.logs import memory
-from workbench.tools.pandawms.logs.excerpts import ending
-from workbench.tools.pandawms.logs.logfiles import LogFile
+from workbench.tools.pandawms.logs.excerpts import TRACEBACK, ending, reason_in
+from workbench.tools.pandawms.logs.logfiles import LogFile, listed
 
 # Given the roles that are wanted: the logs, and notes on any that could not be had.
 Fetch = Callable[[set[str]], tuple[list[LogFile], list[str]]]
@@ -40,12 +40,22 @@ def of_job(title: str, record: dict[str, Any], fetch: Fetch) -> Diagnosis:
     return _weigh(blank, logs, book, code, errors)
 
 
-def of_logs(title: str, logs: list[LogFile], given: int | None) -> Diagnosis:
+def of_logs(title: str, logs: list[LogFile], given: int | None, notes: list[str]) -> Diagnosis:
     if given == 0:
         return Diagnosis(title, "No failure: the code is 0, which outranks any error text.", failed=False)
     source = "transform" if given and given < 1000 else "pilot"
     code = code_table.look_up(source, given) if given else None
-    return _weigh(Diagnosis(title, "", failed=True if code else None), logs, rules.load(), code, [])
+    empty = [log.name for log in logs if _is_blank(log)]
+    if len(empty) == len(logs) and not code:
+        cause = f"Nothing can be told, because the log is empty: {', '.join(empty)}."
+        advice = "Fetch the log again. A job that was killed before it wrote anything is explained in its batch log."
+        return Diagnosis(title, cause, advice=advice, notes=notes)
+    blank = Diagnosis(title, "", failed=True if code else None, notes=notes + listed("Empty", empty))
+    return _weigh(blank, logs, rules.load(), code, [])
+
+
+def _is_blank(log: LogFile) -> bool:
+    return log.path.stat().st_size < 4096 and not log.path.read_bytes().strip(b"\xef\xbb\xbf\0 \t\r\n")
 
 
 def reading(errors: list[ReportedError], book: RuleBook) -> Code:
@@ -66,7 +76,11 @@ def _weigh(
             return dataclasses.replace(blank, cause=cause, failed=False, files=[log.name for log in logs])
         if number := stated or findings.implied_code(found):
             code = code_table.look_up("pilot", number)
-            notes += [] if stated else [f"No code is recorded; {number} is inferred from the evidence."]
+            notes += (
+                [f"The log itself reports code {number}."]
+                if stated
+                else [f"No code is recorded; {number} is inferred from the evidence."]
+            )
     best = findings.best_first(found, code)
     if code is None and not _decisive(best) and (blank.record or any(log.role == "pilot" for log in logs)):
         best = best if blank.record else []
@@ -214,5 +228,6 @@ def _rules_from_message(code: Code | None, errors: list[ReportedError]) -> list[
 
 
 def _sentence(text: str) -> str:
-    line = one_line(text, 400)
+    lines = text.split("\n")
+    line = one_line(lines[reason_in(lines, 0)] if TRACEBACK in text else text, 400)
     return line if line.endswith((".", "…")) else f"{line}."

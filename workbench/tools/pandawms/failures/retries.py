@@ -30,6 +30,26 @@ def follow(jobs: pd.DataFrame, complete: bool) -> tuple[dict[str, Any], pd.Serie
     return {**counts, "exact": complete}, failing.value_counts()
 
 
+def last_failures(jobs: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
+    """The last failed job of each input that has not recovered, and whether retries could be followed.
+
+    Those with the most `failed_attempts` come first; `queues` says where the attempts ran.
+    """
+    attempts, failed = jobs["attemptnr"], jobs[jobs["jobstatus"] == "failed"]
+    linked = _linked_by_name(jobs, attempts > attempts[attempts > 0].min())
+    if linked:
+        last_state = jobs.drop_duplicates("jobname", keep="last").set_index("jobname")["jobstatus"]
+        failed = failed[failed["jobname"].map(last_state) != "finished"]
+        by_name = failed.groupby("jobname")["computingsite"]
+        failed = failed.assign(
+            failed_attempts=by_name.transform("size"),
+            queues=failed["jobname"].map(by_name.unique().map(", ".join)),
+        ).drop_duplicates("jobname", keep="last")
+    else:
+        failed = failed.assign(failed_attempts=failed["attemptnr"], queues=failed["computingsite"])
+    return failed.sort_values(["failed_attempts", "pandaid"], ascending=False), linked
+
+
 def _linked_by_name(jobs: pd.DataFrame, retries: pd.Series) -> bool:
     names = jobs["jobname"]
     distinct = not jobs.duplicated(["jobname", "attemptnr"]).mean() > 0.01

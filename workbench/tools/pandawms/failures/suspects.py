@@ -14,6 +14,7 @@ import pandas as pd
 from workbench.display.tables import minute
 
 FIELDS = {"computingsite": "queue", "atlasrelease": "release", "wn": "worker node"}  # ties go to the first
+LABELS = {**FIELDS, "jeditaskid": "task"}
 COLUMNS = [
     "field",
     "value",
@@ -28,6 +29,7 @@ COLUMNS = [
     "until",
     "cluster",
 ]
+HIGH_RATE = 0.1  # tasks differ, and below this their failures are the grid's usual loss
 _FALSE_ALARM = 0.002  # for each field, shared among all the values that are compared
 _LEAST_FAILURES = 5
 _LEAST_RATIO = 1.5
@@ -81,7 +83,7 @@ def timeline(jobs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"failed": counts["sum"], "finished": counts["size"] - counts["sum"]}).reset_index()
 
 
-def find(jobs: pd.DataFrame) -> pd.DataFrame:
+def find(jobs: pd.DataFrame, with_tasks: bool = False) -> pd.DataFrame:
     """One row for each suspect, the strongest first. `jobs` has the column `cluster`."""
     everything = ended(jobs)
     # Nodes at different sites may share a name.
@@ -89,24 +91,55 @@ def find(jobs: pd.DataFrame) -> pd.DataFrame:
         "computingsite": ["computingsite"],
         "atlasrelease": ["atlasrelease"],
         "wn": ["computingsite", "wn"],
+        **({"jeditaskid": ["jeditaskid"]} if with_tasks else {}),
     }
     coded = everything[["failed", "endtime"]].assign(
-        **{f: everything.groupby(keys).ngroup().where(everything[f] != "", -1) for f, keys in groups.items()}
+        **{
+            f: everything.groupby(keys).ngroup().where(everything[f].astype(bool), -1)
+            for f, keys in groups.items()
+        }
     )
     if (everything["computingsite"] != "").any():  # or a bad queue's nodes would be named again without it
         coded.loc[everything["computingsite"] == "", "wn"] = -1
     named = {(found.field, found.value): found for found in reversed(_search(coded, with_onset=True))}
-    chosen = list(reversed(named.values()))[:_MOST_SUSPECTS]
-    members = [c.rows if c.field == "onset" else coded.index[coded[c.field] == c.value] for c in chosen]
-    rest = everything.drop(index=np.unique(np.concatenate(members))) if chosen else everything
-    rows = [_describe(c, everything.loc[rows], rest) for c, rows in zip(chosen, members, strict=True)]
+    chosen: list[_Candidate] = []
+    groups_of = []
+    placed = pd.Series(False, index=coded.index)
+    for candidate in list(reversed(named.values()))[:_MOST_SUSPECTS]:
+        field = candidate.field
+        inside = coded.index.isin(candidate.rows) if field == "onset" else coded[field] == candidate.value
+        if field == "jeditaskid":  # a task is judged apart from the bad places that it ran at
+            inside = inside & ~placed
+            if not coded.loc[inside, "failed"].mean() >= HIGH_RATE:
+                continue
+        elif field != "onset":
+            placed |= inside
+        chosen.append(candidate)
+        groups_of.append(coded.index[inside])
+    rest = everything.drop(index=np.unique(np.concatenate(groups_of))) if chosen else everything
+    rows = [_describe(c, everything.loc[rows], rest) for c, rows in zip(chosen, groups_of, strict=True)]
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def members(jobs: pd.DataFrame, suspect: Any) -> pd.DataFrame:
+    """The jobs of a row of the table of suspects."""
+    if suspect.field == "onset":
+        return jobs[jobs["endtime"] >= suspect.since.tz_localize(None)]
+    chosen = jobs[jobs[suspect.field].astype(str) == suspect.value]
+    return chosen[chosen["computingsite"] == suspect.queue] if suspect.field == "wn" else chosen
+
+
+def onset(jobs: pd.DataFrame) -> Any:
+    """The moment from which more of `jobs` failed, or NaT."""
+    found = _onset(jobs)
+    return found.value if found else pd.NaT
 
 
 def _search(jobs: pd.DataFrame, with_onset: bool) -> list[_Candidate]:
     found: list[_Candidate] = []
     while len(found) < _MOST_SUSPECTS:
-        candidates = [_worst_value(jobs, field) for field in FIELDS] + [_onset(jobs) if with_onset else None]
+        candidates = [_worst_value(jobs, field) for field in LABELS if field in jobs]
+        candidates.append(_onset(jobs) if with_onset else None)
         best = max(filter(None, candidates), key=lambda candidate: round(candidate.strength, 6), default=None)
         if best is None:
             break
@@ -168,7 +201,7 @@ def _describe(found: _Candidate, jobs: pd.DataFrame, rest: pd.DataFrame) -> dict
     low, high = wilson(failed, len(jobs))
     return {
         "field": found.field,
-        "value": found.value.isoformat() if found.field == "onset" else jobs[found.field].iloc[0],
+        "value": found.value.isoformat() if found.field == "onset" else str(jobs[found.field].iloc[0]),
         "queue": jobs["computingsite"].iloc[0] if found.field in ("wn", "computingsite") else None,
         "failed": failed,
         "jobs": len(jobs),
@@ -187,7 +220,7 @@ def name_of(suspect: Any) -> str:
     if suspect.field == "onset":
         return f"Everywhere since {minute(suspect.since)}"
     place = f" at {suspect.queue}" if suspect.field == "wn" and suspect.queue else ""
-    return f"{FIELDS[suspect.field].capitalize()} {suspect.value}{place}"
+    return f"{LABELS[suspect.field].capitalize()} {suspect.value}{place}"
 
 
 def in_words(suspect: Any, among: int) -> str:

@@ -15,11 +15,14 @@ CONTEXT = 5
 LONGEST_LINE = 2000
 _WINDOW = 2**15  # bytes read either side of a hit
 _ENDING = 8  # lines
-_TRACEBACK = "Traceback (most recent call last)"
+_LONGEST_ERROR = 2000  # lines
+TRACEBACK = "Traceback (most recent call last)"
 _DETAILS = re.compile(r"\s*details ?:", re.IGNORECASE)
 _EMPTY_DETAILS = re.compile(r"\s*details ?:\s*(?:$|None of the \w+ files have been)", re.IGNORECASE)
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
-_EXCEPTION = re.compile(r"[\w.]+(?:Error|Exception|Exit|Interrupt|error|timeout)\b")
+_LEADS_ON = (":", "=>")  # a message that ends so goes on below
+_REASON_BELOW = re.compile(r"\s*(?:what\(\):|Exception Message:)")
+_FRAMEWORK_BLOCK = re.compile(r"-+ Begin Fatal Exception")
 _PILOT_COLUMNS = re.compile(r" *(?:\S+ +\| )?(?:pilot[\w.]*|root|__main__) +\| \S+ +\| | *\w+\.py *\| ")
 _STAMP = re.compile(r"^(?:\w+ )?\d\d:\d\d:\d\d ")  # transforms put it before every line of a step's output
 
@@ -65,7 +68,7 @@ class Excerpt:
         self._start, self._end = _bounds(self._lines, self._at, log.role == "pilot")
         if with_next and self._end < len(self._lines):
             end = _bounds(self._lines, self._end, log.role == "pilot")[1]
-            self._end = end if _TRACEBACK in "".join(self._lines[self._end : end]) else self._end
+            self._end = end if TRACEBACK in "".join(self._lines[self._end : end]) else self._end
         # A search holds many excerpts at once, so each lets go of what it can never quote.
         spare = max(0, self._start - _ENDING - CONTEXT)
         self._lines = self._lines[spare : self._end + CONTEXT]
@@ -96,15 +99,14 @@ class Excerpt:
         return self._quote("last-output", start, self._at + 1, self._at) if start <= self._at else None
 
     def _key(self) -> int:
-        """The innermost details of a transfer error, the exception of a traceback, or else the hit."""
-        traceback = _TRACEBACK in self.text
+        """The innermost details of a transfer error, or else the reason of the error that was hit."""
         for index in reversed(range(self._start, self._end)):
             line = _STAMP.sub("", self._lines[index])
             if _EMPTY_DETAILS.match(line):  # then the tool's own last word says most
                 return max(i for i in range(index, self._end) if self._lines[i].strip())
-            if _DETAILS.match(line) or (traceback and _EXCEPTION.match(line)):
+            if _DETAILS.match(line):
                 return index
-        return self._at
+        return self._start + reason_in(self._lines[self._start : self._end], self._at - self._start)
 
     def _quote(self, rule: str, start: int, end: int, key: int) -> Evidence:
         top = max(0, start - CONTEXT)
@@ -120,6 +122,36 @@ class Excerpt:
         # Masking comes first, since a secret that was cut in two would not be recognised. It moves the hit.
         column = len(redact(printable(self._lines[self._at][: self._column])))
         return masked[max(0, column - LONGEST_LINE // 4) :]
+
+
+def reason_in(lines: list[str], at: int) -> int:
+    """Which line of an error of several gives its reason: the last exception, or what its heading leads on to."""
+    lines = _unprefixed(lines, at)
+    heads = [index for index, line in enumerate(lines) if TRACEBACK in line]
+    if heads:
+        below = range(heads[-1] + 1, len(lines))
+        frames = next((i for i in below if lines[i].lstrip().startswith("File ")), heads[-1])
+        depth = _indent(lines[frames]) if frames > heads[-1] else 1
+        # The exception is the first line left of the frames. Pasting may have flattened them, and then it is the last.
+        written = [i for i in below if i > frames and lines[i].strip()]
+        at = next((i for i in written if _indent(lines[i]) < depth), written[-1] if written else at)
+    else:
+        at = next((i for i in range(at, len(lines)) if _REASON_BELOW.match(lines[i])), at)
+    while at + 1 < len(lines) and lines[at].rstrip().endswith(_LEADS_ON) and lines[at + 1].strip():
+        at += 1
+    return at
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _unprefixed(lines: list[str], at: int) -> list[str]:
+    """Without the time stamp or label that a wrapper put before every line of a traceback."""
+    column = lines[at].find(TRACEBACK)
+    if column > 0 and at + 1 < len(lines) and lines[at + 1][column:].startswith("  File "):
+        return [line[column:] for line in lines]
+    return [_STAMP.sub("", line) for line in lines] if _STAMP.match(lines[at]) else lines
 
 
 def ending(log: LogFile, harmless: Callable[[str], bool]) -> Evidence | None:
@@ -162,15 +194,17 @@ def _bounds(lines: list[str], at: int, pilot: bool) -> tuple[int, int]:
             return start, next(
                 (i for i in range(at + 1, len(lines)) if PILOT_PREFIX.match(lines[i])), len(lines)
             )
-    if _STAMP.match(lines[at]):
-        lines = [_STAMP.sub("", line) for line in lines]
+    lines = _unprefixed(lines, at)
+    if _FRAMEWORK_BLOCK.match(lines[at]):
+        ends = (i for i in range(at, min(len(lines), at + 200)) if "End Fatal Exception" in lines[i])
+        return at, next(ends, at) + 1
     start = at
-    while start and _continues(lines, start):
+    while start and at - start < _LONGEST_ERROR and _continues(lines, start):
         start -= 1
-    if _TRACEBACK not in lines[start] and not _DETAILS.match(lines[at]):
+    if TRACEBACK not in lines[start] and not _DETAILS.match(lines[at]):
         start = at  # plenty of programs indent lines that stand alone
     end = at + 1
-    while end < len(lines) and _continues(lines, end):
+    while end < len(lines) and end - at < _LONGEST_ERROR and _continues(lines, end):
         end += 1
     return start, end
 
@@ -180,8 +214,12 @@ def _continues(lines: list[str], index: int) -> bool:
     line = lines[index]
     if line.strip() and (line[0] in " \t" or _DETAILS.match(line) or re.match(r"#\d+ ", line)):
         return True
+    if line.strip() and lines[index - 1].rstrip().endswith(_LEADS_ON) and TRACEBACK not in line:
+        return True
+    if line.strip() and any(near.startswith('File "') for near in lines[max(0, index - 2) : index + 1]):
+        return True  # a traceback that lost its indentation
     if any(near.startswith(_CHAINED) for near in lines[max(0, index - 2) : index + 2]):
-        return not line.strip() or line.startswith((*_CHAINED, _TRACEBACK)) or _ends_traceback(lines, index)
+        return not line.strip() or line.startswith((*_CHAINED, TRACEBACK)) or _ends_traceback(lines, index)
     return _ends_traceback(lines, index)
 
 
@@ -189,4 +227,4 @@ def _ends_traceback(lines: list[str], index: int) -> bool:
     above = index - 1
     while above >= 0 and lines[above].startswith((" ", "\t")):
         above -= 1
-    return 0 <= above < index - 1 and _TRACEBACK in lines[above]
+    return 0 <= above < index - 1 and TRACEBACK in lines[above]

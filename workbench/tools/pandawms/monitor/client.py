@@ -1,5 +1,6 @@
 """The read-only HTTP client for the PanDA monitor (BigPanDA), with an error for each way that it fails."""
 
+import contextlib
 import dataclasses
 import re
 import time
@@ -17,7 +18,8 @@ from workbench.tools.pandawms.logs.redaction import redact
 
 DEFAULT_URL = "https://bigpanda.cern.ch"
 SLOW = 300  # seconds allowed for a long list, or for the server to unpack a log
-_TOKEN_REMEDY = "Set WORKBENCH_PANDA_TOKEN to a valid token from your profile page on the monitor."
+_NEED_A_TOKEN = ("/filebrowser/", "/api/auth_test/")
+TOKEN_REMEDY = "Set WORKBENCH_PANDA_TOKEN to a valid token from your profile page on the monitor."
 _LOGIN_ADDRESS = re.compile(r"login|sso|signin|auth", re.IGNORECASE)
 _LOGIN_PAGE = re.compile(rb"""type=["']?password|<title>[^<]{0,100}(sign.?(in|on)|log.?in)""", re.IGNORECASE)
 
@@ -34,7 +36,7 @@ def is_simulated(response: http.Response) -> bool:
 
 
 def login_wanted() -> AccessDenied:
-    return AccessDenied(f"The PanDA monitor sent a login page instead of data. {_TOKEN_REMEDY}")
+    return AccessDenied(f"The PanDA monitor sent a login page instead of data. {TOKEN_REMEDY}")
 
 
 class Monitor:
@@ -44,18 +46,22 @@ class Monitor:
         self.url = service_url("WORKBENCH_PANDA_URL", DEFAULT_URL)
         self.cache = Cache(self.url)
         self.simulated = False
+        self.requests = 0
         token = settings.setting("WORKBENCH_PANDA_TOKEN")
+        self.has_token = bool(token)
         remedy = "Try again later, or check WORKBENCH_PANDA_URL."
-        if token:
-            remedy += " The monitor also answers a bad token with HTTP 500, so try without it."
-        self.http = http.Client(
-            "The PanDA monitor",
-            {"Authorization": _authorization(token)} if token else {},
-            patience=10,
-            max_bytes=2**30,
-            remedy=remedy,
-            login_remedy=_TOKEN_REMEDY,
+        self.public = http.Client(
+            "The PanDA monitor", patience=10, max_bytes=2**30, remedy=remedy, login_remedy=TOKEN_REMEDY
         )
+        # Records are public, and a bad token would fail them too. So it is sent only where it is asked for.
+        self.signed_in = dataclasses.replace(self.public, login_remedy=f"Logs need a token. {TOKEN_REMEDY}")
+        if token:
+            self.signed_in = dataclasses.replace(
+                self.public,
+                headers={"Authorization": _authorization(token)},
+                remedy=f"{remedy} The monitor also answers a bad or expired token with HTTP 500.",
+                login_remedy=f"The token may have expired. {TOKEN_REMEDY}",
+            )
 
     def page(self, path: str) -> str:
         """An address for people, without any password that the configured one holds."""
@@ -77,7 +83,17 @@ class Monitor:
         """The JSON at `path`. `unknown` is the message for an id that the monitor does not have."""
         # The monitor keeps replies for up to ten minutes, unless there is a time stamp.
         url = self.address(path, {**query, "timestamp": time.time_ns() if fresh else None})
-        client = dataclasses.replace(self.http, timeout=timeout)
+        if path not in _NEED_A_TOKEN:
+            try:
+                return self._json(self.public, url, unknown, timeout)
+            except AccessDenied:
+                if not self.has_token:
+                    raise
+        return self._json(self.signed_in, url, unknown, timeout)
+
+    def _json(self, client: http.Client, url: str, unknown: str, timeout: float) -> Any:
+        client = dataclasses.replace(client, timeout=timeout)
+        self.requests += 1
         try:
             # A redirect is looked at first, since the login that it leads to may be on a host out of reach.
             response = client.get(url, allow=(302, 303, 307, *([404] if unknown else [])))
@@ -92,8 +108,27 @@ class Monitor:
         self.simulated |= is_simulated(response)
         page = is_html(response.content) or "html" in response.headers.get("content-type", "")
         if response.status == 404 or (page and response.content.lstrip()[:1] not in (b"{", b"[")):
-            raise _instead_of_data(url, response, unknown)
+            raise self._instead_of_data(url, response, unknown)
         return response.json()
+
+    def _instead_of_data(self, url: str, response: http.Response, unknown: str) -> Exception:
+        moved = urlsplit(response.url)[1:3] != urlsplit(url)[1:3]
+        to_a_login = moved and _LOGIN_ADDRESS.search(response.url.partition("?")[0])
+        if to_a_login or _LOGIN_PAGE.search(response.content):
+            return login_wanted()
+        if not unknown:
+            return Unavailable(
+                "The PanDA monitor sent a web page instead of data, as it does during maintenance. "
+                "Try again later, or check WORKBENCH_PANDA_URL."
+            )
+        if response.status != 404:  # an unknown id gets a web page, but so does everything during maintenance
+            with contextlib.suppress(NotFound):
+                self.check()
+        return NotFound(unknown)
+
+    def check(self, timeout: float = 30) -> None:
+        """Raise unless the monitor serves data."""
+        self.get("/tasks/", {"jeditaskid": 1, "limit": 1}, timeout=timeout)
 
     def record(self, path: str, query: Mapping[str, Any], key: str, unknown: str) -> dict[str, Any]:
         reply = self.get(path, query, unknown=unknown)
@@ -131,19 +166,6 @@ def dictionaries(value: Any, wanted: str) -> Iterator[dict[str, Any]]:
     if not isinstance(value, list):
         raise unexpected(wanted)
     return (row for row in value if isinstance(row, dict))
-
-
-def _instead_of_data(url: str, response: http.Response, unknown: str) -> Exception:
-    moved = urlsplit(response.url)[1:3] != urlsplit(url)[1:3]
-    if (moved and _LOGIN_ADDRESS.search(response.url.partition("?")[0])) or _LOGIN_PAGE.search(
-        response.content
-    ):
-        return login_wanted()
-    if unknown:
-        return NotFound(unknown)
-    return Unavailable(
-        "The PanDA monitor sent a web page instead of data. Try again later, or check WORKBENCH_PANDA_URL."
-    )
 
 
 def _authorization(token: str) -> str:

@@ -85,7 +85,7 @@ class JobLogs:
             addresses.insert(
                 0, self._monitor.address("/filebrowser/", {"pandaid": self._pandaid, "filename": name})
             )
-        client = dataclasses.replace(self._monitor.http, timeout=SLOW)
+        client = dataclasses.replace(self._monitor.signed_in, timeout=SLOW)
         for address in filter(None, addresses):
             try:
                 return client.stream(address, lambda _, chunks: write_atomically(path, _checked(chunks)))

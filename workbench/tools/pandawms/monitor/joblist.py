@@ -1,4 +1,4 @@
-"""Fetches every job of a task, past the monitor's silent limits, as one table."""
+"""Fetches the jobs of a task, a place or a window of time, minding the monitor's silent limits."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +20,13 @@ _LIVE_STATES = (
     "pending|defined|waiting|assigned|throttled|activated|sent|starting|running|holding|transferring|merging"
 )
 
+STATES = (*_LIVE_STATES.split("|"), *FINAL_STATES, "subfinished")
+RATED = "failed|finished"  # the states that count towards a failure rate
+WINDOW_LIMIT = 500_000
+CUT_OFF = (
+    "The monitor cut the list of jobs off, so only the newest are counted. Ask for fewer hours or one queue."
+)
+
 CODE_FIELDS = [source.code_field for source in SOURCES.values()]
 DIAG_FIELDS = [source.diag_field for source in SOURCES.values() if source.diag_field]
 _NUMBERS = ["pandaid", "jeditaskid", "attemptnr", "maxattempt", "actualcorecount", "corecount", "durationsec"]
@@ -34,6 +41,62 @@ class JobList:
     complete: bool
     window: str
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The rows of the jobs that ended in the last `hours`, and in as many hours before."""
+
+    hours: int
+    now: list[dict[str, Any]]
+    before: list[dict[str, Any]]
+    complete: bool
+    notes: list[str]
+
+
+def windows(monitor: Monitor, hours: int, queues: list[str]) -> Windows:
+    """The earlier window is what twice the hours add, so only the monitor's clock matters."""
+    filters = {"computingsite": "|".join(queues), "jobstatus": RATED}
+    now, complete = matching(monitor, {**filters, "hours": hours})
+    if not complete:
+        return Windows(hours, now, [], False, [CUT_OFF])
+    try:
+        both, whole = matching(monitor, {**filters, "hours": 2 * hours})
+    except ServiceError as error:
+        return Windows(hours, now, [], True, [f"The window before could not be read. {error}"])
+    known = {row.get("pandaid") for row in now}
+    # A job that ended between the two requests belongs to neither window.
+    latest = max((str(row.get("endtime") or "") for row in now), default="") or "9"
+    before = [r for r in both if r.get("pandaid") not in known and str(r.get("endtime") or "") <= latest]
+    partial = "The list of the window before was cut off: its counts are too low, and its rates are of its newest jobs."
+    return Windows(hours, now, before, True, [] if whole else [partial])
+
+
+def matching(monitor: Monitor, filters: dict[str, Any]) -> tuple[list[dict[str, Any]], bool]:
+    """The rows that pass `filters`, and whether those are all. It takes one request, or rarely two."""
+    rows = _request(monitor, filters, WINDOW_LIMIT)
+    complete = len(rows) < WINDOW_LIMIT
+    if complete and rows and len(rows) % 1000 == 0 and filters.get("jobstatus") == RATED:
+        # A round number may be a ceiling of the server's own, which the failed jobs alone would get past.
+        failed = _request(monitor, {**filters, "jobstatus": "failed"}, WINDOW_LIMIT)
+        complete = _failures(failed) <= _failures(rows)
+    for name in ("computingsite", "jobstatus", "jeditaskid"):  # the monitor ignores a filter that it dislikes
+        if filters.get(name):
+            allowed = set(str(filters[name]).split("|"))
+            rows = [row for row in rows if name not in row or str(row[name]) in allowed]
+    rows = list({row.get("pandaid"): row for row in rows}.values())  # a job may be in two of its tables
+    _redact_messages(rows)
+    return rows, complete
+
+
+def _failures(rows: list[dict[str, Any]]) -> int:
+    return sum(row.get("jobstatus") == "failed" for row in rows)
+
+
+def _request(monitor: Monitor, filters: dict[str, Any], limit: int) -> list[dict[str, Any]]:
+    query = {**filters, "mode": "nodrop", "limit": limit, "outputs": "jobs", "fields": ",".join(_FIELDS)}
+    reply = monitor.get("/jobs/", query, timeout=SLOW)
+    return list(dictionaries(reply.get("jobs") if isinstance(reply, dict) else None, "a list of jobs"))
 
 
 def fetch(monitor: Monitor, taskid: int, task: dict[str, Any]) -> JobList:
@@ -105,12 +168,8 @@ class _JobListDownload:
 
     def _get(self, filters: dict[str, str], limit: int, ceiling: int | None = None) -> bool:
         """Collect the rows of one request, and say whether they stayed below the limits."""
-        query = {"jeditaskid": self._taskid, **filters, "mode": "nodrop", "limit": limit}
         self._requests += 1
-        reply = self._monitor.get(
-            "/jobs/", {**query, "outputs": "jobs", "fields": ",".join(_FIELDS)}, timeout=SLOW
-        )
-        rows = list(dictionaries(reply.get("jobs") if isinstance(reply, dict) else None, "a list of jobs"))
+        rows = _request(self._monitor, {"jeditaskid": self._taskid, **filters}, limit)
         for row in rows:
             if whole_number(row.get("jeditaskid", self._taskid)) == self._taskid:
                 self._rows[whole_number(row.get("pandaid"))] = row
