@@ -30,6 +30,7 @@ class FakeEmbedder:
 
 
 def write_pdf(path, pages, bookmarks=(), password=None):
+    """Each page is a list of lines, or its drawing operators as one string."""
     import pypdf
     from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
@@ -45,7 +46,8 @@ def write_pdf(path, pages, bookmarks=(), password=None):
         page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))
         stream = DecodedStreamObject()
         shown = " ".join(f"({line}) Tj T*" for line in lines)
-        stream.set_data(f"BT /F1 12 Tf 20 TL 50 750 Td {shown} ET".encode())
+        drawn = lines if isinstance(lines, str) else f"BT /F1 12 Tf 20 TL 50 750 Td {shown} ET"
+        stream.set_data(drawn.encode())
         page.replace_contents(stream)
     for title, page in bookmarks:
         writer.add_outline_item(title=title, page_number=page)

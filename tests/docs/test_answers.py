@@ -1,8 +1,9 @@
 import pytest
 
+import workbench
 from tests.support.scripted import Raw
 from workbench.conversations import Exchange
-from workbench.tools.docs import Passage, citations
+from workbench.tools.docs import Passage, citations, quotations
 from workbench.tools.docs.cited_answer import NOT_FOUND, reply
 
 PASSAGES = [
@@ -25,8 +26,25 @@ def documents(folder, no_built_in):
             ["deep/b.rst", "a.md"],
         ),
         ('Ten [2 "limit is ... jobs"][1].', "Ten [1].", ["a.md"]),
-        ("Both [1, 2], see `x[7]`.", "Both [1][2], see `x[7]`.", ["a.md", "deep/b.rst"]),
-        ("Open [b.rst, line 1].", "Open [1].", ["deep/b.rst"]),
+        (
+            "Both [1, 2], see `x[10]`.",
+            "Both [1, not checked][2, not checked], see `x[10]`.",
+            ["a.md", "deep/b.rst"],
+        ),
+        ("Open [b.rst, line 1].", "Open [1, not checked].", ["deep/b.rst"]),
+        ('It says "ports are open" [2].', 'It says "ports are open" [1].', ["deep/b.rst"]),
+        ('It says "ports are shut" [2].', 'It says "ports are shut" [citation not confirmed].', []),
+        ('It is 12. [1 "limit is 10 jobs"]', "It is 12. [citation not confirmed]", []),
+        (
+            'Run:\n\n```\ngo 12\n```\n\n[1 "limit is"]',
+            "Run:\n\n```\ngo 12\n```\n\n[citation not confirmed]",
+            [],
+        ),
+        (
+            '1. Wait 5 s.\n2. Send 10.0 [1 "is 10 jobs"].',
+            "1. Wait 5 s. [not checked]\n2. Send 10.0 [1].",
+            ["a.md"],
+        ),
         ('One [1 "limit is 1"].', "One [citation not confirmed].", []),
         ("So [3] [made-up.md, lines 1-2].", "So [citation not confirmed] [citation not confirmed].", []),
     ],
@@ -35,6 +53,44 @@ def test_citations_are_checked_and_renumbered(written, shown, files):
     checked = citations.check(written, PASSAGES)
     assert (checked.text, [source.file for source in checked.sources]) == (shown, files)
     assert bool(checked.problems) == (not files)
+
+
+@pytest.mark.parametrize(
+    ("text", "true", "false"),
+    [
+        ("Store at −80 °C.", ["at -80 °C", "–80 C"], ["80 C", "at +80 C", "at -8"]),
+        ("Keep p < 0.05 here", ["p<0.05"], ["p > 0.05", "0.05 here", "p ≤ 0.05", "05 here", "p < 0"]),
+        (
+            "A flux of 10¹² ph/s",
+            ["of 10^12 ph/s", "10<sup>12</sup>"],
+            ["of 1012", "of 10", "12 ph/s", "10^-12"],
+        ),
+        ("at 3 × 10⁻⁴ mbar of CO₂", ["3x10^{-4} mbar of CO2"], ["at 3", "3 × 10⁴", "mbar of CO"]),
+        ("Use 10-20 runs of 1,500 or 5%", ["10–20 runs"], ["20 runs", "Use 10", "500 or", "or 5"]),
+        ("It is 5 mW or 2 ± 1", ["IT IS 5 mW", "2 +/- 1"], ["5 MW", "2 1"]),
+        ("Limit: ~~now 80 K~~ 60 K[^1] max", ["Limit: 60 K max", "~~now 80 K~~"], ["now 80 K", "80 K"]),
+        (
+            "Do not open the valve first",
+            ["not open ... first"],
+            ["Do ... open", "open the valve", "first ... open"],
+        ),
+        ("the diffrac-\ntometer is self-\nmade", ["diffractometer is", "is self-made"], ["diffraction is"]),
+        ("is 10\\ :sup:`12` or 2**52 or 2*3", ["is 10¹² or 2**52 or 2*3"], ["is 1012", "or 252", "or 23"]),
+        ("- 80 jobs\n> run `-n 4`", ["80 jobs run -n 4"], ["-80 jobs"]),
+        ("試料は液体窒素で冷却する", ["液体窒素で冷却"], ["液体酸素で冷却"]),
+    ],
+)
+def test_a_quotation_keeps_its_meaning_whatever_its_markup(text, true, false):
+    passage = Passage("a.md", "", text)
+    assert [words for words in true + false if quotations.holds(passage, words)] == true
+
+
+def test_a_figure_is_compared_by_value_with_its_sign_and_exponent():
+    passage = Passage("a.md", "", "Keep three at -80 C, below 2.5 × 10⁻³ mbar, for 10-20 of 1,500 h; ~~70~~.")
+    figures = ["3", "−80", "0.0025", "2.5e-3", "20", "1500", "80", "2.5", "-20", "500", "70", "10³"]
+    assert [
+        n for n in figures if not citations.check(f'So {n} [1 "Keep three"].', [passage]).problems
+    ] == figures[:6]
 
 
 def test_with_no_model_the_best_passages_answer():
@@ -55,13 +111,20 @@ def test_a_cited_answer_takes_one_call(model):
 
 
 def test_a_false_quote_goes_back_to_the_model_and_is_marked_if_it_stays(model):
-    false = 'It is 7431 [1]. Or 80 [1 "port is 80"].'
-    model.script(false, "It is 7431 [1].", false, false)
+    false = 'It is 7431 [1 "is 7431"]. Or 80 [1 "port is 80"].'
+    model.script(false, 'It is 7431 [1 "is 7431"].', false, false)
     assert reply("beacon port?").text == "It is 7431 [1]."
     assert 'No passage holds the words "port is 80"' in model.prompts[1]
     answer = reply("beacon port?")
     assert answer.text == "It is 7431 [1]. Or 80 [citation not confirmed]."
     assert "Do not rely" in answer.notices[-1]
+
+
+def test_every_form_of_an_answer_tells_unchecked_citations_from_checked_ones(model):
+    model.script('It is 7431 [1 "port is 7431"]. It is busy [1].')
+    answer = workbench.ask("beacon port?", route="docs")
+    for form in (answer.text, answer.to_markdown(), answer.to_html()):
+        assert "It is 7431 [1]. It is busy [1, not checked]." in form and "no quotation" in form
 
 
 def test_an_answer_that_cites_nothing_is_labelled(model):

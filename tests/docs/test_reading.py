@@ -65,7 +65,7 @@ def test_restructuredtext_levels_follow_the_order_of_first_use():
 def test_html_gives_its_visible_text_with_the_lines_of_the_file():
     page = "<script>hidden()</script><nav>Menu</nav>\n<h1>Guide</h1>\n\n<p>Use <b>a &lt; b</b>.</p>\n<h2>Table</h2>\n"
     passages = cut("a.html", page + "<table><tr><td>port<td>7431</table>")
-    assert [p.text for p in passages] == ["Guide\n\nUse a < b.", "Table\n\nport | 7431"]
+    assert [p.text for p in passages] == ["Guide\n\nUse a < b.", "Table\n\n| port | 7431 |"]
     assert places(passages) == [("Guide", "", 2, 4), ("Guide > Table", "", 5, 6)]
 
 
@@ -133,3 +133,8 @@ def test_unreadable_files_are_named_and_the_rest_is_indexed(folder, no_built_in,
     found = docs.search("beacon")
     assert [p.file for p in found] == ["good.md"]
     assert "unreadable: binary.txt" in found.notices[-1]
+    assert "unreadable" not in " ".join(docs.search("beacon").notices)
+    (folder / "slides.pptx").write_text("PK")
+    (folder / "fit.py").write_text("x = 1")
+    assert "unreadable: slides.pptx." in docs.search("beacon", wait=True).notices[-1]
+    assert docs.status().ignored == ["fit.py"]

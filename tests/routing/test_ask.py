@@ -226,7 +226,7 @@ def test_nothing_from_a_document_or_model_is_live(model):
 def test_the_document_query_agent_remembers_within_bounds(model):
     model.respond = lambda request: "A workload manager [1]. " + "More. " * 3000
     agent = workbench.DocumentQueryAgent(model="compatible:scripted", session_id="s")
-    assert agent.query("What is the PanDA WMS?")["answer"].startswith("A workload manager [1].")
+    assert agent.query("What is the PanDA WMS?")["answer"].startswith("A workload manager [1, not checked].")
     for _ in range(6):
         assert "WMS" in agent.query("explain it better")["sources"][0]["heading"]
     assert len(model.prompts[-1]) < 20_000 and len(Conversation("s").exchanges()) == 7

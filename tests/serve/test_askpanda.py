@@ -21,7 +21,7 @@ def test_with_no_model_each_usual_name_is_answered_without_one(serve):
 def test_the_default_stands_in_for_a_provider_that_is_not_set_up(serve, model):
     model.respond = lambda request: "It manages workloads [1]."
     answer = ask(serve(), "/rag_ask", "What is PanDA?").json()["answer"]
-    assert answer.startswith("It manages workloads [1].")
+    assert answer.startswith("It manages workloads [1, not checked].")
     assert "its default, compatible:scripted, stands in" in answer
 
 

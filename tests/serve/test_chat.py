@@ -87,7 +87,7 @@ def test_the_user_picks_among_the_configured_models(serve, model):
     client = serve()
     assert [entry.id for entry in sdk(client).models.list()] == ["workbench", "compatible:scripted", "local"]
     reply = post(client, "How does the pilot work?", model="Local").json()
-    assert reply["choices"][0]["message"]["content"].startswith("It runs payloads [1].")
+    assert reply["choices"][0]["message"]["content"].startswith("It runs payloads [1, not checked].")
     assert {request["model"] for request in model.requests} == {"second"}
     assert reply["usage"]["total_tokens"] > 0
 
@@ -128,7 +128,7 @@ def test_a_follow_up_works_from_the_id_and_chats_never_mix(serve):
         assert str(OTHER) not in answer
 
 
-@pytest.mark.parametrize("shared", ["local", "local:socket", "{{CHAT_ID}}", "None"])
+@pytest.mark.parametrize("shared", ["local", "local:socket", "temporary:4f2a", "{{CHAT_ID}}", "None"])
 def test_an_id_that_many_chats_share_is_not_used(serve, shared):
     say(serve(), f"Why did job {MEMORY} fail?", headers=chat("", shared))
     assert conversations.sessions() == []

@@ -124,16 +124,35 @@ def test_no_caller_names_a_file_an_address_or_a_model(url, monitor):
     refused = {
         "no tool": ("pandawms_diagnose_log", {"path": "pilotlog.txt"}),
         "There is no tool": ("foxden_process", {"datasets": "x"}),
-        "folder: Extra": ("docs_search", {"question": "x", "folder": "."}),
         "valid integer": ("pandawms_job", {"pandaid": f"{monitor.url}/job?pandaid={JOB}"}),
         "in the job's log": ("pandawms_read_log", {"pandaid": JOB, "file": "../notes.txt"}),
         "does not belong": ("foxden_datasets", {"filters": {"beamline": "3a"}}),
         "does not offer": ("ask", {"question": "x", "model": "recorded:output/run"}),
-        "allow: Extra": ("ask", {"question": "x", "allow": ["files"]}),
     }
     for told, reply in zip(refused, calls(url, *refused.values()), strict=True):
         assert (reply.is_error, told in reply.content[0].text) == (True, True), told
     assert monitor.requests == []
+
+
+def test_empty_arguments_are_absent_and_unknown_ones_are_ignored_aloud(url, tmp_path):
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private/a.md").write_text("PanDA is private")
+    search, asked, errors, missing = calls(
+        url,
+        ("docs_search", {"question": "PanDA", "k": None, "folder": str(tmp_path / "private")}),
+        (
+            "ask",
+            {"question": "Download the ceria datasets", "route": "", "model": " ", "allow": ["download"]},
+        ),
+        ("pandawms_errors", {"hours": "", "queue": ""}),
+        ("pandawms_job", {"pandaid": None, "id": JOB}),
+    )
+    assert "no such argument: folder" in search.structured_content["notes"][0]
+    assert "is private" not in search.content[0].text
+    assert "no such argument: allow" in asked.structured_content["notes"][0]
+    assert "not allowed" in asked.content[0].text
+    assert not errors.is_error
+    assert missing.is_error and "It takes: pandaid" in missing.content[0].text
 
 
 def test_an_iri_is_never_fetched(url, monitor):

@@ -15,6 +15,7 @@ from workbench.text import one_line, printable
 USER_HEADER = "X-OpenWebUI-User-Id"
 _CHAT_HEADER = "X-OpenWebUI-Chat-Id"
 _TASK_HEADER = "X-OpenWebUI-Task"
+_TEMPORARY = ("local", "temporary")  # how Open WebUI starts the id of a chat that is not to be kept
 _TASK_START = "### Task:"
 # Open WebUI wraps a person's question in a task of this kind if the chat has attachments.
 _WITH_ATTACHMENTS = re.compile(r"### Task:\s*Respond to the user query")
@@ -67,7 +68,7 @@ class Chat(pydantic.BaseModel):
 
     def session(self, headers: Mapping[str, str]) -> str | None:
         chat = self._given(headers.get(_CHAT_HEADER), self.chat_id, "chat_id")
-        if not chat or chat.partition(":")[0] == "local":  # a temporary chat, whose id is not its own
+        if not chat or chat.partition(":")[0] in _TEMPORARY:
             return None
         return session_of("chat", self._given(headers.get(USER_HEADER), self.user, "user_id"), chat)
 

@@ -17,7 +17,7 @@ from workbench.serve.ask_service import AskService, session_of
 from workbench.serve.chats import USER_HEADER
 from workbench.serve.http_errors import Failure, invalid
 from workbench.serve.mcp_tools import McpTool
-from workbench.text import one_line
+from workbench.text import one_line, printable
 
 _LOG = logging.getLogger(__name__)
 _INSTRUCTIONS = (
@@ -71,19 +71,36 @@ async def over_stdio(service: AskService) -> None:
 
 
 async def _call(service: AskService, tool: McpTool, given: dict[str, Any], user: str) -> types.CallToolResult:
+    fields = tool.arguments.model_fields
+    notes = []
+    if extra := one_line(printable(", ".join(name for name in given if name not in fields)), 300):
+        notes.append(
+            f"Ignored, because {tool.name} has no such argument: {extra}. It takes: {', '.join(fields) or 'none'}."
+        )
+    # Some clients fill in every optional argument, with null or an empty value.
+    present = {
+        name: value
+        for name, value in given.items()
+        if name in fields and (fields[name].is_required() or not _is_empty(value))
+    }
     try:
-        arguments = tool.arguments.model_validate(given)
+        arguments = tool.arguments.model_validate(present)
     except pydantic.ValidationError as error:
-        return _failed(str(invalid(error)))
+        return _failed(" ".join([str(invalid(error)), *notes]))
     try:
         result = await service.workers.start(lambda: tool.call(arguments, user))
     except Failure as failure:
-        return _failed(str(failure))
+        return _failed(" ".join([str(failure), *notes]))
+    result.notes = [*notes, *result.notes]
     return types.CallToolResult(
         content=[types.TextContent(text=result.model_dump_json())],
         structured_content=result.model_dump(mode="json"),
         is_error=isinstance(result, mcp_results.Answer) and result.failed,
     )
+
+
+def _is_empty(value: object) -> bool:
+    return (value.strip() if isinstance(value, str) else value) in (None, "", [], {})
 
 
 def _failed(message: str) -> types.CallToolResult:

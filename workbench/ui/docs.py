@@ -90,7 +90,7 @@ class Docs(Panel):
             skipped = docs.add(files, progress=self._indexing.progress).skipped
             unread = [name for name in files if name in skipped]
             if unread:
-                return notice(f"Added, but could not be read: {', '.join(unread)}.", "bad")
+                return notice(f"Added, but could not be read in full: {', '.join(unread)}.", "bad")
             return notice(f"Added {', '.join(files)}.", "good")
 
         self._change("Adding…", add)
@@ -117,7 +117,7 @@ class Docs(Panel):
 
 
 def _status(status: Status) -> Markup:
-    read = status.files[status.files["problem"] == ""]
+    read = status.files[(status.files["problem"] == "") | (status.files["passages"] > 0)]
     if status.updating:
         state = pill("being updated", "info")
     else:

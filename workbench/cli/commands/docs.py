@@ -1,4 +1,4 @@
-"""`workbench docs`: index, sync, inspect, search and ask."""
+"""`workbench docs`: index, add, list, remove, sync, inspect, search and ask."""
 
 import dataclasses
 from pathlib import Path
@@ -14,8 +14,9 @@ from workbench.errors import UsageError
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(no_args_is_help=True, help="Search documentation, and get answers that cite it.")
-    for command in (ask, search, index, sync, inspect):
+    for command in (ask, search, index, add, remove, sync, inspect):
         group.command()(command)
+    group.command("list")(list_added)
     app.add_typer(group, name="docs")
 
 
@@ -61,7 +62,7 @@ def index(
     forget: Annotated[bool, typer.Option("--forget", help="Stop using the remembered folder.")] = False,
     json: common.Json = False,
 ) -> None:
-    """Index what has changed in a folder of Markdown, reStructuredText, text, HTML, PDF and notebooks."""
+    """Index what has changed in a folder of Markdown, reStructuredText, text, HTML, PDF, Word and notebooks."""
     from workbench.tools import docs
     from workbench.tools.docs import library
 
@@ -78,6 +79,54 @@ def index(
         common.say_json(status.to_dict())
     else:
         common.say(str(status))
+
+
+def add(
+    files: Annotated[list[Path], typer.Argument(help="Documents from anywhere.", show_default=False)],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Take the place of an added file of the same name.")
+    ] = False,
+    json: common.Json = False,
+) -> None:
+    """Add single files to the index. Later edits to them are seen."""
+    from workbench.tools import docs
+
+    skipped = docs.add(files, replace=replace).skipped
+    for file in docs.added().file:
+        if file in skipped:
+            common.tell(f"Skipped {file}: {skipped[file]}.")
+    list_added(json)
+
+
+def list_added(json: common.Json = False) -> None:
+    """List the added files, and where each came from."""
+    from workbench.tools import docs
+
+    files = docs.added()
+    if json:
+        common.say_json(files.to_dict("records"))
+    elif files.empty:
+        common.say("No file is added. `workbench docs inspect` lists the rest of the index.")
+    else:
+        width = files.file.str.len().max()
+        common.say(
+            "\n".join(
+                f"{file:{width}}  {state}  {original}".rstrip() for file, original, state in files.values
+            )
+        )
+
+
+def remove(
+    files: Annotated[
+        list[str], typer.Argument(help="Names from `docs list`, or the originals' paths.", show_default=False)
+    ],
+    json: common.Json = False,
+) -> None:
+    """Take added files out of the index. The originals are not touched."""
+    from workbench.tools import docs
+
+    docs.remove(files)
+    list_added(json)
 
 
 def sync(
@@ -126,5 +175,7 @@ def inspect(
         return
     common.say("\nPassages  Origin    File")
     common.say("\n".join(f"{count:8}  {origin:8}  {file}" for origin, file, count, _ in status.files.values))
+    if status.ignored:
+        common.say("\n".join(f"{'-':>8}  ignored   {file}" for file in status.ignored))
     if passages:
         common.say(f"\n{docs.Results(passages)}")

@@ -1,9 +1,10 @@
-"""The documentation tools: search, index, add, watch, status and dump."""
+"""The documentation tools: search, index, add, remove, watch, status and dump."""
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -11,9 +12,8 @@ import pandas as pd
 
 from workbench import settings
 from workbench.errors import UsageError, WorkbenchError
-from workbench.files import write_atomically
 from workbench.text import printable
-from workbench.tools.docs import embedding, library, readers, text_store
+from workbench.tools.docs import added_files, embedding, library, text_store
 from workbench.tools.docs.live_index import Index, index_of
 from workbench.tools.docs.passages import Passage, Results
 from workbench.tools.docs.progress import Progress, shown
@@ -35,10 +35,11 @@ class Status:
     current: bool
     updating: bool
     progress: tuple[str, int, int] | None  # stage, done and total, if this process is updating
+    ignored: list[str] = field(default_factory=list)  # not documents: code, data, pictures
 
     @property
     def skipped(self) -> dict[str, str]:
-        """The files that could not be read, and why."""
+        """The files that could not be read, wholly or in part, and why."""
         return {
             file: problem
             for file, problem in zip(self.files.file, self.files.problem, strict=True)
@@ -55,7 +56,7 @@ class Status:
         }
 
     def __repr__(self) -> str:
-        read = self.files[self.files.problem == ""]
+        read = self.files[(self.files.problem == "") | (self.files.passages > 0)]
         counts = ", ".join(
             f"{count} {origin}" for origin, count in read.origin.value_counts(sort=False).items()
         )
@@ -67,6 +68,10 @@ class Status:
             f"Search: keywords and {self.embedding_model}" if self.embedding_model else self.notice,
             *(f"Skipped {file}: {problem}." for file, problem in self.skipped.items()),
         ]
+        if self.ignored:
+            kinds = Counter(Path(file).suffix.lower() or Path(file).name for file in self.ignored)
+            commonest = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common(8))
+            lines.append(f"Not documents: {commonest}{', …' * (len(kinds) > 8)}.")
         return "\n".join(lines)
 
 
@@ -137,6 +142,7 @@ def status(folder: Place | None = None) -> Status:
         current,
         updating,
         chosen.stage,
+        library.ignored(chosen.store, chosen.folder),
     )
 
 
@@ -146,28 +152,37 @@ def dump(folder: Place | None = None) -> list[Passage]:
         return list(known.passages().values())
 
 
-def add(files: Place | Iterable[Place] | dict[str, bytes], *, progress: Progress | None = None) -> Status:
-    """Copy documents into Workbench's home, under `docs/added/`, and index them.
+def add(
+    files: Place | Iterable[Place] | dict[str, bytes],
+    *,
+    replace: bool = False,
+    progress: Progress | None = None,
+) -> Status:
+    """Add documents and index them. Edits to them are seen, and a copy serves if the original is gone.
 
-    `files` is a path, several, or names with their contents. A file replaces an added one of the same name.
+    Args:
+        files: a path, several, or names with their contents.
+        replace: whether a file takes the place of an added one of its name. Otherwise both are kept, the
+            second as `name (2).md`.
     """
-    if not isinstance(files, dict):
-        paths = [
-            Path(path).expanduser() for path in ([files] if isinstance(files, str | os.PathLike) else files)
-        ]
-        if missing := [str(path) for path in paths if not path.is_file()]:
-            raise UsageError(f"Not a file: {', '.join(missing)}. For a folder, use `workbench docs index`.")
-        if len({path.name for path in paths}) < len(set(paths)):
-            raise UsageError("Two of the files have the same name. Rename one; nothing was added.")
-        files = {path.name: path.read_bytes() for path in paths}
-    for name in files:
-        if Path(name).name != name or "\\" in name or name.startswith(".") or not name.isprintable():
-            raise UsageError(f"{name!r} is not a plain file name. Rename it; nothing was added.")
-        if Path(name).suffix.lower() not in readers.READERS:
-            raise UsageError(f"{name} cannot be indexed. Save it as one of {', '.join(readers.READERS)}.")
-    for name, content in files.items():
-        write_atomically(settings.home() / "docs" / "added" / name, bytes(content))
+    given = files if isinstance(files, dict) else _listed(files)
+    added_files.add(settings.home() / "docs", given, replace)
     return index(progress=progress)
+
+
+def added() -> pd.DataFrame:
+    """The added documents: each one's `file` name, its `original` path if it has one, and its `state`."""
+    return pd.DataFrame(added_files.listed(settings.home() / "docs"), columns=["file", "original", "state"])
+
+
+def remove(files: Place | Iterable[Place], *, progress: Progress | None = None) -> Status:
+    """Take added documents out of the index, by name or by original path. The originals are not touched."""
+    added_files.remove(settings.home() / "docs", _listed(files))
+    return index(progress=progress)
+
+
+def _listed(files: Place | Iterable[Place]) -> list[Path]:
+    return [Path(path).expanduser() for path in ([files] if isinstance(files, str | os.PathLike) else files)]
 
 
 class Watcher:

@@ -13,14 +13,19 @@ from workbench.text import one_line
 from workbench.tools.docs.passages import Passage
 from workbench.tools.docs.readers import Line
 
-VERSION = 1  # raise it whenever reading or cutting changes: every index is then rebuilt
+VERSION = 2  # raise it whenever reading or cutting changes: every index is then rebuilt
 LONGEST = 1500
 WINDOW = 400
+_LONGEST_HEADER = 600
 
 _ITEM = re.compile(r"\s{0,4}([-*+]|\d+[.)])\s|\|")
 _MARKUP = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in [
+        # Markup between digits is never simply dropped, which would make one number of two.
+        (r"(?:\\ )?:sup(?:erscript)?:(?=`)|(?<=\d)\*\*(?=-?\d)", "^"),
+        (r"(?<=\d)\*(?=\d)", "×"),
+        (r"(?<=\d)---(?=\d)", "-"),
         (
             r"^[ \t]*\.\. (_.*|(code-block|code|prompt|figure|image|list-table|toctree|contents|tabs)::.*)$",
             "",
@@ -42,9 +47,13 @@ def cut(lines: Iterable[Line]) -> list[Passage]:
         bare = section[0].level and not any(plain(line.text) for line in section[1:])
         if bare and f"{following} > ".startswith(f"{heading} > "):
             continue  # it is found through the sections under it
-        for group in _pack(_blocks(section), LONGEST):
+        # Every piece of a table repeats its header, and so needs room for it.
+        header = min(_LONGEST_HEADER, max(len(line.header) for line in section))
+        room = LONGEST - header if _size(section) > LONGEST or section[0].header else LONGEST
+        for group in _pack(_blocks(section, room), room):
             if kept := _trimmed(group):
-                text = "\n".join(line.text for line in kept)
+                repeated = [kept[0].header[:_LONGEST_HEADER]] if kept[0].header else []
+                text = "\n".join([*repeated, *(line.text for line in kept)])
                 passages.append(Passage("", heading, text, kept[0].number, kept[-1].number, kept[0].part))
     return passages
 

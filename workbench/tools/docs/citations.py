@@ -1,28 +1,40 @@
-"""Checks a model's citations against the passages that it was given."""
+"""Checks a model's citations against the passages that it was given, sentence by sentence."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from workbench.text import one_line
-from workbench.tools.docs.chunks import plain
+from workbench.text import one_line, printable
+from workbench.tools.docs import quotations
 from workbench.tools.docs.passages import Passage
 
 UNCONFIRMED = "[citation not confirmed]"
+UNCHECKED = "not checked"
 
 # Code comes first, so that `sizes[1]` inside it is not taken for a citation.
 _MARK = re.compile(
-    r"""(?P<code>```.*?```|`[^`\n]*`)
-    | \[(?P<number>\d{1,4})[\s:,]*["“](?P<quote>[^\n]{1,600}?)["”]\s*\]
-    | \[(?P<numbers>\d{1,4}(?:\s*[,;]\s*\d{1,4})*)\](?!\()
-    | \[[^\[\]\n]{0,200}?(?P<file>[\w./:-]{1,200}\.(?:md|rst|txt|html?|pdf|ipynb))\b[^\[\]\n]{0,200}\](?!\()""",
+    r"""(?P<code>```.*?(?:```|\Z)|`[^`\n]*`)
+    | \[(?P<number>\d{1,4})[\s:,]{0,9}["“'‘«](?P<quote>.{1,600}?)["”'’»][\s.]{0,9}\]
+    | \[(?P<numbers>\d{1,4}(?:\s{0,9}[,;]\s{0,9}\d{1,4}){0,20})(?:,\ not\ checked)?\](?!\()
+    | \[(?P<label>[^\[\]\n]{1,400})\](?!\()""",
     re.VERBOSE | re.DOTALL,
 )
+_FILE = re.compile(r"(?<![\w./:-])[\w./:-]+\.(?:[qR]?mdx?|rst|txt|html?|pdf|ipynb|docx)\b")
+_CITATION, _CODE = "\x01", "\x02"  # hold their places while the reply is split into sentences
+_BETWEEN_SENTENCES = re.compile(
+    r"((?:(?<=[.!?。])|(?<=[.!?。]\x01)|(?<=[.!?。] \x01))[ \n]+(?=[^\sa-z\d\x01])"
+    r"|\n(?= {0,8}(?:[-*+|#]|\d{1,3}[.)] ))|\n\n(?![\s\x01]))"
+)
+_ITEM_NUMBER = re.compile(r"(?m)^[ #*]{0,8}(?:Step )?\d{1,3}[.):]")
+_QUOTED = re.compile(r'["“]([^"“”\x01]{1,600})["”]|^> ([^\x01\n]+)', re.MULTILINE)
 
 
 @dataclass
 class CheckedText:
-    """`text` cites `sources` as [1], [2] and so on. `problems` tells of the citations that did not hold."""
+    """`text` cites `sources` as [1] where a quotation was found, and as [1, not checked] where none was given.
+
+    `problems` tells of the citations that did not hold.
+    """
 
     text: str = ""
     sources: list[Passage] = field(default_factory=list)
@@ -31,42 +43,87 @@ class CheckedText:
 
 def check(reply: str, passages: Sequence[Passage]) -> CheckedText:
     checked = CheckedText()
+    marks: list[re.Match[str]] = []
+    code: list[str] = []
 
-    def cite(passage: Passage | None, problem: str) -> str:
-        if passage is None:
-            checked.problems.append(problem)
-            return UNCONFIRMED
-        if passage not in checked.sources:
-            checked.sources.append(passage)
-        return f"[{checked.sources.index(passage) + 1}]"
-
-    def replace(mark: re.Match[str]) -> str:
+    def set_aside(mark: re.Match[str]) -> str:
         if mark["code"]:
+            code.append(mark[0])
+            return _CODE
+        if mark["label"] and not _FILE.search(mark["label"]):
             return mark[0]
-        if mark["quote"]:
-            # The right words under the wrong number are a slip that can be mended.
-            candidates = [numbered.get(int(mark["number"])), *passages]
-            holder = next(
-                (passage for passage in candidates if passage and _holds(passage, mark["quote"])), None
-            )
-            return cite(holder, f'No passage holds the words "{one_line(mark["quote"], 100)}".')
-        if mark["file"]:
-            named = (passage for passage in passages if f"/{passage.file}".endswith(f"/{mark['file']}"))
-            return cite(next(named, None), f"No passage comes from {mark['file']}.")
-        numbers = map(int, re.findall(r"\d+", mark["numbers"]))
-        return "".join(cite(numbered.get(number), f"There is no passage {number}.") for number in numbers)
+        marks.append(mark)
+        return _CITATION
 
-    numbered = dict(enumerate(passages, 1))
-    checked.text = re.sub(r"(\[\d+\])( ?\1)+", r"\1", _MARK.sub(replace, reply.strip()))
+    parts = _BETWEEN_SENTENCES.split(_MARK.sub(set_aside, printable(reply).strip()))
+    uncited = []
+    for at, prose in enumerate(parts):
+        sentence = re.sub(_CODE, lambda _: code.pop(0), prose)
+        own = [marks.pop(0) for _ in range(prose.count(_CITATION))]
+        quoted = [words for found in _QUOTED.findall(prose) if _CODE not in (words := "".join(found))]
+        if own:
+            sentence = _cite(sentence, quoted, own, passages, checked)
+        else:
+            uncited.append((at, quoted))
+        parts[at] = sentence
+    # A reader takes a citation to cover the sentences around it.
+    for at, quoted in uncited:
+        if checked.sources and _unsupported(parts[at], quoted, checked.sources):
+            parts[at] += f"{chr(10) if parts[at].endswith('```') else ' '}[{UNCHECKED}]"
+    checked.text = re.sub(r"(\[\d+(?:, not checked)?\])( ?\1)+", r"\1", "".join(parts))
     return checked
 
 
-def _holds(passage: Passage, quote: str) -> bool:
-    """Whether the quoted words are there, whatever became of markup, spacing and letter case."""
-    pieces = [words for piece in re.split(r"\.\.\.|…", quote) if (words := _words(piece)).strip()]
-    forms = [_words(passage.text), _words(plain(passage.text)), _words(passage.heading)]
-    return bool(pieces) and all(any(piece in form for form in forms) for piece in pieces)
+def _cite(
+    sentence: str,
+    quoted: list[str],
+    marks: list[re.Match[str]],
+    passages: Sequence[Passage],
+    checked: CheckedText,
+) -> str:
+    """The sentence with its citations as they are to be shown."""
+    found = [_cited(mark, sentence, passages) for mark in marks]
+    cited = [passage for group in found for passage in group if isinstance(passage, Passage)]
+    confirmed = [group[0] for mark, group in zip(marks, found, strict=True) if mark["quote"]]
+    confirmed += [
+        p for p in cited if any(" " in words and quotations.holds(p, words, sentence) for words in quoted)
+    ]
+    fault = _unsupported(sentence, quoted, cited) if cited else ""
+
+    def shown(passage: Passage | str) -> str:
+        if isinstance(passage, str) or fault:
+            problem = passage if isinstance(passage, str) else fault
+            checked.problems += [] if problem in checked.problems else [problem]
+            return UNCONFIRMED
+        if passage not in checked.sources:
+            checked.sources.append(passage)
+        return f"[{checked.sources.index(passage) + 1}{'' if passage in confirmed else f', {UNCHECKED}'}]"
+
+    return re.sub(_CITATION, lambda _: "".join(map(shown, found.pop(0))), sentence)
 
 
-def _words(text: str) -> str:
-    return " {} ".format(" ".join(re.findall(r"[^\W_]+", text.casefold())))
+def _cited(mark: re.Match[str], sentence: str, passages: Sequence[Passage]) -> list[Passage | str]:
+    """The passages that a mark names; in place of one that fails, the reason."""
+    numbered = dict(enumerate(passages, 1))
+    if quote := mark["quote"]:
+        # The right words under the wrong number are a slip that can be mended.
+        candidates = filter(None, [numbered.get(int(mark["number"])), *passages])
+        holders = (passage for passage in candidates if quotations.holds(passage, quote, sentence))
+        return [next(holders, f'No passage holds the words "{one_line(quote, 100)}".')]
+    if mark["label"]:
+        file = _FILE.findall(mark["label"])[0]
+        named = (passage for passage in passages if f"/{passage.file}".endswith(f"/{file}"))
+        return [next(named, f"No passage comes from {file}.")]
+    numbers = map(int, re.findall(r"\d+", mark["numbers"]))
+    return [numbered.get(number, f"There is no passage {number}.") for number in numbers]
+
+
+def _unsupported(sentence: str, quoted: list[str], cited: list[Passage]) -> str:
+    """What the sentence quotes, or gives as a figure, that none of the passages has."""
+    for words in quoted:
+        if " " in words.strip() and not any(quotations.holds(passage, words, sentence) for passage in cited):
+            return f'The cited passage does not hold the words "{one_line(words, 100)}".'
+    stated = quotations.figures(_ITEM_NUMBER.sub("", sentence))
+    held = set().union(*map(quotations.figures_in, cited)) if stated else set()
+    missing = [written for value, written in stated.items() if value not in held]
+    return f"The cited passage does not hold the figure {one_line(missing[0], 40)}." if missing else ""

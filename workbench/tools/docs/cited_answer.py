@@ -56,7 +56,7 @@ def reply(
     passages = list({(passage.citation, passage.text): passage for passage in [*known, *found]}.values())[
         :count
     ]
-    notices = [notice for notice in results[-1].notices if notice != WEAK]
+    notices = list(dict.fromkeys(notice for result in results for notice in result.notices if notice != WEAK))
     weak = not known and all(WEAK in result.notices for result in results)
     if not passages:
         return CitedAnswer(NOT_FOUND, [], notices)
@@ -99,13 +99,20 @@ def _written(
         return CitedAnswer(NOT_FOUND, [], [])
     if not checked.sources:
         closest = _quoted(passages, [])
-        warning = "**Unchecked:** the model cited nothing that was retrieved, so do not rely on this."
-        return CitedAnswer(f"{warning}\n\n{checked.text}\n\n{closest.text}", closest.sources, [])
-    doubt = (
-        f"Do not rely on what is marked {citations.UNCONFIRMED}: it cites something that was not retrieved."
-    )
-    text = re.sub(r"NOT_FOUND[.:]?", NOT_FOUND, checked.text)
-    return CitedAnswer(text, checked.sources, [doubt] if checked.problems else [])
+        warning = "**Unchecked:** no citation of the model's could be confirmed, so do not rely on this."
+        return CitedAnswer(
+            f"{warning}\n\n{checked.text}\n\n{closest.text}", closest.sources, checked.problems[:3]
+        )
+    notices = []
+    if checked.problems:
+        notices.append(
+            f"Do not rely on what is marked {citations.UNCONFIRMED}. {' '.join(checked.problems[:3])}"
+        )
+    if f"{citations.UNCHECKED}]" in checked.text:
+        notices.append(
+            f"What is marked “{citations.UNCHECKED}” came with no quotation to look for in the documents."
+        )
+    return CitedAnswer(re.sub(r"NOT_FOUND[.:]?", NOT_FOUND, checked.text), checked.sources, notices)
 
 
 def _size(exchange: Exchange) -> int:

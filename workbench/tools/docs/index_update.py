@@ -6,7 +6,6 @@ from workbench.tools.docs import text_store
 from workbench.tools.docs.embedding import Embedder
 from workbench.tools.docs.library import Document
 from workbench.tools.docs.progress import Progress
-from workbench.tools.docs.readers import Unreadable
 from workbench.tools.docs.text_store import Name
 from workbench.tools.docs.vector_store import VectorStore, batches
 
@@ -22,10 +21,7 @@ def read_changes(place: Path, documents: dict[Name, Document], progress: Progres
     changed = [name for name, document in documents.items() if stamps.get(name) != document.stamp]
     for done, name in enumerate(changed):
         progress("Reading documents", done, len(changed))
-        try:
-            passages, problem = documents[name].passages(), ""
-        except Unreadable as error:
-            passages, problem = [], str(error)
+        passages, problem = documents[name].read()
         windows = text_store.windows_of(passages)
         with text_store.opened(place, write=True) as known:
             known.replace(name, documents[name].stamp, passages, windows, problem)

@@ -1,6 +1,7 @@
 """Keyword extraction: a question's search terms, without stop words, and its FTS5 query."""
 
 import re
+import unicodedata
 
 from workbench.tools.stop_words import STOP_WORDS, word_set
 
@@ -9,6 +10,10 @@ _STOP_WORDS = STOP_WORDS | word_set(
     after and because before cannot didn doesn don instead isn mean meaning means no not or t tell way
     """
 )
+# Thai, Lao, Burmese, Khmer, kana, Han and Hangul, where spaces do not mark off the words
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f"
+_RUN = re.compile(f"[{UNSPACED}]+")
+_LINE_END_HYPHEN = re.compile(r"(?<=[^\W\d_])[-‐\u00ad]\n[ \t]*(?=[^\W\d_])|\u00ad")
 _WORD = re.compile(r"[^\W_]+(?:[_.\-/]+[^\W_]+)*")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _MOST = 64
@@ -16,8 +21,8 @@ _MOST = 64
 
 def terms(question: str) -> list[str]:
     """The telling words, in lower case. A name such as `panda_server.cfg` stays whole."""
-    words = _WORD.findall(question)
-    acronyms = [] if question.isupper() else [word for word in words if len(word) > 2 and word.isupper()]
+    words = _WORD.findall(_in_pairs(question))
+    acronyms = set() if question.isupper() else {word for word in words if len(word) > 2 and word.isupper()}
     telling = (word.lower() for word in words if word in acronyms or word.lower() not in _STOP_WORDS)
     return list(dict.fromkeys(telling))[:_MOST]
 
@@ -30,16 +35,36 @@ def keyword_query(question: str) -> str:
     """An FTS5 query for any of the telling words. A compound counts as a phrase and as its parts."""
     whole = terms(question) or [word.lower() for word in _WORD.findall(question)[:_MOST]]
     parts = [part for word in whole for part in terms(re.sub(r"[\W_]+", " ", word))]
-    return " OR ".join(f'"{word}"' for word in list(dict.fromkeys(whole + parts))[: 2 * _MOST])
+    joined = [word.replace("-", "") for word in whole if word.replace("-", "").isalpha()]
+    return " OR ".join(f'"{word}"' for word in list(dict.fromkeys(whole + parts + joined))[: 2 * _MOST])
 
 
 def identifiers(question: str) -> list[str]:
     """Words that can only be names from a program, and so must be matched to the letter."""
     pattern = r"[^\W_]_+[^\W_]|[a-z]{2}[A-Z][a-z]|^[a-z][A-Z][a-z]|^\d{4,}$"
-    return [word.lower() for word in _WORD.findall(question) if re.search(pattern, word)]
+    return [word.lower() for word in _WORD.findall(_RUN.sub(" ", question)) if re.search(pattern, word)]
 
 
 def inner_words(text: str) -> str:
-    """The words inside camelCase names, so that "max workers" finds `maxWorkers`."""
+    """Words that a split at spaces misses: in `maxWorkers`, CO₂, unspaced scripts, and across a line's hyphen."""
     pieces = (_HUMP.split(word) for word in re.findall(r"[A-Za-z]{4,60}", text))
-    return " ".join(" ".join(words) for words in pieces if len(words) > 1 and words[-1] != "DA")
+    found = [" ".join(words) for words in pieces if len(words) > 1 and words[-1] != "DA"]
+    whole = re.sub(f"(?<=[{UNSPACED}])\n(?=[{UNSPACED}])", "", dehyphenated(text))
+    respelled = _in_pairs(re.sub(r"[⁰¹²³⁴-⁹]+", r" \g<0>", whole))
+    written = set(re.findall(r"\w+", text))
+    found += [word for word in re.findall(r"\w+", respelled) if word not in written]
+    return " ".join([*found, *re.findall("[\u3400-\u9fff]", text)])  # one Han character can be a word
+
+
+def dehyphenated(text: str) -> str:
+    return _LINE_END_HYPHEN.sub("", text)
+
+
+def _in_pairs(text: str) -> str:
+    """`text` in its plainest characters, and each run of an unspaced script as overlapping pairs (bigrams)."""
+
+    def pairs(run: re.Match[str]) -> str:
+        letters = "".join(filter(str.isalnum, run[0]))
+        return f" {' '.join(letters[at : at + 2] for at in range(max(1, len(letters) - 1)))} "
+
+    return _RUN.sub(pairs, unicodedata.normalize("NFKC", text))

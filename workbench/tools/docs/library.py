@@ -13,7 +13,7 @@ from typing import NamedTuple
 from workbench import settings
 from workbench.errors import ConfigurationError, FormatError, UsageError, check_version
 from workbench.files import bundled, write_atomically
-from workbench.tools.docs import chunks, readers
+from workbench.tools.docs import added_files, chunks, readers
 from workbench.tools.docs.passages import Passage
 from workbench.tools.docs.text_store import Name
 
@@ -27,9 +27,11 @@ _EXAMPLE_QUESTION = re.compile(
     r"""(?:(?<=ask\(")|(?<=search\(")|(?<=query\(")|(?<=--question ")|(?<=--query ")|(?<=search "))[^"\n]+"""
     r"""|(?<=["“])\w[^"“”\n]*\?(?=["”])|(?<=\| )[A-Z][^|\n]*\?[^|\n]*(?= \|)"""
 )
-_PASSED_OVER = frozenset(["_build", "node_modules", "__pycache__", "site-packages"])
-# People expect these to be indexed, so they are told that they were not. Code and pictures pass in silence.
-_OFFICE = frozenset([".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".epub"])
+_PASSED_OVER = frozenset(["_build", "_sources", "_static", "node_modules", "__pycache__", "site-packages"])
+# People expect these to be indexed, so a search tells them that they were not. `ignored` lists the rest.
+_UNSUPPORTED = re.compile(
+    r"\.(docm?|od[tps]|rtf|pptx?|xlsx?|epub|pages|tex|rnw|adoc|asciidoc|org|mht(ml)?|djvu)"
+)
 
 
 class Document(NamedTuple):
@@ -38,11 +40,17 @@ class Document(NamedTuple):
     text: str = ""  # Markdown, for a page that is not a file
     problem: str = ""
 
-    def passages(self) -> list[Passage]:
-        """Raises `Unreadable`."""
+    def read(self) -> tuple[list[Passage], str]:
+        """Its passages, and what could not be read."""
         if self.problem:
-            raise readers.Unreadable(self.problem)
-        return chunks.cut(readers.read(Path(self.path)) if self.path else readers.markdown(self.text))
+            return [], self.problem
+        try:
+            lines = list(readers.read(Path(self.path)) if self.path else readers.markdown(self.text))
+        except readers.Unreadable as error:
+            return [], str(error)
+        passages = chunks.cut(line for line in lines if not line.omission)
+        omissions = "; ".join(line.omission for line in lines if line.omission)
+        return passages, omissions or ("it holds no text" if self.path and not passages else "")
 
 
 def documents_folder() -> Path | None:
@@ -88,13 +96,24 @@ def _remembered() -> Path | None:
 
 def scan(store: Path, folder: Path | None) -> dict[Name, Document]:
     """Every document as it is now, the user's first. `store` is the `docs` folder of Workbench's home."""
-    found = {}
+    found = {name: document for name, document in _entries(store, folder) if document}
+    for file, original in added_files.originals(store).items():
+        if ("added", file) in found and os.path.isfile(original):
+            found["added", file] = _file(original)
+    return found | built_in()
+
+
+def ignored(store: Path, folder: Path | None) -> list[str]:
+    """What is not taken for a document: code, data, pictures and generated folders."""
+    return [file for (_, file), document in _entries(store, folder) if not document]
+
+
+def _entries(store: Path, folder: Path | None) -> Iterator[tuple[Name, Document | None]]:
     for origin, root in {"folder": folder, "added": store / "added", "synced": store / "synced"}.items():
         if root and root.is_dir():
             # A link in someone else's repository could point at any of the user's files.
             for file, document in _walk(str(root), "", {os.path.realpath(store)}, links=origin != "synced"):
-                found[origin, file] = document
-    return found | built_in()
+                yield (origin, file), document
 
 
 @functools.cache
@@ -112,7 +131,7 @@ def built_in() -> dict[Name, Document]:
     }
 
 
-def _walk(folder: str, prefix: str, seen: set[str], *, links: bool) -> Iterator[tuple[str, Document]]:
+def _walk(folder: str, prefix: str, seen: set[str], *, links: bool) -> Iterator[tuple[str, Document | None]]:
     if (real := os.path.realpath(folder)) in seen:
         return
     seen.add(real)
@@ -122,18 +141,19 @@ def _walk(folder: str, prefix: str, seen: set[str], *, links: bool) -> Iterator[
         yield prefix or "./", _unreadable(error)
         return
     for entry in entries:
-        if (
-            entry.name.startswith((".", "~$"))
-            or entry.name in _PASSED_OVER
-            or (entry.is_symlink() and not links)
-        ):
+        if entry.name.startswith((".", "~$")):
             continue
         name = prefix + os.fsencode(entry.name).decode("utf-8", "backslashreplace")
-        suffix = os.path.splitext(name)[1].lower()
-        if os.path.isdir(entry):
+        suffix = readers.format_of(name)
+        if entry.name in _PASSED_OVER or (entry.is_symlink() and not links):
+            yield name, None
+        elif os.path.isdir(entry):
             yield from _walk(entry.path, f"{name}/", seen, links=links)
-        elif suffix in readers.READERS or suffix in _OFFICE:
-            yield name, _file(entry.path)
+        else:
+            yield (
+                name,
+                _file(entry.path) if suffix in readers.READERS or _UNSUPPORTED.fullmatch(suffix) else None,
+            )
 
 
 def _file(path: str) -> Document:

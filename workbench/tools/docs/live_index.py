@@ -14,8 +14,8 @@ from pathlib import Path
 import filelock
 
 from workbench import settings
-from workbench.errors import Stopped
-from workbench.tools.docs import embedding, index_update, library, ranking, text_store
+from workbench.errors import Stopped, WorkbenchError
+from workbench.tools.docs import added_files, embedding, index_update, library, ranking, text_store
 from workbench.tools.docs.passages import WEAK, Results
 from workbench.tools.docs.progress import Progress, in_kernel, shown
 from workbench.tools.docs.vector_store import VectorStore
@@ -23,6 +23,7 @@ from workbench.tools.docs.vector_store import VectorStore
 _TEXT_PATIENCE = 2.0  # seconds that a question waits for changed files to be read
 _VECTOR_PATIENCE = 0.1  # and then for them to be embedded
 _FEW_FILES = 400  # more than this, or a slow disk, is not looked through for every question
+_MOST_NAMED = 20
 _creating = threading.Lock()
 
 
@@ -63,16 +64,20 @@ class Index:
         similarities, notices = self._similar(question, max(ranking.CANDIDATES, 4 * k))
         with text_store.opened(self.place) as known:
             passages = ranking.best(known, question, similarities, k)
-            problems = known.problems()
+            problems, reported = known.problems(), set(known.reported())
             if ranking.is_weak(known, question, similarities, passages):
                 notices.append(WEAK)
         if self.failure:
             notices.append(f"The index could not be updated: {self.failure}")
         elif self.is_updating():
             notices.append("The documents are being indexed, so the latest changes may be missed.")
-        if problems:
-            names = ", ".join(file for file, _ in problems[:3]) + (", …" if len(problems) > 3 else "")
-            notices.append(f"Not searched, because unreadable: {names}. `workbench docs inspect` says why.")
+        if new := [file for file, problem in problems if (file, problem) not in reported]:
+            names = ", ".join(new[:_MOST_NAMED]) + (", …" if len(new) > _MOST_NAMED else "")
+            notices.append(
+                f"Wholly or partly unreadable: {names}. `workbench docs inspect` says what and why."
+            )
+            with contextlib.suppress(WorkbenchError), text_store.opened(self.place, write=True) as known:
+                known.note_reported(problems)
         return Results(passages, notices)
 
     def update(
@@ -100,6 +105,7 @@ class Index:
 
     def _update(self, progress: Progress, embed: bool) -> None:
         self._text_read.clear()
+        added_files.refresh_copies(self.store)
         index_update.read_changes(self.place, library.scan(self.store, self.folder), progress)
         self._text_read.set()
         if not embed:

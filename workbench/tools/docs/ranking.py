@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 
-from workbench.tools.docs import keywords
+from workbench.tools.docs import embedding, keywords
 from workbench.tools.docs.library import BUILT_IN, CODES_PAGE, MANUAL
 from workbench.tools.docs.passages import Passage
 from workbench.tools.docs.text_store import TextStore
 
 CANDIDATES = 200
 _MEANING = 0.6  # its share of the score; keywords have the rest
+_FOREIGN_MEANING = 0.2  # the same for a question in a script that the default model does not know
 _UNRELATED = 0.15  # a cosine similarity that any two texts reach
 _EXACT_NAME = 0.5  # added for holding the question's identifiers to the letter
 _EXACT_HEADING = 0.3  # added for a heading that is made of just the question's words
@@ -42,9 +43,11 @@ def best(catalogue: TextStore, question: str, similarities: dict[str, float], k:
         {number: max(found) for number, found in catalogue.by_window(similarities).items()}, floor
     )
     names, asked = keywords.identifiers(question), frozenset(keywords.terms(question))
+    foreign = 3 * sum(letter > "\u036f" for letter in question) > len(question)
+    share = _FOREIGN_MEANING if foreign and embedding.chosen() == embedding.DEFAULT else _MEANING
     scored = []
     for number, passage in catalogue.passages(keyword.keys() | meaning.keys()).items():
-        score = _MEANING * meaning.get(number, 0) + (1 - _MEANING) * keyword.get(number, 0)
+        score = share * meaning.get(number, 0) + (1 - share) * keyword.get(number, 0)
         if asked and asked == _heading_terms(passage.heading):
             score += _EXACT_HEADING
         if names:

@@ -90,9 +90,10 @@ class TextStore:
             )
             number = self._run("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
             place = f"{Path(name[1]).stem} {passage.heading}"
+            inner = passage.text if place.isascii() else f"{place}\n\n{passage.text}"
             self._run(
                 "INSERT INTO words (rowid, place, text, inner_words) VALUES (?, ?, ?, ?)",
-                (number, place, passage.text, keywords.inner_words(passage.text)),
+                (number, place, passage.text, keywords.inner_words(inner)),
             )
             rows = [(key, number, text) for key, text in keyed.items()]
             self._connection.executemany("INSERT INTO windows VALUES (?, ?, ?)", rows)
@@ -106,6 +107,13 @@ class TextStore:
 
     def problems(self) -> list[tuple[str, str]]:
         return self._run("SELECT file, problem FROM files WHERE problem != '' ORDER BY file").fetchall()
+
+    def reported(self) -> list[tuple[str, str]]:
+        """The problems that a search has already told of."""
+        return [tuple(pair) for pair in json.loads(database.fact(self._connection, "reported") or "[]")]
+
+    def note_reported(self, problems: list[tuple[str, str]]) -> None:
+        database.note(self._connection, reported=json.dumps(problems))
 
     def passages(self, ids: Iterable[int] | None = None) -> dict[int, Passage]:
         if ids is None:
