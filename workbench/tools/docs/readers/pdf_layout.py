@@ -183,7 +183,8 @@ def _filled(found: Any, glyphs: list[_Glyph], page: Any) -> tuple[list[Line], li
     """A ruled table's lines and characters; None for the frames of a plot, which hold little text."""
     lefts, tops = (sorted({box[side] for box in found.cells}) for side in (0, 1))
     grid = [[""] * len(lefts) for _ in tops]
-    inside, filled = [], 0
+    inside: list[_Glyph] = []
+    filled = 0
     for left, top, right, bottom in found.cells:
         low, high = page.height - bottom, page.height - top
         held = [
