@@ -49,6 +49,22 @@ def _import_seconds() -> float:
     return statistics.median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
 
 
+def _extra_megabytes() -> float:
+    """The growth of peak memory, in a process of its own, when a cell sums the user's 2 GB array."""
+    code = """
+import resource, numpy, workbench
+def run(): assert workbench.run_panda("Sum it.", kernel="here", quiet=True).result == "done"
+def peak(): return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+signal = numpy.ones(1); run()
+signal = numpy.ones(250_000_000); before = peak(); run()
+print(peak() - before)
+"""
+    with ScriptedModel() as model:
+        model.script(*[*cells("signal.sum()"), DONE] * 2)
+        growth = subprocess.check_output([sys.executable, "-c", code], env={**os.environ, **model.settings})
+    return int(growth) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
 def measure() -> Iterator[Figure]:
     with open(
         "settings.toml", "w"
@@ -87,6 +103,11 @@ def measure() -> Iterator[Figure]:
         yield Figure(
             f"Overhead per cell, {kernel} kernel", f"{overhead:.0f} ms", "under 30 ms", overhead < 30
         )
+
+    extra = _extra_megabytes()
+    yield Figure(
+        "Extra memory when a cell reads your 2 GB array", f"{extra:.0f} MB", "under 200 MB", extra < 200
+    )
 
     seconds = _import_seconds()
     yield Figure("import workbench", f"{seconds:.3f} s", "under 0.2 s", seconds < 0.2)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.release import interface
+from workbench.calls import codec
 from workbench.kernel.inputs import serialize
 
 # Each module that release 0.1.0 stored in runs, with the public names that it defined.
@@ -24,7 +25,7 @@ def test_an_old_path_is_found_and_a_new_run_stores_a_public_one(module):
     for name in HOMES[module]:
         value = pkgutil.resolve_name(name)
         assert restored({"module": module, "attribute": name.rpartition(".")[2]}) is value
-        recipe = json.loads(serialize.write("name", {"name": value}, None))
+        recipe = json.loads(serialize.write("name", {"name": value}, None, codec.Packing()))
         assert restored(recipe) is value
         assert recipe["module"] in [*interface.PACKAGES, name.rpartition(".")[0]]
 

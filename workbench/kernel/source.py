@@ -15,7 +15,7 @@ from workbench.calls.secrets import mask
 from workbench.text import one_line, shorten
 
 _SHOWN_FRAMES = 6
-_RUN_STRINGS = ("get_ipython", "eval", "exec", "globals")
+_RUN_STRINGS = ("get_ipython", "eval", "exec", "globals", "locals", "vars")
 
 
 def as_python(code: str) -> str:

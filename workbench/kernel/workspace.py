@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from workbench.calls import recorder
+from workbench.calls import recorder, secrets
 from workbench.kernel import handover, source
 from workbench.kernel.cell import figures, subprocesses
-from workbench.kernel.cell.patch import patched
+from workbench.kernel.cell.patch import interpreter_restored, patched
 from workbench.kernel.cell.process_state import ProcessState, unattended
 from workbench.kernel.cell.variables import Variables
 from workbench.kernel.inputs.record import RecordSession
@@ -37,6 +37,8 @@ class Workspace:
         self._toolbox = Toolbox({}, {})
         self._process_state = ProcessState()
         self._figures = figures.FigureCapture()
+        self.programs = subprocesses.Programs()
+        self._secrets = contextlib.ExitStack()
         self._cell = CellRequest(0, "", 0)
         self._seconds = 0.0
         self._imported: set[str] = set()
@@ -46,6 +48,7 @@ class Workspace:
 
     def attach(self, binding: RunBinding) -> None:
         self.detach()
+        self._secrets.enter_context(secrets.fixed(binding.directory))
         self._toolbox = binding.toolbox()
         self.variables.offer(self._toolbox.names)
         if binding.mode == "record":
@@ -57,6 +60,8 @@ class Workspace:
 
     def detach(self) -> None:
         recorder.adopt(None)
+        self.programs.end()
+        self._secrets.close()
         ended, self.session = self.session, Session(self.variables)
         self._process_state.directory = Path(ended.as_recorded(str(self._process_state.directory)))
         ended.close()
@@ -127,7 +132,7 @@ class Workspace:
             self._process_state.directory = self.session.workplace(cell.directory)
         self.variables.offer(self._toolbox.names)
         self.variables.before_cell()
-        self.variables.protect(source.mentioned(cell.code))
+        self.variables.protect(source.needed(source.parse(cell.code)))
         self._figures.prepare(cell.code)
         self._imported |= source.imported(source.parse(cell.code))
         self.session.notices.clear()
@@ -140,8 +145,9 @@ class Workspace:
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._process_state.applied())
             stack.enter_context(self._telling_threads_apart())
+            stack.enter_context(interpreter_restored())
             stack.enter_context(unattended(self.shell))
-            stack.enter_context(subprocesses.captured(self.shell, self._is_cells_own))
+            stack.enter_context(self.programs.captured(self.shell, self._is_cells_own))
             stack.enter_context(patched(builtins, **self._toolbox.builtins))
             if self.shell is not None:
                 stack.callback(setattr, self.shell, "display_formatter", self.shell.display_formatter)
@@ -162,6 +168,7 @@ class Workspace:
     def conclude(self, error: BaseException | None) -> Outcome:
         cut_short = isinstance(error, KeyboardInterrupt)
         self.variables.after_cell()
+        self.programs.after_cell(cut_short)
         self.session.finish(cut_short)
         if cut_short or type(self.session) is Session:
             self.variables.touched_by(self._cell.code)

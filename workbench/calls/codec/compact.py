@@ -47,7 +47,10 @@ def _has_secret(values: list[Any]) -> bool:
 
 
 def _parquet(table: pa.Table) -> Attachment:
-    pq.write_table(table, file := io.BytesIO())
+    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    pq.write_table(
+        table, file := io.BytesIO(), use_dictionary=repeating
+    )  # for measurements it only adds size
     return Attachment(".parquet", file.getvalue())
 
 

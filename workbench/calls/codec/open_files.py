@@ -6,7 +6,7 @@ import mmap
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from workbench.calls.codec.values import NotStorable
 
@@ -56,10 +56,15 @@ def _hdf5(node: Any) -> _Stored:
     return "open HDF5", {"path": node.file.filename, "name": name, "writable": node.file.mode != "r"}
 
 
+def _mode(path: Path, writable: bool) -> Literal["r", "r+"]:
+    """A replay has a link in place of a file too large to copy, and must not write through it."""
+    return "r+" if writable and not path.is_symlink() else "r"
+
+
 def _reopen_hdf5(path: Path, name: str | None, writable: bool) -> Any:
     import h5py
 
-    file = h5py.File(path, "r+" if writable else "r")
+    file = h5py.File(path, _mode(path, writable))
     return file[name] if name else file
 
 
@@ -72,17 +77,17 @@ def _memory_map(array: Any) -> _Stored:
     return "memmap", {
         "path": array.filename,
         "dtype": dtype_to_descr(array.dtype),
-        "mode": "r" if array.mode == "r" else "r+",
+        "writable": array.mode != "r",
         "offset": array.offset,
         "shape": array.shape,
         "order": "C" if array.flags.c_contiguous else "F",
     }
 
 
-def _reopen_memory_map(path: Path, dtype: Any, **layout: Any) -> Any:
+def _reopen_memory_map(path: Path, dtype: Any, writable: bool, **layout: Any) -> Any:
     import numpy as np
 
-    return np.memmap(path, np.lib.format.descr_to_dtype(dtype), **layout)
+    return np.memmap(path, np.lib.format.descr_to_dtype(dtype), _mode(path, writable), **layout)
 
 
 def _lazy_dataset(dataset: Any) -> _Stored:

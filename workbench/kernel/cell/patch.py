@@ -1,7 +1,9 @@
 """Temporary changes to the process, for the length of a cell."""
 
+import builtins
 import contextlib
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -35,3 +37,15 @@ class Unbound:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._function(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def interpreter_restored() -> Iterator[None]:
+    """A builtin or a standard stream that a cell replaces is put back. `sys.__stdout__` is the cell's output too."""
+    before = {name: value for name, value in vars(builtins).items() if name != "_"}
+    out, err = sys.stdout, sys.stderr
+    try:
+        with patched(sys, stdout=out, stderr=err, __stdout__=out, __stderr__=err):
+            yield
+    finally:
+        builtins.__dict__.update(before)

@@ -1,33 +1,99 @@
-"""Makes the output of a program that a cell starts part of the cell's, in every kernel."""
+"""The programs that cells start: their output is part of the cell's, and they end with the run."""
 
+import codecs
 import contextlib
+import contextvars
+import functools
 import os
 import signal
 import subprocess
 import sys
+import threading
+import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import psutil
+
 from workbench.kernel.cell.patch import patched
+
+_PIPE_BYTES = 2**20  # more than a pipe holds, so that a read never splits the mark
+
+
+class Programs:
+    def __init__(self) -> None:
+        self.makes_groups = os.name == "posix"  # not in a child kernel, whose own group ends with it
+        self._started: list[tuple[subprocess.Popen[Any], bool]] = []  # each with whether it leads a group
+        self._earlier = 0  # how many of them earlier cells started
+
+    @contextlib.contextmanager
+    def captured(self, shell: Any, is_cell: Callable[[], bool]) -> Iterator[None]:
+        real_start = subprocess.Popen.__init__
+
+        @functools.wraps(real_start)
+        def start(process: subprocess.Popen[Any], *args: Any, **options: Any) -> None:
+            if not is_cell():
+                return real_start(process, *args, **options)
+            if (
+                options.get("shell")
+                and self.makes_groups
+                and not {"preexec_fn", "process_group"} & set(options)
+            ):
+                options["start_new_session"] = True  # what `command &` leaves behind is found by its group
+            real_start(process, *args, **options)
+            return self._started.append((process, bool(options.get("start_new_session"))))
+
+        self._earlier = len(self._started)
+        with patched(subprocess.Popen, __init__=start), _output_captured(shell, is_cell):
+            yield
+
+    def after_cell(self, cut_short: bool) -> None:
+        if cut_short:
+            self._end(self._earlier)
+        self._started = [entry for entry in self._started if _send(*entry, 0)]
+
+    def end(self) -> None:
+        """End what the run's cells left running."""
+        self._end(0)
+
+    def _end(self, first: int) -> None:
+        for process, leads in self._started[first:]:
+            if process.poll() is None:
+                with contextlib.suppress(psutil.Error):
+                    for descendant in psutil.Process(process.pid).children(recursive=True):
+                        descendant.kill()
+            _send(process, leads, getattr(signal, "SIGKILL", 0))
+            with contextlib.suppress(OSError):
+                process.kill()
+                process.wait()
+        del self._started[first:]
+
+
+def _send(process: subprocess.Popen[Any], leads: bool, number: int) -> bool:
+    """Signal the group that `process` leads or led. Returns whether it or the group is still there."""
+    is_running = process.poll() is None
+    if (
+        leads and os.name == "posix" and (is_running or not psutil.pid_exists(process.pid))
+    ):  # not a reused number
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, number)
+            return True
+    return is_running
 
 
 @contextlib.contextmanager
-def captured(shell: Any, is_cell: Callable[[], bool]) -> Iterator[None]:
-    """Programs write to the process's own descriptors, past `sys.stdout`, unless they are given pipes."""
+def _output_captured(shell: Any, is_cell: Callable[[], bool]) -> Iterator[None]:
+    """Programs write to the process's own descriptors, past `sys.stdout`, unless they are given others."""
     real_run, real_call, real_system = subprocess.run, subprocess.call, os.system
 
     def run(*args: Any, check: bool = False, **options: Any) -> Any:
         if not is_cell() or options.get("capture_output"):
             return real_run(*args, check=check, **options)
-        streams = [name for name in ("stdout", "stderr") if options.get(name) is None]
-        options.update(dict.fromkeys(streams, subprocess.PIPE))
-        done = real_run(*args, **options)
-        for name in streams:
-            _pass_on(name, getattr(done, name))
-            setattr(done, name, None)
-        if check:
-            done.check_returncode()
-        return done
+        with contextlib.ExitStack() as stack:
+            for stream in ("stdout", "stderr"):
+                if options.get(stream) is None:
+                    options[stream] = stack.enter_context(_piped_to(stream))
+            return real_run(*args, check=check, **options)
 
     def call(*args: Any, **options: Any) -> Any:
         return run(*args, **options).returncode if is_cell() else real_call(*args, **options)
@@ -49,25 +115,36 @@ def captured(shell: Any, is_cell: Callable[[], bool]) -> Iterator[None]:
         yield
 
 
-def _in_shell(command: str) -> int:
-    pipes: dict[str, Any] = {
-        "stdin": subprocess.DEVNULL,
-        "stdout": subprocess.PIPE,
-        "stderr": subprocess.STDOUT,
-    }
-    with subprocess.Popen(command, shell=True, start_new_session=True, **pipes) as process:
-        assert process.stdout
+@contextlib.contextmanager
+def _piped_to(stream: str) -> Iterator[int]:
+    """A descriptor whose content is passed on. What a program in the background writes later is dropped."""
+    source, sink = os.pipe()
+    mark, passed_on = uuid.uuid4().bytes, threading.Event()
+    decoder, target = codecs.getincrementaldecoder("utf-8")("replace"), getattr(sys, stream)
+
+    def pump() -> None:
         try:
-            for line in process.stdout:
-                _pass_on("stdout", line)
-            return process.wait()
-        except BaseException:  # the cell was interrupted: end all that the shell started
-            if os.name == "posix":
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-            raise
+            while chunk := os.read(source, _PIPE_BYTES):
+                if not passed_on.is_set():
+                    output, marked, _ = chunk.partition(mark)
+                    target.write(decoder.decode(output, bool(marked)))
+                    if marked:
+                        passed_on.set()
+        finally:
+            passed_on.set()
+            os.close(source)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[pump], daemon=True).start()
+    try:
+        yield sink
+    finally:
+        os.write(sink, mark)
+        os.close(sink)
+        passed_on.wait()
 
 
-def _pass_on(stream: str, output: str | bytes) -> None:
-    getattr(sys, stream).write(output if isinstance(output, str) else output.decode(errors="replace"))
+def _in_shell(command: str) -> int:
+    with _piped_to("stdout") as pipe:
+        return subprocess.Popen(
+            command, shell=True, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe
+        ).wait()

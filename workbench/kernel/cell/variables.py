@@ -1,20 +1,17 @@
 """Keeps the user's variables and the cells' apart in one namespace."""
 
-import contextlib
 import inspect
 import types
 from collections.abc import Container, Iterable
 from typing import Any
 
-import pandas as pd
-
 from workbench import settings
 from workbench.kernel import source
+from workbench.kernel.cell import descriptions
 from workbench.kernel.cell.snapshots import Snapshot
 from workbench.text import one_line
 
 _DESCRIBED = 40
-_COLUMNS = 40
 _ABSENT = object()
 
 
@@ -99,6 +96,9 @@ class Variables:
             if name not in self._snapshots:
                 self._snapshots[name] = Snapshot.of(self.namespace[name])
 
+    def without_copy(self, names: Iterable[str]) -> list[str]:
+        return [n for n in self._reachable(names) if n in self._snapshots and self._snapshots[n].is_too_large]
+
     def _catch_up(self) -> None:
         """Give the user the names that they have bound since, even to the same object, as `n = 10` may."""
         typed, self._typed_seen = self._typed[self._typed_seen :], len(self._typed)
@@ -146,7 +146,8 @@ class Variables:
         replaced = {}
         for name, snapshot in snapshots.items():
             if snapshot.is_changed():
-                replaced[name] = snapshot.copy
+                if snapshot.copy is not snapshot.original:
+                    replaced[name] = snapshot.copy
             elif self.namespace.get(name, _ABSENT) is not snapshot.original:
                 replaced[name] = snapshot.original
         return replaced
@@ -174,25 +175,12 @@ class Variables:
 
 def _worth_mentioning(name: str, value: Any) -> bool:
     imported = callable(value) and getattr(value, "__module__", "__main__") != "__main__"
-    return not (
-        name.startswith("_") or inspect.ismodule(value) or imported or settings.SECRET_NAME.search(name)
-    )
+    return not (name.startswith("_") or inspect.ismodule(value) or imported or _is_credential(name, value))
+
+
+def _is_credential(name: str, value: Any) -> bool:
+    return isinstance(value, str | bytes | int) and settings.is_secret(name, str(value), shortest=1)
 
 
 def _describe(name: str, value: Any) -> str:
-    """Type and shape. Text is never shown, since it may be a credential."""
-    kind = type(value).__name__
-    with contextlib.suppress(Exception):  # the value's own methods may fail
-        if isinstance(value, pd.DataFrame):
-            columns = [f"{column!r} ({dtype})" for column, dtype in value.dtypes.iloc[:_COLUMNS].items()]
-            more = f" and {value.shape[1] - _COLUMNS} more" if value.shape[1] > _COLUMNS else ""
-            return f"DataFrame, shape {value.shape}, columns {one_line(', '.join(columns), 1500)}{more}"
-        if isinstance(value, bool | int | float) and not settings.SECRET_NAME.search(name):
-            return f"{kind} = {one_line(repr(value), 40)}"
-        if isinstance(value, types.FunctionType):
-            return f"function({', '.join(inspect.signature(value).parameters)})"
-        if isinstance(getattr(value, "shape", None), tuple):
-            return f"{kind}, shape {value.shape}, dtype {getattr(value, 'dtype', 'unknown')}"
-        if isinstance(value, str | bytes | list | tuple | set | dict):
-            return f"{kind}, length {len(value)}"
-    return kind
+    return type(value).__name__ if _is_credential(name, value) else descriptions.describe(value)

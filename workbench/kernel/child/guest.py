@@ -23,6 +23,7 @@ class _Guest:
         shell.showtraceback = shell.showsyntaxerror = lambda *_, **__: None  # the outcome has a shorter one
         shell.displayhook.cache_size = 0
         self.workspace = Workspace(shell.user_ns, shell)
+        self.workspace.programs.makes_groups = False
         self._prepared = False
         self._error: BaseException | None = None
         self._outcome: dict[str, Any] | None = None

@@ -18,7 +18,6 @@ from workbench.kernel.inputs.save import InputStore
 from workbench.kernel.inputs.system_paths import belongs_to_machine, links_on, within
 
 MAX_LISTING = 250_000
-_PICKLES = {".pkl", ".pickle", ".joblib", ".dill", ".pt", ".pth"}
 
 
 class FileInputs:
@@ -182,7 +181,7 @@ class FileInputs:
         entry = Input(store.cell, "file", path, size=status.st_size, modified_ns=status.st_mtime_ns)
         if credentials.is_named_like_one(name.as_posix()):
             return store.withhold(entry, "it looks like a credential")
-        is_pickle = _PICKLES & set(name.suffixes)
+        is_pickle = credentials.PICKLES & set(name.suffixes)
         if reason := "pickles are never saved" if is_pickle else store.too_large(status.st_size):
             return store.withhold(entry, reason, sha256=manifest.identity(source))
         original = source.read_bytes()

@@ -29,8 +29,9 @@ class RecordSession(Session, audit.Watcher):
         super().__init__(variables)
         self.recorder = Recorder(binding.folder, model=binding.model)
         self._store = InputStore(binding.folder, self.notice)
-        self._variables = VariableInputs(self._store)
         self._files = FileInputs(self._store, binding.directory)
+        self._variables = VariableInputs(self._store, self._files)
+        self.recorder.on_gap = self.notice
         self._native = NativeAccess(self._files, self.notice)
         self._named_by_task = named_paths.in_words(binding.task)
         self._unfinished: tuple[int, ...] = ()
@@ -49,6 +50,10 @@ class RecordSession(Session, audit.Watcher):
         tree = source.parse(cell.code)
         needed = source.needed(tree)
         self._save_variables(tree, needed)
+        for name in self.variables.without_copy(needed):
+            self.notice(
+                f"No copy of {name} could be kept, so run.replaced will lack it if a cell changes it."
+            )
         held = named_paths.in_values(map(self.variables.namespace.get, sorted(needed)))
         named, self._named_by_task = {*named_paths.in_code(tree), *held, *self._named_by_task}, set()
         self._native.prepare(directory, named_paths.located(named, directory))

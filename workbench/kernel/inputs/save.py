@@ -23,6 +23,11 @@ class InputStore:
         self.gap = gap
         self._size = sum(path.stat().st_size for path in (folder / manifest.FOLDER).rglob("*"))
 
+    @property
+    def room(self) -> int:
+        """The bytes that the next input may have."""
+        return min(MAX_INPUT_BYTES, MAX_TOTAL_BYTES - self._size)
+
     def too_large(self, size: int) -> str | None:
         if size > MAX_INPUT_BYTES:
             return f"it is larger than {MAX_INPUT_BYTES // 10**6} MB"
@@ -42,6 +47,12 @@ class InputStore:
             write_atomically(self.folder / stored, content)
             self._size += len(content)
         return self.note(entry, stored=stored.as_posix(), stored_sha256=digest)
+
+    def attach(self, place: Path, content: bytes) -> None:
+        """Keep a part of an input. Its name follows from its content, and the input holds its digest."""
+        if not (path := self.folder / manifest.FOLDER / place).exists():
+            write_atomically(path, content)
+            self._size += len(content)
 
     def withhold(self, entry: Input, reason: str, **details: Any) -> None:
         self.note(entry, withheld=reason, **details)

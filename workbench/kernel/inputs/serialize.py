@@ -15,22 +15,19 @@ from workbench.calls import codec
 from workbench.calls.secrets import mask
 
 
-def write(name: str, namespace: dict[str, Any], same_as: str | None) -> bytes:
+def write(name: str, namespace: dict[str, Any], same_as: str | None, packing: codec.Packing) -> bytes:
     """`same_as` is a saved variable that is the same object. Raises `codec.NotStorable`, saying why."""
     value = namespace[name]
-    if settings.SECRET_NAME.search(name) and isinstance(value, str | bytes) and len(value) >= 8:
+    text = value.decode("latin-1") if isinstance(value, bytes) else value
+    if isinstance(text, str) and settings.is_secret(name, text):
         raise codec.NotStorable("it looks like a credential")
-    return json.dumps(mask({"same_as": same_as} if same_as else _recipe(name, value, namespace))).encode()
+    recipe = {"same_as": same_as} if same_as else _recipe(name, value, namespace, packing)
+    if (masked := mask(recipe)) != recipe:
+        packing.losses.append(codec.MASKED)
+    return json.dumps(masked).encode()
 
 
-def least_size(value: Any) -> int:
-    """A quick lower bound, so that a huge table is not encoded only to be found too large."""
-    if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
-        return 0
-    return int(value.memory_usage().sum()) if hasattr(value, "columns") else int(getattr(value, "nbytes", 0))
-
-
-def _recipe(name: str, value: Any, namespace: dict[str, Any]) -> dict[str, Any]:
+def _recipe(name: str, value: Any, namespace: dict[str, Any], packing: codec.Packing) -> dict[str, Any]:
     if inspect.ismodule(value):
         return {"module": value.__name__}
     if isinstance(value, types.FunctionType) and value.__globals__ is namespace:
@@ -46,7 +43,7 @@ def _recipe(name: str, value: Any, namespace: dict[str, Any]) -> dict[str, Any]:
         if home and home != "__main__" and getattr(sys.modules.get(home), attribute, None) is value:
             public = (package for package, found in _exports(home, attribute) if found is value)
             return {"module": next(public, home), "attribute": attribute}
-    return {"value": codec.encode(value)}
+    return {"value": codec.encode(value, packing)}
 
 
 def _exports(module: str, attribute: str) -> list[tuple[str, Any]]:
@@ -70,7 +67,7 @@ def _imported(module: str, attribute: str) -> Any:
         raise
 
 
-def restore(name: str, content: bytes, namespace: dict[str, Any]) -> None:
+def restore(name: str, content: bytes, namespace: dict[str, Any], places: codec.Places | None = None) -> None:
     recipe = json.loads(content)
     if "source" in recipe:
         exec(recipe["source"], namespace)
@@ -81,4 +78,4 @@ def restore(name: str, content: bytes, namespace: dict[str, Any]) -> None:
     elif "same_as" in recipe:
         namespace[name] = namespace[recipe["same_as"]]
     else:
-        namespace[name] = codec.decode(recipe["value"])
+        namespace[name] = codec.decode(recipe["value"], places)

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from workbench.calls import codec
 from workbench.calls.recorder import Recorder, Replayer
 from workbench.errors import ReplayError
 from workbench.kernel import handover, source
 from workbench.kernel.cell.snapshots import Snapshot
 from workbench.kernel.cell.variables import Variables
-from workbench.kernel.inputs import audit, manifest, serialize
+from workbench.kernel.inputs import audit, manifest, serialize, user_variables
 from workbench.kernel.inputs.manifest import Input
 from workbench.kernel.inputs.system_paths import belongs_to_machine, within
 from workbench.kernel.interface import CellRequest, RunBinding
@@ -123,7 +124,9 @@ class ReplaySession(Session, audit.Watcher):
         if lent := self._options.lent.get(entry.name):
             namespace.update(handover.read(lent, namespace).variables)
         elif saved := self._saved_copy(entry):
-            serialize.restore(entry.name, saved.read_bytes(), namespace)
+            attachments = self._binding.folder / manifest.FOLDER / user_variables.FOLDER
+            places = codec.Places(attachments, self._scratch.mirror)
+            serialize.restore(entry.name, saved.read_bytes(), namespace, places)
         if self._options.hands_over and entry.name in namespace:
             self._given[entry.name] = Snapshot.of(namespace[entry.name])
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from workbench.calls.secrets import mask
+from workbench.calls.secrets import MASK, mask, mask_as_released
 from workbench.runs.checks import incidental
 from workbench.runs.history import Cell
 from workbench.runs.results import notation
@@ -114,6 +114,8 @@ def _excuse(old: str, new: str, cell: Cell, timed: bool, control: Callable[[], s
         return after
 
     pair = old, new
+    if MASK in old:
+        pair = explained("text that release 0.1.0 masked", pair, (old, mask_as_released(new)))
     named = {"a temporary path ": incidental.NAMED_TEMPORARY} if "tempfile" in cell.code else {}
     for name, pattern in (incidental.PATTERNS | named).items():
         pair = explained(name.strip(), pair, (pattern.sub("…", pair[0]), pattern.sub("…", pair[1])))
