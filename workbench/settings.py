@@ -107,6 +107,15 @@ def secrets(directory: str | Path = ".") -> set[str]:
     return {value for value in values if len(value) >= _SHORTEST_SECRET}
 
 
+def secret_files(directory: str | Path = ".") -> list[str]:
+    """The token files, and the settings files in `directory` that hold a secret."""
+    given = {**dotenv_values(os.path.join(directory, ".env")), **os.environ}
+    tokens = [value for name, value in given.items() if _may_be_secret(name.removesuffix("_FILE"))]
+    config = ["config.yaml"] if _IN_FOXDEN_CONFIG.search(_read(Path(directory, "config.yaml")) or "") else []
+    files = (file for file in (".env", *config, *_TOKEN_FILES, *tokens) if _is_file(directory, file))
+    return [os.path.join(directory, os.path.expanduser(file)) for file in files]
+
+
 def key_variables() -> list[str]:
     """The variables that the settings file names as keys. Masking must work even when it does not parse."""
     return re.findall(r"""(?i)(?:key_variable\s*=\s*["']|\$\{)(\w+)""", _read(settings_path()) or "")

@@ -21,6 +21,7 @@ from workbench.agent.result import Run
 from workbench.errors import UsageError
 from workbench.files import write_atomically
 from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
+from workbench.kernel.sandbox import policy
 from workbench.runs import events, folders, journal
 from workbench.runs.events import Limits
 from workbench.runs.run_model import RunModel
@@ -40,6 +41,7 @@ def run_panda(
     *,
     model: str | None = None,
     kernel: str | None = None,
+    sandbox: bool = False,
     approve: bool | Approver | None = None,
     allow_shortcuts: bool = False,
     reset_namespace: bool = True,
@@ -68,6 +70,8 @@ def run_panda(
         force_report: write a report, even if the task does not ask for one.
         model: `provider:name` or an alias. By default, the first provider that has a key.
         kernel: `here`, your own namespace (the default in IPython and Jupyter), or `child`, a separate process.
+        sandbox: confine cells to the working directory, with no key and no network. It needs bubblewrap, and
+            implies `child`, which gets copies of the variables that the task names. A follow-up keeps it.
         approve: True asks before each cell. A function gets the code, and returns True, edited code,
             False or `workbench.Refusal(reason)`.
         allow_shortcuts: let the model simulate what it lacks, rather than abort.
@@ -98,15 +102,16 @@ def run_panda(
         folders.locate(follow) if follow else None if reset_namespace and reset_dialog else folders.last()
     )
     keeps_variables = bool(follows and (follow or not reset_namespace))
+    earlier = journal.read(follows).task if follows and keeps_variables else None
+    sandbox = policy.is_wanted(sandbox or bool(earlier and earlier.sandbox))
     chosen = events.Started(
         task="",
         model=run_model.reference,
         directory=_checked_directory(directory),
         plan=_checked_plan(plan),
         background=_checked_text("background_knowledge", background_knowledge or ""),
-        kernel=kernel_pool.choose(
-            kernel or (journal.read(follows).task.kernel if follows and keeps_variables else None)
-        ),
+        kernel=kernel_pool.choose(kernel or (None if sandbox or not earlier else earlier.kernel), sandbox),
+        sandbox=sandbox,
         limits=Limits(
             **checked_limits(
                 cell_timeout=cell_timeout, max_cells=max_cells, token_budget=token_budget, max_cost=max_cost
@@ -175,11 +180,15 @@ def py(code: str) -> None:
     history = journal.read(folder) if folder else None
     with kernel_pool.lease(history.task.kernel if history else kernel_pool.choose(None), Path.cwd()) as lease:
         lease.keep = True
+        sandbox = bool(history and history.task.sandbox)
+        directory = Path(history.directory) if history and sandbox else Path.cwd()
+        if folder and history and sandbox:
+            lease.sandbox(directory, folder, history.task)
         if folder and history and history.task.kernel == "child":  # in `here`, they are there or were removed
             for remark in start.restore(lease, folder, history, Controls()):
                 print(remark, file=sys.stderr)
-        lease.kernel.attach(RunBinding(Path.cwd(), "free", Path.cwd(), toolbox.supplier()))
-        request = CellRequest(0, replies.tidy(code), math.inf, directory=Path.cwd())
+        lease.kernel.attach(RunBinding(directory, "free", directory, toolbox.supplier(isolated=sandbox)))
+        request = CellRequest(0, replies.tidy(code), math.inf, directory=directory)
         outcome = lease.kernel.run(request, CellCallbacks(progress.show_output, confirm_at_keyboard))
     if outcome.status != "ok":
         print(outcome.traceback or outcome.error, file=sys.stderr)
@@ -261,7 +270,9 @@ def _checked_plan(plan: object) -> tuple[str, ...]:
 
 
 def _follow_up(task: events.Started, run_model: RunModel) -> events.Started:
-    kept = task.model_dump(include={"directory", "kernel", "limits", "allow_shortcuts", "force_report"})
+    kept = task.model_dump(
+        include={"directory", "kernel", "sandbox", "limits", "allow_shortcuts", "force_report"}
+    )
     return events.Started(task="", model=run_model.reference, keeps_variables=True, keeps_dialog=True, **kept)
 
 

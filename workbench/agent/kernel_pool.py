@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import functools
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +15,9 @@ from workbench.errors import RunBusy, UsageError
 from workbench.kernel.child.kernel import ChildKernel
 from workbench.kernel.here.kernel import HereKernel
 from workbench.kernel.interface import Kernel
+from workbench.runs.events import Started
 from workbench.runs.history import History
+from workbench.tools import registry
 
 Kind = Literal["here", "child"]
 
@@ -25,6 +28,15 @@ class KernelHandle:
     holds: tuple[Path, int] | None = None  # a run folder, and how many of its cells
     keep: bool = False  # whether a child kernel stays alive afterwards
 
+    def sandbox(self, directory: Path, folder: Path, task: Started) -> None:
+        """Use a sandboxed kernel instead. Its walls are those of one run, so it is not kept."""
+        from workbench.kernel.sandbox.kernel import SandboxedKernel
+
+        self.kernel.close()
+        find_tool = functools.partial(registry.for_sandbox, directory)
+        self.kernel = SandboxedKernel(directory, folder, f"{task.task}\n{task.background}", find_tool)
+        self.holds, self.keep = None, False
+
     def has_variables_of(self, folder: Path, history: History, wholly: bool) -> bool:
         return self.holds == (folder, len(history.cells)) and self.kernel.is_intact(wholly)
 
@@ -33,7 +45,10 @@ _kept: dict[Kind, KernelHandle] = {}
 _here_in_use = threading.Lock()
 
 
-def choose(kind: str | None) -> Kind:
+def choose(kind: str | None, sandbox: bool = False) -> Kind:
+    if sandbox and kind == "here":
+        raise UsageError("Your own namespace cannot be sandboxed. Leave out kernel='here', or the sandbox.")
+    kind = kind or ("child" if sandbox else None)
     if kind is None:
         return "child" if get_ipython() is None else "here"
     if kind not in ("here", "child"):

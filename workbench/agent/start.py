@@ -21,6 +21,7 @@ from workbench.calls.usage import Budget
 from workbench.errors import UsageError, WorkbenchError
 from workbench.kernel.interface import CellCallbacks, RunBinding
 from workbench.kernel.outputs import Outcome
+from workbench.kernel.sandbox import policy
 from workbench.runs import derived_files, events, folders, journal
 from workbench.runs.events import Limits
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
@@ -44,6 +45,8 @@ def start(
     """Run `task`, which says what the user chose; what the surroundings hold is filled in here."""
     _refuse_nesting()
     directory = Path(task.directory or ".").resolve()
+    if task.sandbox:
+        policy.check(directory)
     with kernel_pool.lease(task.kernel, directory) as lease:
         lease.keep = keep_kernel
         remarks = []
@@ -51,11 +54,13 @@ def start(
             with Journal(follows) as earlier:
                 _recover_after_kill(earlier)
                 folder = folders.create(output_dir, follows)
-            if task.keeps_variables:
-                remarks = restore(lease, follows, earlier.history, controls)
         else:
             folder = folders.create(output_dir)
-        if not task.keeps_variables:
+        if task.sandbox:
+            lease.sandbox(directory, folder, task)
+        if follows and task.keeps_variables:
+            remarks = restore(lease, follows, earlier.history, controls)
+        else:
             lease.kernel.forget()
         lease.kernel.attach(_recording(folder, directory, run_model, task))
         found = {
@@ -97,7 +102,10 @@ def resume(folder: Path, controls: Controls, model: str | None = None, **limits:
             return Run.of(folder, history)
         run_model = RunModel(model or history.model)
         directory = Path(history.directory) if Path(history.directory).is_dir() else Path.cwd()
-        with kernel_pool.lease(history.task.kernel, directory) as lease:
+        sandbox = policy.is_wanted(history.task.sandbox)
+        with kernel_pool.lease("child" if sandbox else history.task.kernel, directory) as lease:
+            if sandbox:
+                lease.sandbox(directory, folder, history.task)
             moved = "" if str(directory) == history.directory else str(directory)
             log.append(events.Resumed(model=run_model.reference, limits=allowed, directory=moved))
             for stale in (REPORT_HTML, REPORT_TEXT):  # they tell of an ending that no longer holds
@@ -139,7 +147,13 @@ def _refuse_nesting() -> None:
 def _recording(folder: Path, directory: Path, run_model: RunModel, task: events.Started) -> RunBinding:
     words = f"{task.task}\n{task.background}"
     return RunBinding(
-        folder, "record", directory, toolbox.supplier(), run_model.reference, run_model.plays, words
+        folder,
+        "record",
+        directory,
+        toolbox.supplier(isolated=policy.is_wanted(task.sandbox)),
+        run_model.reference,
+        run_model.plays,
+        words,
     )
 
 

@@ -7,13 +7,14 @@ stores a masked copy of the result, and on replay gives that instead.
 import contextlib
 import contextvars
 import dataclasses
+import os
 import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar, cast
 
-from workbench.calls import store
+from workbench.calls import delegation, store
 from workbench.calls.secrets import mask_as_released
 from workbench.calls.store import Recording
 from workbench.calls.usage import Budget, Spend, Usage
@@ -21,6 +22,7 @@ from workbench.errors import BudgetExceeded, ConfigurationError, ReplayError, St
 
 T = TypeVar("T")
 P = ParamSpec("P")
+WORKER_FILE = "WORKBENCH_CELL_FILE"  # the environment variable that `workers` sets
 Effect = Literal["reads", "writes", "pays", "local"]
 
 
@@ -46,7 +48,8 @@ class Recorder:
         self.stop = stop or threading.Event()
         self.ask_person = ask_person
         self.on_gap: Callable[[str], None] = lambda _: None  # hears of what the recordings lack
-        self.usage = Usage()
+        self._usage = Usage()
+        self.counted = 0  # how far into the recordings `usage` has counted
         self.cell = 0
         self.reworded: list[
             str
@@ -56,6 +59,21 @@ class Recorder:
         self._lock = threading.RLock()
         self._occurrences: Counter[str] = Counter()
         self._reusable: defaultdict[str, deque[Recording]] = defaultdict(deque)
+
+    def limit(self, budget: Budget, spent: Usage, counted: int | None = None) -> None:
+        """`spent` includes the recordings as far as `counted`; by default, all that there are."""
+        self.budget, self._usage = budget, spent
+        if self.folder:
+            self.counted = store.size(self.folder) if counted is None else counted
+
+    @property
+    def usage(self) -> Usage:
+        """In a run it is read from the recordings, to which each of the run's processes adds."""
+        if self.folder:
+            with self._lock:
+                spends, self.counted = store.spends(self.folder, self.counted)
+                self._usage = self._usage.plus(spends)
+        return self._usage
 
     def begin_cell(self, number: int) -> None:
         with self._lock:
@@ -73,9 +91,10 @@ class Recorder:
 
     def charge(self, spend: Spend) -> None:
         with self._lock:
-            self.usage = self.usage.plus([spend])
             if self.folder:
                 store.append(self.folder, spend)
+            else:
+                self._usage = self._usage.plus([spend])
             if self._on_spend:
                 self._on_spend(spend)
 
@@ -108,14 +127,23 @@ class Recorder:
 
     def _keep(self, recording: Recording) -> None:
         assert self.folder
+        if delegation.is_sandboxed():
+            return _keep_for_sandbox(vars(recording))
         with self._lock:
-            store.append(self.folder, recording)
+            return store.append(self.folder, recording)
 
     def _identify(self, tool: str, described: str) -> Recording:
         key, preview = store.identify(tool, _context.get().scope, described)
         with self._lock:
             self._occurrences[key] += 1
             return Recording(self.cell, tool, key, self._occurrences[key], preview)
+
+
+@delegation.delegated
+def _keep_for_sandbox(fields: dict[str, Any]) -> None:
+    """The recordings also count what was spent, so a sandboxed cell may not write to them itself."""
+    if (active := current()) and active.folder:
+        active._keep(Recording(**fields))
 
 
 class Replayer(Recorder):
@@ -177,6 +205,10 @@ def current() -> Recorder | None:
     if context.chosen:
         return context.recorder
     recorder, main_thread = _adopted
+    if recorder is None and WORKER_FILE in os.environ:
+        from workbench.calls import workers
+
+        return workers.recorder_for(os.environ[WORKER_FILE])
     return recorder if main_thread or threading.current_thread() is not threading.main_thread() else None
 
 
@@ -190,6 +222,16 @@ def stoppable(stop: threading.Event) -> Iterator[None]:
     """Cancellation for a background thread: once `stop` is set, the block ends quietly at its next wait or call."""
     with using(Recorder(stop=stop)), contextlib.suppress(Stopped):
         yield
+
+
+def scope() -> str:
+    """What tells a call made here and now from the same call made for another item or by another tool."""
+    return _context.get().scope
+
+
+def on_behalf(recorder: Recorder, scope: str) -> contextlib.AbstractContextManager[None]:
+    """Perform a call that another process is recording, under its `scope`."""
+    return _changed(recorder=recorder, chosen=True, scope=scope, nested=True)
 
 
 def adopt(recorder: Recorder | None, main_thread: bool = False) -> None:

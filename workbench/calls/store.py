@@ -20,6 +20,7 @@ from workbench.files import append_line, entry_of, read_lines
 
 FILE_NAME = "recordings.jsonl"
 VERSION = 1
+_SPEND = f'{{"version": {VERSION}, "type": "spend"'.encode()
 _PREVIEW_LENGTH = 300
 _LARGEST_RESULT = 100_000_000
 
@@ -137,6 +138,22 @@ def read(folder: Path, offset: int = 0) -> Iterator[tuple[Recording | Spend, int
         if isinstance(kind, str) and kind not in ("call", "spend"):
             raise errors.FormatError(errors.later_release(f"{path}, which has the unknown type {kind!r},"))
         yield entry_of(Recording, line, path) if kind == "call" else entry_of(Spend, line, path), end
+
+
+def size(folder: Path) -> int:
+    return path.stat().st_size if (path := folder / FILE_NAME).exists() else 0
+
+
+def spends(folder: Path, offset: int) -> tuple[list[Spend], int]:
+    """What was spent from `offset` on, and the offset that follows it. The calls between are not parsed."""
+    if size(folder) <= offset:
+        return [], offset
+    with (folder / FILE_NAME).open("rb") as file:
+        file.seek(offset)
+        lines = [line for line in file if line.endswith(b"\n")]  # another process may be writing the last
+    found = (json.loads(line) for line in lines if line.startswith(_SPEND) and line.endswith(b"}\n"))
+    names = {field.name for field in dataclasses.fields(Spend)}
+    return [Spend(**{name: line[name] for name in names}) for line in found], offset + sum(map(len, lines))
 
 
 def calls(folder: Path) -> Iterator[Recording]:

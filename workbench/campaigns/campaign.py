@@ -132,7 +132,7 @@ class Campaign:
             meter = recorder.Recorder(
                 budget=self._budget, model=self.settings.model, on_spend=self.ledger.charge
             )
-            meter.usage = self.usage
+            meter.limit(meter.budget, self.usage)
             with recorder.using(meter):
                 self.ledger.keep(key, work())
         return cast(T, self.ledger.values[key])

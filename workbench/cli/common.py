@@ -18,6 +18,9 @@ def _set_log_level(level: str | None) -> str | None:
     return level
 
 
+Sandbox = Annotated[
+    bool, typer.Option("--sandbox", help="Confine cells to their directory, with no key or network.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, to paste into a ticket.")]
 Model = Annotated[str | None, typer.Option("--model", help="A model, as provider:name or an alias.")]

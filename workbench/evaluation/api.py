@@ -21,6 +21,7 @@ from workbench.evaluation.batch import Batch, Progress
 from workbench.evaluation.records import Manifest, Result, Settings
 from workbench.evaluation.results import Evaluation, write_page
 from workbench.evaluation.tasks import read_tasks
+from workbench.kernel.sandbox import policy
 
 _DEFAULTS = Settings(model="")
 
@@ -37,6 +38,7 @@ def run_evaluation(
     solver: str = "panda",
     notebook: str | Path | None = None,
     allow_shortcuts: bool = False,
+    sandbox: bool = False,
     repeats: int = 1,
     workers: int = 1,
     scheduler: Any = None,
@@ -71,6 +73,7 @@ def run_evaluation(
         solver: `panda`, or `faker`, a control that makes its results up.
         notebook: your own, to run for each task instead of `evaluate/task.ipynb`.
         allow_shortcuts: let the agent simulate what it lacks.
+        sandbox: confine the agent's cells, as in `run_panda`, and keep the task file and the results from them.
         repeats: attempts at each task.
         workers: attempts at a time, on this machine.
         scheduler: a Dask scheduler's address, a cluster or a client, whose workers share `eval_dir`.
@@ -95,6 +98,9 @@ def run_evaluation(
         token_budget=token_budget,
         max_cost=max_cost,
     )
+    limits["sandbox"] = policy.is_wanted(sandbox)
+    if limits["sandbox"] and scheduler is None and not rescore:
+        policy.check()
     job_options.check_counts(repeats=repeats, workers=workers)
     budget, again = job_options.budget(batch_tokens, batch_cost), job_options.outcomes(rerun)
     root = job_options.folder(eval_dir, path, chosen)

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import numbers
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -106,6 +107,7 @@ class Setup:
             raise UsageError(f"There is no solver {solver!r}. Choose from {', '.join(SOLVERS)}.")
         self._notebook = Path(notebook or bundled("evaluate") / "task.ipynb").expanduser().resolve()
         self._declared, digest = _inspect_notebook(self._notebook)
+        self._path = path
         self._rescoring = rescoring is not None
         if rescoring:
             if (manifest := Manifest.read(rescoring / records.MANIFEST)) is None:
@@ -158,6 +160,12 @@ class Setup:
     def jobs(self, root: Path, manifest: Manifest, tasks: list[Task]) -> list[tuple[Task, AttemptJob]]:
         """Every task's first attempt comes before any second, so that a batch cut short has covered the most."""
         entries, shared, work = {entry.tid: entry for entry in manifest.tasks}, executors.environment(), []
+        if self.settings.sandbox:
+            hidden = [shared.get("WORKBENCH_SANDBOX_HIDE", ""), str(self._path.resolve()), str(root)]
+            shared |= {
+                "WORKBENCH_SANDBOX": "1",
+                "WORKBENCH_SANDBOX_HIDE": os.pathsep.join(filter(None, hidden)),
+            }
         for task in tasks:
             for attempt in resume.attempts_of(root, entries[task.tid]):
                 model = self._model_for(task)

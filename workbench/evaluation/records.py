@@ -65,6 +65,7 @@ class Settings(BaseModel):
     model: str
     solver: Literal["panda", "faker"] = "panda"
     allow_shortcuts: bool = False
+    sandbox: bool = False
     notebook: str = ""  # the digest of a user's own
     task_timeout: float = 3600.0
     max_memory: float = 8.0  # gigabytes

@@ -8,6 +8,7 @@ from typing import Any
 from workbench.agent import api, loop
 from workbench.agent.result import Run
 from workbench.errors import BadKey, UsageError, WorkbenchError
+from workbench.kernel.sandbox import policy
 from workbench.models import Message, prompts
 from workbench.runs import derived_files, events, folders, journal, report
 from workbench.runs.journal import Journal
@@ -39,6 +40,8 @@ def solve(
     """
     if solver.lower() not in SOLVERS:
         raise UsageError(f"There is no solver {solver!r}. Choose from {', '.join(SOLVERS)}.")
+    if policy.is_wanted(False):  # drafting the report imports more, after the cells have left their files
+        policy.drop_from_search_path(Path.cwd())
     folder = _existing_run(output_dir) if resume else None
     if solver.lower() == "faker":
         folder = folder or folders.create(output_dir)

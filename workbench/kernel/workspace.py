@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from workbench.calls import recorder, secrets
+from workbench.calls import recorder, secrets, workers
 from workbench.kernel import handover, source
 from workbench.kernel.cell import figures, subprocesses
 from workbench.kernel.cell.patch import interpreter_restored, patched
@@ -67,10 +67,10 @@ class Workspace:
         ended.close()
 
     def save_state(self, path: Path, only: Sequence[str] | None, limit: float) -> list[str]:
-        names = self.variables.own_work() if only is None else filter(self.variables.is_users, only)
+        names = self.variables.own_work() if only is None else self.variables.shareable(only)
         state = handover.State({name: self.namespace[name] for name in names})
-        if only and not state.variables:
-            return list(only)
+        if only is not None and not names:
+            return []
         if only is None:
             state.unchanged = self.session.unchanged_inputs()
             state.settings = self._process_state, self._figures
@@ -87,6 +87,9 @@ class Workspace:
     def load_state(self, path: Path) -> None:
         state = handover.read(path, self.namespace)
         path.unlink()
+        if state.settings is None:  # the user's own
+            self.namespace.update(state.variables)
+            return
         # A variable that cells only read stays the user's, which may be newer.
         kept = {name for name in state.unchanged if self.variables.is_users(name)}
         self.variables.before_cell()
@@ -143,6 +146,7 @@ class Workspace:
     def running(self, publish: Callable[[dict[str, Any]], None]) -> Iterator[None]:
         """The conditions in which a cell runs. `publish` takes the MIME bundles of its figures."""
         with contextlib.ExitStack() as stack:
+            stack.enter_context(workers.informed(self.session.recorder))
             stack.enter_context(self._process_state.applied())
             stack.enter_context(self._telling_threads_apart())
             stack.enter_context(interpreter_restored())

@@ -4,17 +4,19 @@ import dataclasses
 import hashlib
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from workbench.calls import log, recorder
+from workbench.calls import delegation, log, recorder
 from workbench.calls.secrets import mask, mask_only
+from workbench.calls.usage import Spend
 from workbench.errors import ModelError, PromptTooLong, Refused, RejectedParameter, Truncated, UsageError
-from workbench.models import headers, provider_errors, quirks, reasoning, selection, send
+from workbench.models import headers, provider_errors, quirks, reasoning, selection, send, spending
 from workbench.models.messages import Message, Reply, Request, Sample, conversation
 from workbench.models.spec import ModelSpec
 from workbench.text import one_line, printable
 
+_Answer = str | dict[str, Any]
 _MOST_REPLIES = 3  # that one call may pay for
 _LEAST_ROOM = 8192  # tokens, once the server's own limit has proved too small
 
@@ -35,7 +37,7 @@ def complete(
     checked here. A model that refuses `temperature` is an error, whereas `soft_temperature` is then left
     out. `max_tokens` is the room for the first try: a reply that is cut off is asked for twice more, with more.
     """
-    answer = _call(_whole_answer, prompt, model, schema, json_mode, temperature, soft_temperature, max_tokens)
+    answer = _call(None, prompt, model, schema, json_mode, temperature, soft_temperature, max_tokens)
     return answer if isinstance(answer, str) else str(answer["text"])
 
 
@@ -50,17 +52,13 @@ def sample(
     keep_raw: bool = False,
 ) -> Sample:
     """As `complete`, for a model under study: a refusal, or a reply that is empty or cut off, is its answer."""
-
-    def first_reply(spec: ModelSpec, wanted: Request, soft: float | None) -> dict[str, Any]:
-        return vars(_first_reply(spec, wanted, soft, keep_raw))
-
     # Recorded under the same request as `complete`, whose text is all that runs of 0.1.0 hold.
-    answer = _call(first_reply, prompt, model, None, json_mode, temperature, soft_temperature, max_tokens)
+    answer = _call(bool(keep_raw), prompt, model, None, json_mode, temperature, soft_temperature, max_tokens)
     return Sample(answer) if isinstance(answer, str) else Sample(**answer)
 
 
 def _call(
-    ask: Callable[[ModelSpec, Request, float | None], str | dict[str, Any]],
+    keep_raw: bool | None,
     prompt: str | Sequence[Message],
     model: str | ModelSpec | None,
     schema: dict[str, Any] | None,
@@ -68,7 +66,8 @@ def _call(
     temperature: float | None,
     soft_temperature: float | None,
     max_tokens: int | None,
-) -> str | dict[str, Any]:
+) -> _Answer:
+    """With `keep_raw` None, the whole answer; else the fields of the first reply."""
     if schema is not None and not isinstance(schema, dict):
         raise UsageError("schema must be a JSON schema as a dictionary, such as Class.model_json_schema().")
     if max_tokens is not None and not (isinstance(max_tokens, numbers.Integral) and max_tokens > 0):
@@ -93,11 +92,36 @@ def _call(
         "max_tokens": wanted.max_tokens,
     }
 
-    def perform() -> str | dict[str, Any]:
-        spec = selection.resolve(model)
-        return ask(spec, _sendable(spec, wanted), soft)
+    def perform() -> _Answer:
+        if not delegation.is_sandboxed():
+            return _ask(model, wanted, soft, keep_raw)
+        with spending.admitted(None):
+            fields = {**vars(wanted), "messages": [vars(message) for message in wanted.messages]}
+            answer, spends = _ask_for_sandbox(own.reference if own else model, fields, soft, keep_raw)
+            for spend in spends:
+                spending.count(Spend(**spend))
+        return answer
 
     return recorder.call("model", described, perform, "pays")
+
+
+def _ask(
+    model: str | ModelSpec | None, wanted: Request, soft: float | None, keep_raw: bool | None
+) -> _Answer:
+    spec = selection.resolve(model)
+    if keep_raw is None:
+        return _whole_answer(spec, _sendable(spec, wanted), soft)
+    return vars(_first_reply(spec, _sendable(spec, wanted), soft, keep_raw))
+
+
+@delegation.delegated
+def _ask_for_sandbox(
+    model: Any, fields: dict[str, Any], soft: float | None, keep_raw: bool | None
+) -> tuple[_Answer, list[dict[str, Any]]]:
+    wanted = Request(**{**fields, "messages": tuple(Message(**message) for message in fields["messages"])})
+    with (meter := spending.Meter()).counting():
+        answer = _ask(model and str(model), wanted, soft, keep_raw)
+    return answer, [vars(spend) for spend in meter.usage.models]
 
 
 def _temperature(value: float | None) -> float | None:

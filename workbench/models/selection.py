@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from workbench import settings
-from workbench.calls import log, recorder
+from workbench.calls import delegation, log, recorder
 from workbench.errors import ConfigurationError, NoModelConfigured, UsageError
 from workbench.models import aliases, prices
-from workbench.models.spec import PROVIDERS, ModelSpec
+from workbench.models.spec import PROVIDERS, ModelSpec, Price
 
 _HOW_TO_CONFIGURE = (
     "No model is configured. Set one of OPENAI_API_KEY, ANTHROPIC_API_KEY, TOGETHER_API_KEY or GEMINI_API_KEY, "
@@ -31,6 +31,9 @@ def resolve(model: str | ModelSpec | None = None) -> ModelSpec:
     """
     if isinstance(model, ModelSpec):
         return _with_access(model)
+    if delegation.is_sandboxed():
+        fields = _public_fields(model)
+        return ModelSpec(**{**fields, "price": fields["price"] and Price(**fields["price"])})
     name = _named(model) or default()[0]
     entry = _entry(name)
     provider = entry["provider"]
@@ -39,6 +42,13 @@ def resolve(model: str | ModelSpec | None = None) -> ModelSpec:
     if provider in _SEES_IMAGES:
         entry.setdefault("sees_images", re.match(_SEES_IMAGES[provider], entry["name"]) is not None)
     return _with_access(ModelSpec(**entry))
+
+
+@delegation.delegated
+def _public_fields(model: Any) -> dict[str, Any]:
+    spec = resolve(model and str(model))
+    fields = {field.name: getattr(spec, field.name) for field in dataclasses.fields(spec) if field.repr}
+    return {**fields, "price": spec.price and vars(spec.price)}
 
 
 def available(model: str | ModelSpec | None = None) -> bool:

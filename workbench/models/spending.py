@@ -75,6 +75,11 @@ def admitted(unpriced_model: str | None) -> contextlib.AbstractContextManager[No
 
 def charge(spend: Spend) -> None:
     recorder.charge(spend)
+    count(spend)
+
+
+def count(spend: Spend) -> None:
+    """For the meters alone: the run's budget has been charged."""
     _process.add(spend)
     if meter := _meter.get():
         meter.add(spend)

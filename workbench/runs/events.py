@@ -83,6 +83,7 @@ class Started(_Event):
     watched: bool = False  # whether what C libraries and other programs did to files could be seen
     seed: int = 0
     limits: Limits = Limits()
+    sandbox: bool = False
     allow_shortcuts: bool = False
     force_report: bool = False
     approval: bool = False

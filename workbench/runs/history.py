@@ -1,10 +1,13 @@
 """A run as its events add up: the one reading of the journal that reports, widgets and replay share."""
 
+import os
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 from workbench.calls.store import Seal
 from workbench.calls.usage import Usage
+from workbench.kernel.inputs import credentials
 from workbench.kernel.outputs import Outcome, Output
 from workbench.runs import events
 from workbench.runs.events import Event
@@ -90,6 +93,14 @@ class History:
         """What the record lacks, so that a replay cannot be complete or needs more than the folder."""
         told = ((cell.number, text) for cell in self.cells if cell.outcome for text in cell.outcome.notices)
         return [f"Cell {number}: {text}" for number, text in told]
+
+    def may_have_written(self, path: str) -> bool:
+        """A sandboxed cell can forge the record of what it wrote, to be handed a file that it may not read."""
+        if not any(task.sandbox for task in self.tasks):
+            return True
+        real = Path(os.path.realpath(path))
+        is_hidden = credentials.is_named_like_one(real.as_posix()) or real.name == "config.yaml"
+        return str(real) == path and real.is_relative_to(self.directory) and not is_hidden
 
     def add(self, event: Event) -> None:
         self.events.append(event)

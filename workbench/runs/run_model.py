@@ -45,7 +45,7 @@ class RunModel:
         meter = Recorder(
             budget=budget, stop=stop, on_spend=lambda spend: log.append(events.Spent(spends=(spend,)))
         )
-        meter.usage = log.history.usage
+        meter.limit(meter.budget, log.history.usage)
         with recorder.using(meter):
             return models.complete(messages, model=self.spec, schema=schema)
 

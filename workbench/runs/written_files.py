@@ -51,6 +51,8 @@ def keep(folder: Path, history: History) -> None:
     listed = {entry.name: entry for entry in earlier}
     found: list[tuple[WrittenFile, Path]] = []
     for original, number in written.items():
+        if not history.may_have_written(original):
+            continue
         path, directory = Path(original), Path(cells[number].directory)
         name = path.relative_to(directory).as_posix() if path.is_relative_to(directory) else original
         if (outdated := listed.pop(name, None)) and outdated.stored:

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, overload
 
-from workbench.calls import recorder
+from workbench.calls import delegation, recorder
 from workbench.errors import UsageError
+from workbench.kernel.inputs import audit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_DESTINATION = "to"  # the parameter that names where a tool saves what it fetches
 Effect = Literal["reads", "writes", "none"]
 
 
@@ -100,9 +102,48 @@ def recorded(name: str, function: Function, effect: recorder.Effect = "reads") -
 
     @functools.wraps(function)
     def through_recorder(*args: Any, **kwargs: Any) -> Any:
-        return recorder.call(name, [args, kwargs], lambda: function(*args, **kwargs), effect)
+        def perform() -> Any:
+            if delegation.is_sandboxed() and not _paths_in(function, args, kwargs).keys() - {_DESTINATION}:
+                with audit.tool_in_parent():
+                    return delegation.ask_parent(name, args, kwargs)
+            return function(*args, **kwargs)
+
+        return recorder.call(name, [args, kwargs], perform, effect)
 
     return cast(Function, through_recorder)
+
+
+def _paths_in(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The local paths that a built-in tool is given. In a sandbox it reads those itself, so that the walls hold."""
+    if not function.__module__.startswith("workbench."):
+        return {}
+    signature = inspect.signature(function)
+    given = signature.bind(*args, **kwargs).arguments
+    return {
+        name: value
+        for name, value in given.items()
+        if value is not None and "Path" in str(signature.parameters[name].annotation)
+    }
+
+
+def for_sandbox(directory: Path, name: str) -> Callable[..., Any] | None:
+    """The tool `name`, as a parent performs it for a sandboxed kernel that works in `directory`."""
+    entry = next((tool for tool in tools() if tool.name == name and tool.effect != "none"), None)
+    if entry is None:
+        return None
+    function = entry.function.__wrapped__  # type: ignore[attr-defined]
+
+    def perform(*args: Any, **kwargs: Any) -> Any:
+        paths = _paths_in(function, args, kwargs)
+        target = (directory / paths.pop(_DESTINATION, ".")).resolve()
+        if paths or not target.is_relative_to(directory):
+            raise UsageError(f"In a sandbox, {name} can use no path outside {directory}. Name one inside.")
+        bound = inspect.signature(function).bind(*args, **kwargs)
+        if entry.built_in and bound.arguments.get(_DESTINATION) is not None:
+            bound.arguments[_DESTINATION] = target
+        return function(*bound.args, **bound.kwargs)
+
+    return perform
 
 
 def _check_own(entry: Tool) -> None:

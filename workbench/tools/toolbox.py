@@ -1,5 +1,6 @@
 """The tools in a cell's namespace, and `help()`."""
 
+import dataclasses
 import functools
 import importlib
 import inspect
@@ -22,14 +23,27 @@ def workflows() -> list[str]:
     return sorted(path.stem for path in (bundled("prompts") / "workflows").glob("*.md"))
 
 
-def supplier(recorded: Iterable[str] = (), only_pure: bool = False) -> Callable[[], Toolbox]:
+def supplier(recorded: Iterable[str] = (), isolated: bool = False) -> Callable[[], Toolbox]:
     """What a kernel calls to get its tools, the user's own among them.
 
     `recorded` names user's tools that a run had. Those not defined here answer from the recordings alone.
-    With `only_pure` they all do, and the kernel gets only those that a replay runs again.
+    An `isolated` kernel gets only the manual of a tool that touches the outside, not its code or its credentials.
     """
-    own = [tool for tool in registry.tools() if not (tool.built_in or (only_pure and tool.effect != "none"))]
+    own = [tool for tool in registry.tools() if not tool.built_in]
+    if isolated:
+        own = [tool if tool.effect == "none" else _stub(tool) for tool in own]
     return functools.partial(_build, own, tuple(recorded))
+
+
+def _stub(tool: Tool) -> Tool:
+    function: Any = _absent(tool.name)
+    function.__doc__ = tool.doc
+    parameters = inspect.signature(tool.function).parameters.values()
+    function.__signature__ = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    return dataclasses.replace(
+        tool,
+        function=registry.recorded(tool.name, function, "writes" if tool.effect == "writes" else "reads"),
+    )
 
 
 def _build(own: list[Tool], recorded: tuple[str, ...]) -> Toolbox:
@@ -51,7 +65,7 @@ def _absent(name: str) -> Callable[..., Any]:
     def absent(*_: Any, **__: Any) -> Any:
         raise ReplayError(f"The run used your tool {name}, which is not defined here. Define it first.")
 
-    absent.__name__ = name
+    absent.__name__, absent.__module__ = name, "__main__"
     return absent
 
 

@@ -28,7 +28,7 @@ def rebuild(kernel: Kernel, folder: Path, history: History, callbacks: CellCallb
             remarks = _replay(folder, history, callbacks, lent, state, checkpoint)
         remarks = remarks or _replay(folder, history, callbacks, lent, state) or []
         directory = Path(history.directory) if Path(history.directory).is_dir() else Path.cwd()
-        kernel.attach(RunBinding(folder, "free", directory, toolbox.supplier()))
+        kernel.attach(RunBinding(folder, "free", directory, toolbox.supplier(isolated=True)))
         try:
             kernel.load_state(state)
         except Exception as error:  # unpickling runs the variables' own code
@@ -96,7 +96,11 @@ def _load(
         replay.run_cell(dataclasses.replace(request, code=""), callbacks)
     if number < len(replay.history.cells):  # later cells may read what the earlier ones wrote
         for entry in manifest.read(folder):
-            if entry.kind == "written" and entry.cell <= number:
+            if (
+                entry.kind == "written"
+                and entry.cell <= number
+                and replay.history.may_have_written(entry.name)
+            ):
                 replay.copy_in(Path(entry.name))
     try:
         replay.kernel.load_state(Path(shutil.copyfile(path, state)))

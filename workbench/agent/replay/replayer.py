@@ -4,11 +4,9 @@ import contextlib
 import dataclasses
 import functools
 import os
-import shutil
-import site
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +18,8 @@ from workbench.kernel.inputs import manifest, system_paths
 from workbench.kernel.interface import CellCallbacks, CellRequest, ReplayOptions, RunBinding
 from workbench.kernel.replay import originals
 from workbench.kernel.replay.scratch import Scratch
-from workbench.kernel.sandbox import isolation
+from workbench.kernel.sandbox import isolation, policy
+from workbench.kernel.sandbox.area import Area
 from workbench.kernel.sandbox.isolation import Isolation, Sandbox
 from workbench.runs import cell_requests
 from workbench.runs.checks import compare, incidental
@@ -29,7 +28,6 @@ from workbench.runs.history import Cell, History
 from workbench.tools import toolbox
 
 SCRATCH_PREFIX = "workbench-replay-"
-_OWN = "/.workbench"  # in the copy: what the replay needs that was no part of the run
 
 
 def binding(
@@ -37,7 +35,7 @@ def binding(
 ) -> RunBinding:
     own_tools = {name for task in history.tasks for name in task.own_tools}
     model = None if history.recorded_model else history.model
-    tools = toolbox.supplier(sorted(own_tools), only_pure=mode == "replay")
+    tools = toolbox.supplier(sorted(own_tools), isolated=mode == "replay")
     return RunBinding(folder, mode, Path(history.tasks[0].directory), tools, model, replay=options)
 
 
@@ -116,12 +114,15 @@ def isolated(
         lent: pickles of variables that the run folder lacks, by name.
         options: other fields of `ReplayOptions`.
     """
+    is_sandboxed = any(task.sandbox for task in history.tasks)
+    if is_sandboxed and options.get("hands_over"):
+        policy.check()
     level = isolation.available()
     entries = manifest.read(folder)
     directory = Path(history.tasks[0].directory)
     found = originals.find(entries, folder, directory, data)
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True) as root:
-        area = _Area(Scratch(Path(root)), mounted=level == "bubblewrap")
+        area = Area.at(Path(root), mounted=level == "bubblewrap")
         options |= {
             "root": area.inside(os.sep),
             "originals": {place: area.expose(path.parent) / path.name for place, path in found.items()},
@@ -134,7 +135,10 @@ def isolated(
         if level == "landlock":  # a C library that is given an absolute path goes to the original
             readable += _unchanged_originals(entries)
         sandbox = Sandbox(level, Path(area.scratch.prefix), readable, aliases=area.aliases)
-        environment = area.environment(temp, history.task.home or os.path.expanduser("~"))
+        environment = {
+            **(policy.withheld_variables() if is_sandboxed else {}),
+            **area.environment(temp, history.task.home or os.path.expanduser("~")),
+        }
         with contextlib.closing(ChildKernel(Path(os.sep), sandbox, environment)) as kernel:
             kernel.attach(bound)
             left_out = escapes.by_cell(entries, history) if level == "none" else {}
@@ -146,43 +150,6 @@ def isolated(
                 {entries[place].name: path for place, path in found.items()},
                 left_out,
             )
-
-
-@dataclass
-class _Area:
-    """Translates between paths here and in the replaying kernel."""
-
-    scratch: Scratch
-    mounted: bool
-    aliases: dict[str, str] = field(default_factory=dict)
-
-    def inside(self, path: str) -> Path:
-        """Make the copy's folder `path`, and return it as the kernel sees it."""
-        self.scratch.mirror(path).mkdir(parents=True, exist_ok=True)
-        return Path(path) if self.mounted else self.scratch.mirror(path)
-
-    def expose(self, folder: Path) -> Path:
-        """Let the kernel read `folder`, though not at the path that the run's cells may spell."""
-        alias = next((alias for alias, path in self.aliases.items() if path == str(folder)), None)
-        self.aliases[alias := alias or f"{_OWN}/{len(self.aliases)}"] = str(folder)
-        return Path(alias) if self.mounted else folder
-
-    def environment(self, temp: str, home: str) -> dict[str, str]:
-        settings = self.inside(f"{_OWN}/matplotlib")
-        caches = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        for fonts in Path(os.environ.get("MPLCONFIGDIR") or Path(caches, "matplotlib")).glob(
-            "fontlist-*.json"
-        ):
-            shutil.copy(fonts, self.scratch.mirror(f"{_OWN}/matplotlib"))  # making it anew takes seconds
-        self.inside("/tmp")
-        return {
-            "HOME": str(self.inside(home)),
-            "TMPDIR": str(self.inside(temp)),
-            "MPLCONFIGDIR": str(settings),
-            "WORKBENCH_HOME": str(self.inside(f"{_OWN}/home")),
-            "WORKBENCH_SETTINGS": "",
-            "PYTHONUSERBASE": site.getuserbase(),
-        }
 
 
 def _is_data(entry: manifest.Input) -> bool:

@@ -35,6 +35,7 @@ def evaluate(
     allow_shortcuts: Annotated[
         bool, typer.Option("--allow-shortcuts", help="Let the agent simulate.")
     ] = False,
+    sandbox: common.Sandbox = False,
     restart: Annotated[
         bool, typer.Option("--restart", help="Move the results aside and begin again.")
     ] = False,
@@ -79,6 +80,7 @@ def evaluate(
             solver=solver,
             notebook=notebook,
             allow_shortcuts=allow_shortcuts,
+            sandbox=sandbox,
             repeats=repeats,
             workers=workers,
             scheduler=scheduler,

@@ -43,6 +43,7 @@ def run(
     output_dir: OutputDir = Path("output"),
     model: common.Model = None,
     approve: Approve = None,
+    sandbox: common.Sandbox = False,
     follow: Annotated[Path | None, typer.Option(help="A run to build on.")] = None,
     quiet: Quiet = False,
     as_json: common.Json = False,
@@ -53,7 +54,7 @@ def run(
 
     _stop_when_terminated()
     options: dict[str, Any] = {name: value for name, value in asdict(limits).items() if value is not None}
-    options |= {"approve": approve, "quiet": quiet}
+    options |= {"approve": approve, "quiet": quiet, "sandbox": sandbox}
     if example:
         from workbench.demo.example import play_example
 

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.resources
 import logging
+import os
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +42,7 @@ def serve(
     ] = None,
     model: Models = None,
     allow: Allow = None,
+    sandbox: common.Sandbox = False,
     reports: Annotated[bool, typer.Option(help="Keep the PanDA error reports fresh.")] = True,
     log_file: Annotated[
         Path | None, typer.Option(help="By default, logs/serve.log in WORKBENCH_HOME.")
@@ -63,6 +65,7 @@ def serve(
     from workbench.serve import app, background, logs
     from workbench.serve.ask_service import AskService
 
+    _sandbox_runs(sandbox)
     service = AskService(model or (), allow or ())
     log_file = (log_file or settings.home() / "logs" / "serve.log").expanduser()
     server = app.build(service, access)
@@ -90,17 +93,32 @@ def serve(
         server.run([listener])
 
 
-def mcp(model: Models = None, allow: Allow = None, log_level: common.LogLevel = None) -> None:
+def mcp(
+    model: Models = None,
+    allow: Allow = None,
+    sandbox: common.Sandbox = False,
+    log_level: common.LogLevel = None,
+) -> None:
     """Serve the tools over MCP on stdin and stdout, for a client that starts this command."""
     import asyncio
 
     from workbench.serve import mcp_server
     from workbench.serve.ask_service import AskService
 
+    _sandbox_runs(sandbox)
     service = AskService(model or (), allow or ())
     # A thread of the SDK waits on stdin and cannot be interrupted, so Python's own handler would hang.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(mcp_server.over_stdio(service))
+
+
+def _sandbox_runs(asked: bool) -> None:
+    """A server that cannot keep this promise does not start."""
+    from workbench.kernel.sandbox import policy
+
+    if policy.is_wanted(asked):
+        policy.check(Path.cwd())
+        os.environ["WORKBENCH_SANDBOX"] = "1"
 
 
 def _end_on_signals() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 from workbench import settings
+from workbench.calls.secrets import mask
 from workbench.kernel import source
 from workbench.kernel.cell import descriptions
 from workbench.kernel.cell.snapshots import Snapshot
@@ -55,6 +56,14 @@ class Variables:
             if self.namespace.get(name, before.original) is not before.original or before.is_changed()
         )
         return [name for name in dict.fromkeys([*self.made(), *changed]) if name in self.namespace]
+
+    def shareable(self, names: Iterable[str]) -> list[str]:
+        """The user's variables among `names`, with those that their functions use, but for any that is a secret."""
+        texts = {name: value for name, value in self.namespace.items() if isinstance(value, str)}
+        secret = {
+            name for name, text in texts.items() if settings.is_secret(name, text) or mask(text) != text
+        }
+        return [name for name in self._reachable(names) if name not in secret]
 
     def touched_by(self, code: str) -> None:
         """Note that code which a replay will not repeat may have changed the cells' variables that it names."""

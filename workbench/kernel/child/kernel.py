@@ -38,7 +38,10 @@ class ChildKernel:
     """The process starts when it is first needed, and again after it has died."""
 
     def __init__(
-        self, directory: Path, sandbox: Sandbox | None = None, environment: Mapping[str, str] | None = None
+        self,
+        directory: Path,
+        sandbox: Sandbox | None = None,
+        environment: Mapping[str, str | None] | None = None,
     ) -> None:
         self._directory = directory
         self._sandbox = sandbox

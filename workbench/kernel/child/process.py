@@ -24,17 +24,20 @@ _LONGEST_SOCKET_FOLDER = 65
 _WATCHDOG = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
 
 
-def _short_temporary_folder() -> str | None:
+def short_temporary_folder() -> str | None:
     """A socket's path is limited to about a hundred bytes."""
     return "/tmp" if os.name == "posix" and len(tempfile.gettempdir()) > _LONGEST_SOCKET_FOLDER else None
 
 
 class KernelProcess:
     def __init__(
-        self, directory: Path, overrides: Mapping[str, str] | None = None, sandbox: Sandbox | None = None
+        self,
+        directory: Path,
+        overrides: Mapping[str, str | None] | None = None,
+        sandbox: Sandbox | None = None,
     ) -> None:
-        """`overrides` are set in the kernel's environment, over this process's."""
-        self.folder = Path(tempfile.mkdtemp(prefix="workbench-kernel-", dir=_short_temporary_folder()))
+        """`overrides` are set in the kernel's environment, over this process's. None removes one."""
+        self.folder = Path(tempfile.mkdtemp(prefix="workbench-kernel-", dir=short_temporary_folder()))
         self._sandboxed = sandbox is not None
         self._cleanup = contextlib.ExitStack()
         self._cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
@@ -44,7 +47,7 @@ class KernelProcess:
             self.close()
             raise
 
-    def _start(self, directory: Path, overrides: Mapping[str, str], sandbox: Sandbox | None) -> None:
+    def _start(self, directory: Path, overrides: Mapping[str, str | None], sandbox: Sandbox | None) -> None:
         context: Any = zmq.Context()
         self._cleanup.callback(context.destroy, linger=0)
         # Sockets in a private folder cannot collide as ports do, and other users cannot reach them.
@@ -64,6 +67,7 @@ class KernelProcess:
             "TMPDIR": tempfile.gettempdir(),
             **overrides,
         }
+        environment = {name: value for name, value in environment.items() if value is not None}
         with (self.folder / "stderr").open("wb") as log:
             manager.start_kernel(cwd=str(directory), env=environment, stdout=subprocess.DEVNULL, stderr=log)
         self.manager = manager

@@ -31,6 +31,10 @@ class Watcher:
     def written_by_another(self, path: str) -> None:
         """A tool, or a thread that is not the cell's, changes `path`."""
 
+    def elsewhere(self) -> contextlib.AbstractContextManager[None]:
+        """Surrounds a tool's work in another process."""
+        return contextlib.nullcontext()
+
 
 class _Others(Watcher):
     def __init__(self, watcher: Watcher) -> None:
@@ -72,9 +76,24 @@ def stats_included() -> contextlib.AbstractContextManager[None]:
     return patched(os, stat=watched(os.stat), lstat=watched(os.lstat))
 
 
+def tool_in_parent() -> contextlib.AbstractContextManager[None]:
+    """The files that appear meanwhile are a tool's, which a sandboxed kernel's parent runs."""
+    return (_active[0] if _active else Watcher()).elsewhere()
+
+
 def is_watcher() -> bool:
     """Whether this thread is inside the watcher, whose own file access is not the cell's."""
     return getattr(_reentry, "busy", False)
+
+
+@contextlib.contextmanager
+def unseen() -> Iterator[None]:
+    """What this thread does meanwhile is the watcher's own."""
+    was_busy, _reentry.busy = is_watcher(), True
+    try:
+        yield
+    finally:
+        _reentry.busy = was_busy
 
 
 @functools.cache
@@ -87,8 +106,8 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if active is None or event not in _HANDLERS:
         return
     watcher, is_cell = active
-    was_busy, _reentry.busy = is_watcher(), True
-    try:
+    was_busy = is_watcher()
+    with unseen():
         if not was_busy:
             is_cells = is_cell() and not _is_housekeeping(event)
             _HANDLERS[event](watcher if is_cells else _Others(watcher), *arguments)
@@ -96,8 +115,6 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
             creates = event == "open" and arguments[2] & os.O_CREAT
             if creates or os.access(path, os.R_OK):
                 watcher.opening(path)
-    finally:
-        _reentry.busy = was_busy
 
 
 def _is_housekeeping(event: str) -> bool:

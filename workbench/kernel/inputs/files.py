@@ -27,7 +27,7 @@ class FileInputs:
         self._home = settings.home()
         self._read: dict[str, tuple[int, int]] = {}
         self._written: dict[str, int] = {}  # with the last cell that did
-        self._new_folders: set[str] = set()  # of this cell: whatever appears in them is its own work
+        self.new_folders: set[str] = set()  # of this cell: whatever appears in them is its own work
         self._foreign: set[str] = set()  # written during this cell, but by a tool or by the user's thread
         self._escaped: set[str] = set()
         self._noted: set[tuple[str, str]] = set()
@@ -63,9 +63,9 @@ class FileInputs:
         return path in self._read
 
     def _is_own(self, path: str) -> bool:
-        if path in self._written or path in self._foreign or not self._new_folders:
+        if path in self._written or path in self._foreign or not self.new_folders:
             return path in self._written
-        return any(str(folder) in self._new_folders for folder in Path(path).parents)
+        return any(str(folder) in self.new_folders for folder in Path(path).parents)
 
     def reading(self, path: str) -> None:
         if path.endswith(".pyc") and "__pycache__" in path:
@@ -107,7 +107,7 @@ class FileInputs:
         if path not in self._written:
             self.reading(os.path.dirname(path))
             if not os.path.isfile(path):  # it may be a folder
-                self._new_folders.add(path)
+                self.new_folders.add(path)
         self._written[path] = self._store.cell
         self._store.note(Input(self._store.cell, "written", path, escapes=escapes or None))
 
@@ -121,8 +121,8 @@ class FileInputs:
 
     def take_new_folders(self) -> list[str]:
         """After a cell: note what is in the folders that it made, and return those."""
-        folders = [path for path in self._new_folders if os.path.isdir(path)]
-        self._new_folders.clear()
+        folders = [path for path in self.new_folders if os.path.isdir(path)]
+        self.new_folders.clear()
         found = (str(path) for folder in folders for path in Path(folder).rglob("*"))
         for path in itertools.islice(found, MAX_LISTING):
             if path not in self._written and path not in self._foreign and self.is_data(path):

@@ -108,10 +108,18 @@ class NativeAccess:
         if (watch := self._live) and self._files.is_data(path):
             watch.expect(os.path.realpath(path))
 
-    def catch_up(self) -> None:
-        """Enter what has happened so far."""
+    def watch_new_folders(self) -> None:
+        for folder in filter(os.path.isdir, self._files.new_folders):
+            self.watch(folder)
+
+    def catch_up(self, by_tool: bool = False) -> None:
+        """Enter what has happened so far. With `by_tool`, the changes were not the cell's."""
         for path, access in (watch.take() if (watch := self._live) else {}).items():
-            if self._is_cells(path, access):
+            if by_tool and access.changed:
+                for made in (Path(path), *(Path(path).rglob("*") if os.path.isdir(path) else ())):
+                    self._files.written_by_another(str(made))
+                    self.watch(str(made.parent))
+            elif self._is_cells(path, access):
                 self._files.guarded(path, functools.partial(self._enter, path, access))
 
     def finish(self) -> None:

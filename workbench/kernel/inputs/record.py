@@ -41,7 +41,7 @@ class RecordSession(Session, audit.Watcher):
 
     def prepare(self, cell: CellRequest, directory: Path) -> None:
         super().prepare(cell, directory)
-        self.recorder.budget, self.recorder.usage = cell.budget, cell.spent
+        self.recorder.limit(cell.budget, cell.spent)
         if new := set(cell.unfinished) - set(self._unfinished):
             self.recorder.offer(call for call in store.calls(self._store.folder) if call.cell in new)
         self._unfinished = cell.unfinished
@@ -82,10 +82,14 @@ class RecordSession(Session, audit.Watcher):
     def close(self) -> None:
         self._native.close()
 
+    @property
+    def _lock(self) -> threading.RLock:
+        return self._locks.setdefault(os.getpid(), threading.RLock())
+
     def _enter(self, step: Callable[[str], None], path: str, folder: str = "") -> None:
         if not (self._files.is_data(path) or step in (self._files.reading, self._files.listing)):
             return
-        with self._locks.setdefault(os.getpid(), threading.RLock()):
+        with self._lock:
             self._native.catch_up()  # a program may just have made the file, which is then no input
             self._files.guarded(path, functools.partial(step, path))
             self._native.watch(folder or os.path.dirname(path))
@@ -104,6 +108,17 @@ class RecordSession(Session, audit.Watcher):
 
     def written_by_another(self, path: str) -> None:
         self._enter(self._files.written_by_another, path)
+
+    @contextlib.contextmanager
+    def elsewhere(self) -> Iterator[None]:
+        with self._lock, audit.unseen():
+            self._native.catch_up()
+            self._native.watch_new_folders()
+        try:
+            yield
+        finally:
+            with self._lock, audit.unseen():
+                self._native.catch_up(by_tool=True)
 
     def opening(self, path: str) -> None:
         self._native.expect(path)

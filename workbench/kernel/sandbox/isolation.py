@@ -21,6 +21,7 @@ PROTECTION: dict[Isolation, str] = {
     "landlock": "under Landlock, which refuses changes outside the copy of the inputs",
     "none": "with no isolation: neither bubblewrap nor Landlock is in use here",
 }
+_HIDE = "hide"
 INSTALL = "Install bubblewrap from your system's packages or conda-forge, and allow user namespaces."
 # jupyter_client names its own process to the kernel, which would take the sandbox's first process for its end.
 _NAMESPACES = ("--unshare-all", "--cap-drop", "ALL", "--unsetenv", "JPY_PARENT_PID")
@@ -73,6 +74,7 @@ class Sandbox:
     root: Path  # a folder of its own, which under bubblewrap it sees as /
     readable: Sequence[str] = ()
     writable: Sequence[str] = ()
+    hidden: Sequence[str] = ()  # under bubblewrap: exceptions to those
     aliases: Mapping[str, str] = field(default_factory=dict)  # under bubblewrap: where it reads which folder
 
     def command(self, argv: Sequence[str], *writable: str) -> list[str]:
@@ -90,23 +92,30 @@ class Sandbox:
             str(_bwrap()),
             *_NAMESPACES,
             *system,
-            *_mounts(self.readable, writable),
+            *_mounts(self.readable, writable, self.hidden),
             *aliases,
             "--",
             *argv,
         ]
 
 
-def _mounts(readable: Sequence[str], writable: Sequence[str]) -> list[str]:
+def _mounts(readable: Sequence[str], writable: Sequence[str], hidden: Sequence[str]) -> list[str]:
     """Each path is mounted where it really is, the outer ones first, and reached by the same links as outside."""
     modes = {os.path.realpath(path): "--ro-bind" for path in readable if os.path.exists(path)}
     modes |= {os.path.realpath(path): "--bind" for path in writable}
+    modes |= {os.path.realpath(path): _HIDE for path in hidden if os.path.exists(path)}
     mounted: dict[str, str] = {}
     for path, mode in sorted(modes.items()):
-        if mode != next((mounted[outer] for outer in reversed(mounted) if within(path, outer)), None):
+        if mode != next((mounted[outer] for outer in reversed(mounted) if within(path, outer)), _HIDE):
             mounted[path] = mode
     links = dict(link for path in (*readable, *writable) for link in links_on(path))
     return [
         *(word for at, to in links.items() if not within(at, *mounted) for word in ("--symlink", to, at)),
-        *(word for path, mode in mounted.items() for word in (mode, path, path)),
+        *(word for path, mode in mounted.items() for word in _mount(path, mode)),
     ]
+
+
+def _mount(path: str, mode: str) -> list[str]:
+    if mode != _HIDE:
+        return [mode, path, path]
+    return ["--tmpfs", path] if os.path.isdir(path) else ["--ro-bind", os.devnull, path]

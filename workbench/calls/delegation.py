@@ -1,0 +1,65 @@
+"""How a sandboxed kernel, which has no key and no network, has its parent make a call for it.
+
+Both ways go as the codec's JSON, never as a pickle, and only functions that are marked here can be asked for.
+"""
+
+import functools
+import importlib
+import json
+import os
+import socket
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+from workbench import errors
+from workbench.calls import codec
+
+T = TypeVar("T")
+P = ParamSpec("P")
+ADDRESS = "WORKBENCH_PARENT_SOCKET"  # set only inside a sandbox
+_MARK = "_workbench_delegated"
+
+
+def is_sandboxed() -> bool:
+    return ADDRESS in os.environ
+
+
+def delegated(function: Callable[P, T]) -> Callable[P, T]:
+    """Have a sandboxed kernel's parent run this top-level function. It must be safe with any arguments."""
+
+    @functools.wraps(function)
+    def here_or_in_parent(*args: P.args, **kwargs: P.kwargs) -> T:
+        if is_sandboxed():
+            return cast(T, ask_parent(f"{function.__module__}:{function.__name__}", args, kwargs))
+        return function(*args, **kwargs)
+
+    setattr(here_or_in_parent, _MARK, True)
+    return here_or_in_parent
+
+
+def find(name: str) -> Callable[..., Any] | None:
+    """The `delegated` function of Workbench's that has this name."""
+    module, _, attribute = name.partition(":")
+    if not module.startswith(("workbench.calls.", "workbench.models.", "workbench.tools.")):
+        return None
+    function = getattr(importlib.import_module(module), attribute, None)
+    return function if getattr(function, _MARK, False) is True else None
+
+
+def ask_parent(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    from workbench.calls import recorder, store
+
+    try:
+        request = {"name": name, "arguments": codec.encode([list(args), kwargs]), "scope": recorder.scope()}
+    except codec.NotStorable as error:
+        raise errors.UsageError(
+            f"In a sandbox, a tool takes only tables, arrays and plain data: {error}."
+        ) from None
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(os.environ[ADDRESS])
+        connection.sendall(json.dumps(request).encode() + b"\n")
+        with connection.makefile("rb") as stream:
+            line = stream.readline()
+    if not line:
+        raise errors.Stopped
+    return store.Recording(0, name, "", 0, "", **json.loads(line)).outcome()
