@@ -1,6 +1,7 @@
 """Gives a live kernel a run's variables: they are made again in an isolated replay, and handed over."""
 
 import dataclasses
+import functools
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,12 +11,11 @@ from workbench.agent.replay import checkpoints, replayer
 from workbench.errors import WorkbenchError
 from workbench.kernel import source
 from workbench.kernel.inputs import manifest
-from workbench.kernel.interface import CellCallbacks, Kernel, RunBinding
+from workbench.kernel.interface import CellCallbacks, Kernel, RunBinding, Toolbox
 from workbench.kernel.sandbox.isolation import PROTECTION
 from workbench.runs import cell_requests
 from workbench.runs.checks.compare import Difference, Unchecked
 from workbench.runs.history import History
-from workbench.tools import toolbox
 
 
 def rebuild(kernel: Kernel, folder: Path, history: History, callbacks: CellCallbacks) -> list[str]:
@@ -28,7 +28,7 @@ def rebuild(kernel: Kernel, folder: Path, history: History, callbacks: CellCallb
             remarks = _replay(folder, history, callbacks, lent, state, checkpoint)
         remarks = remarks or _replay(folder, history, callbacks, lent, state) or []
         directory = Path(history.directory) if Path(history.directory).is_dir() else Path.cwd()
-        kernel.attach(RunBinding(folder, "free", directory, toolbox.supplier(isolated=True)))
+        kernel.attach(RunBinding(folder, "free", directory, functools.partial(Toolbox, {}, {})))
         try:
             kernel.load_state(state)
         except Exception as error:  # unpickling runs the variables' own code
