@@ -19,7 +19,7 @@ from workbench.errors import (
 from workbench.kernel import source
 from workbench.kernel.interface import CellCallbacks, Kernel
 from workbench.kernel.outputs import Output
-from workbench.runs import cell_requests, derived_files, events, results
+from workbench.runs import cell_requests, derived_files, events, figure_files, results
 from workbench.runs.events import Ended
 from workbench.runs.journal import Journal
 from workbench.runs.run_model import RunModel
@@ -115,7 +115,9 @@ class Loop:
         )
 
         def show(output: Output) -> None:
-            log.append(events.CellShowed(cell=number, output=output))
+            log.append(
+                events.CellShowed(cell=number, output=figure_files.set_aside(log.folder, number, output))
+            )
 
         outcome = self._kernel.run(request, CellCallbacks(show, self._controls.confirm, self._controls.stop))
         if outcome.status == "interrupted":  # if the kernel had to be killed, resuming rebuilds its variables

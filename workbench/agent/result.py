@@ -77,6 +77,13 @@ class Run:
         """What the run folder lacks, such as an input that was too large to save."""
         return self._history.gaps
 
+    def accept(self, number: str | float, reason: str) -> None:
+        """Vouch for one of the `untraced` numbers. The journal records your `reason`, and the report shows it."""
+        from workbench.runs.report import acceptance
+
+        self._history.accepted = acceptance.accept(self.folder, str(number), reason).accepted
+        vars(self).pop("numbers", None)
+
     def __iter__(self) -> Iterator[str]:
         return iter((self.result, self.report_filestem, self.summary))
 

@@ -50,6 +50,7 @@ class Workspace:
         self.detach()
         self._secrets.enter_context(secrets.fixed(binding.directory))
         self._toolbox = binding.toolbox()
+        figures.keep_vectors(self.formatter, binding.mode == "record")
         self.variables.offer(self._toolbox.names)
         if binding.mode == "record":
             self.session = RecordSession(self.variables, binding)
@@ -158,7 +159,7 @@ class Workspace:
                 self.shell.display_formatter = self.formatter
                 # `%matplotlib inline` would change how the user's own plots are shown.
                 stack.enter_context(patched(self.shell, enable_matplotlib=lambda gui=None: (None, "inline")))
-            stack.enter_context(self._figures.capturing(publish))
+            stack.enter_context(self._figures.capturing(publish, self.formatter))
             stack.enter_context(self.session.surrounding(self._is_cells_own))
             # Threads that outlive the cell stay with the run; the main thread goes back to the user.
             stack.callback(recorder.adopt, self.session.recorder)

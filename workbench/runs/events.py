@@ -199,6 +199,14 @@ class Drafted(_Event):
     reply: str
 
 
+class Accepted(_Event):
+    """The person vouched for a number that the report or the summary has, and that no cell shows."""
+
+    type: Literal["accepted"] = "accepted"
+    number: str  # as it is written there
+    reason: str
+
+
 Event = Annotated[
     Started
     | Turn
@@ -211,6 +219,7 @@ Event = Annotated[
     | Remark
     | Resumed
     | Ended
-    | Drafted,
+    | Drafted
+    | Accepted,
     Field(discriminator="type"),
 ]

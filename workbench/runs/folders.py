@@ -10,7 +10,7 @@ from pathlib import Path
 from workbench.calls import store
 from workbench.errors import UsageError
 from workbench.kernel.inputs import manifest
-from workbench.runs import journal
+from workbench.runs import figure_files, journal
 
 DEFAULT_OUTPUT = "output"
 REPORT_HTML, REPORT_TEXT = "report.html", "report.txt"
@@ -31,6 +31,8 @@ def create(output_dir: str | Path, follows: Path | None = None) -> Path:
         for file in (journal.FILE_NAME, store.FILE_NAME):
             if (follows / file).exists():
                 shutil.copyfile(follows / file, folder / file)
+        if (follows / figure_files.FOLDER).exists():
+            shutil.copytree(follows / figure_files.FOLDER, folder / figure_files.FOLDER, symlinks=True)
         if (follows / manifest.FOLDER).exists():
             shutil.copytree(
                 follows / manifest.FOLDER, folder / manifest.FOLDER, symlinks=True, copy_function=_share

@@ -72,6 +72,7 @@ class History:
         self.usage = Usage()
         self.ending: events.Ended | None = None
         self.drafts: list[str] = []
+        self.accepted: dict[str, str] = {}  # untraced numbers, each with the user's reason
 
     @property
     def concluded(self) -> bool:
@@ -132,7 +133,10 @@ class History:
             case events.Resumed():
                 self.model, self.limits, self.ending, self.drafts = event.model, event.limits, None, []
                 self.directory = event.directory or self.directory
+                self.accepted = {}
             case events.Ended():
                 self.ending = event
             case events.Drafted():
                 self.drafts.append(event.reply)
+            case events.Accepted():
+                self.accepted[event.number] = event.reason

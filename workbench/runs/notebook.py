@@ -154,6 +154,8 @@ def _prose(event: Event) -> str | None:
             return f"*{'The user' if event.author == 'person' else 'Workbench'}:* {_text(event.text)}"
         case events.Ended():
             return f"## Result: {event.result}\n\n{_text(event.summary)}"
+        case events.Accepted():
+            return f"*The user accepted {_text(event.number)}, which no cell shows:* {_text(event.reason)}"
         case events.Resumed():
             return "*The run was resumed.*"
     return None

@@ -31,6 +31,7 @@ def register(app: typer.Typer) -> None:
     app.command()(signatures.expand_options(run))
     app.command()(signatures.expand_options(resume))
     app.command()(verify)
+    app.command(context_settings={"ignore_unknown_options": True})(accept)  # a number may be negative
 
 
 def run(
@@ -109,6 +110,25 @@ def verify(
     else:
         common.say(repr(verdict))
     raise typer.Exit(0 if verdict.ok else 1)
+
+
+def accept(
+    folder: Annotated[Path, typer.Argument(help="The run's folder.")],
+    number: Annotated[str, typer.Argument(help="An untraced number, as the report writes it.")],
+    reason: Annotated[str, typer.Option(help="Why it is right. The report shows this.")],
+    as_json: common.Json = False,
+) -> None:
+    """Vouch for a number that no cell shows, and write the report again."""
+    from workbench.agent.result import Run
+    from workbench.runs import folders
+    from workbench.runs.report import acceptance
+
+    folder = folders.locate(folder)
+    done = Run.of(folder, acceptance.accept(folder, number, reason))
+    if as_json:
+        common.say_json(done.to_dict())
+    else:
+        common.say(f"Accepted {number}. Still untraced: {'; '.join(done.untraced) or 'none'}.")
 
 
 def _stop_when_terminated() -> None:

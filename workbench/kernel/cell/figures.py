@@ -1,21 +1,25 @@
-"""Turns a cell's figures into PNG outputs, the same in every kernel, without touching the user's own."""
+"""Turns a cell's figures into outputs, the same in every kernel, without touching the user's own."""
 
 import base64
 import contextlib
 import importlib
 import io
+import json
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from IPython.core.formatters import DisplayFormatter
 
 from workbench.kernel.cell.patch import patched
+from workbench.kernel.outputs import PDF, PLOTLY
 
 # pyplot takes a third of a second to import, so it is left alone until a cell looks like drawing.
 _DRAWS = re.compile(r"plot|\bplt\b|pylab|seaborn|\.hist\(|\bfig")
 _USERS_OWN = ("backend", "interactive")
+_MOST_SHAPES = 10_000  # a collection of more is an image inside the PDF, which would otherwise take seconds
 
 
 def formatter() -> DisplayFormatter:
@@ -23,7 +27,41 @@ def formatter() -> DisplayFormatter:
     made = DisplayFormatter()
     made.ipython_display_formatter.enabled = False
     made.formatters["image/png"].for_type_by_name("matplotlib.figure", "Figure", _png)
+    made.formatters[PDF].for_type_by_name("matplotlib.figure", "Figure", _pdf)
+    keep_vectors(made, False)
+    plotly = ("plotly.basedatatypes", "BaseFigure")
+    made.mimebundle_formatter.for_type_by_name(*plotly, _plotly)
+    made.formatters["text/html"].for_type_by_name(*plotly, lambda figure: None)  # it would embed plotly.js
     return made
+
+
+def keep_vectors(formatter: Any, wanted: bool) -> None:
+    """Whether each matplotlib figure comes with a PDF. A replay needs none."""
+    formatter.formatters[PDF].enabled = wanted
+
+
+def _plotly(figure: Any) -> dict[str, Any]:
+    from plotly import io as plotly_io
+
+    return {PLOTLY: json.loads(plotly_io.to_json(figure, validate=False))}
+
+
+def _pdf(figure: Any) -> str | None:
+    """The figure as it has just been laid out. It is left as it was, since a replay will not do this to it."""
+    buffer = io.BytesIO()
+    with contextlib.ExitStack() as stack, warnings.catch_warnings(action="ignore"):
+        stack.enter_context(patched(figure, _layout_engine=None))
+        for shapes in (shapes for axes in figure.axes for shapes in axes.collections):
+            values = shapes.get_array()
+            if max(len(shapes.get_offsets()), 0 if values is None else values.size) > _MOST_SHAPES:
+                stack.enter_context(patched(shapes, _rasterized=True))
+        try:
+            figure.canvas.print_figure(
+                buffer, format="pdf", dpi=200, bbox_inches="tight", metadata={"CreationDate": None}
+            )
+        except Exception:  # such as a font that cannot be embedded; the PNG stands
+            return None
+    return base64.b64encode(buffer.getvalue()).decode()
 
 
 def _png(figure: Any) -> str:
@@ -43,16 +81,20 @@ class FigureCapture:
     def prepare(self, code: str) -> None:
         if _DRAWS.search(code):
             importlib.import_module("matplotlib.pyplot")
+        if "plotly" in code:
+            with contextlib.suppress(ImportError):
+                importlib.import_module("plotly.io")
 
     @contextlib.contextmanager
-    def capturing(self, publish: Callable[[dict[str, str]], None]) -> Iterator[None]:
+    def capturing(self, publish: Callable[[dict[str, Any]], None], formatter: Any) -> Iterator[None]:
         """Publish each figure when it is shown or saved, and those still open at the end."""
         shown: set[str] = set()
 
         def show_one(figure: Any) -> None:
             if (figure.axes or figure.images) and (png := _png(figure)) not in shown:
                 shown.add(png)
-                publish({"text/plain": repr(figure), "image/png": png})
+                pdf = formatter.formatters[PDF](figure)
+                publish({"text/plain": repr(figure), "image/png": png} | ({PDF: pdf} if pdf else {}))
 
         def show_all(*_: Any, **__: Any) -> None:
             if pyplot := sys.modules.get("matplotlib.pyplot"):
@@ -66,6 +108,8 @@ class FigureCapture:
             if "matplotlib.pyplot" in sys.modules:
                 stack.enter_context(self._own_settings())
                 stack.enter_context(_off_screen(show_one, show_all))
+            if plotly_io := sys.modules.get("plotly.io"):  # left alone, it would open a browser
+                stack.enter_context(patched(plotly_io, show=lambda fig, *_, **__: publish(_plotly(fig))))
             stack.callback(show_all)
             yield
 

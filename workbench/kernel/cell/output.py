@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal
 
-from workbench.kernel.outputs import Output
-from workbench.text import shorten
+from workbench.kernel import bundles
+from workbench.kernel.outputs import PDF, Output
 
 HEAD_CHARACTERS = 100_000
 TAIL_CHARACTERS = 10_000
 MAX_DISPLAYS = 200
 MAX_FIGURES = 20
+MAX_RICH = 4_000_000  # characters of one form such as SVG or plotly's JSON
+MAX_RICH_IN_CELL = 10_000_000
 _MAX_HTML = 200_000
 _MAX_PNG = 4_000_000
 _PROMPT_LINES = 5  # this many lines are passed on at once, and later ones in batches
@@ -39,6 +41,7 @@ class Collector:
         self._tail: dict[Stream, str] = {"stdout": "", "stderr": ""}
         self._beyond: dict[Stream, int] = {"stdout": 0, "stderr": 0}
         self._displays = 0
+        self._rich_room = MAX_RICH_IN_CELL
         self._displays_left_out = 0
         self._figures: set[str] = set()
 
@@ -62,8 +65,8 @@ class Collector:
 
     def display(self, kind: Literal["result", "display"], bundle: dict[str, Any]) -> None:
         """Take a Jupyter MIME bundle."""
-        text = str(bundle.get("text/markdown") or bundle.get("text/plain", ""))
-        html, png = bundle.get("text/html"), bundle.get("image/png")
+        shown = bundles.output(kind, bundle)
+        png = shown.png
         with self._lock:
             if png in self._figures:
                 return
@@ -73,11 +76,33 @@ class Collector:
             self._displays += 1
             if png:
                 self._figures.add(png)
-            if png and len(png) > _MAX_PNG:
-                text, png = f"{text}\n[The image is too large to keep: draw it smaller.]", None
             self._flush()
-            fits = isinstance(html, str) and len(html) <= _MAX_HTML // self._displays**0.5
-            self._show(Output(kind=kind, text=shorten(text, 30_000), html=html if fits else None, png=png))
+            self._show(self._within_limits(shown))
+
+    def _within_limits(self, shown: Output) -> Output:
+        text, html, png, omitted = shown.text, shown.html, shown.png, list(shown.omitted)
+        rich = []
+        for mime, form in shown.rich or ():
+            if png and mime == PDF:  # it goes to a file, and a replay has none, so it takes no room
+                rich += [(mime, form)] * (len(form) <= MAX_RICH and len(png) <= _MAX_PNG)
+            elif len(form) <= min(MAX_RICH, self._rich_room):
+                rich.append((mime, form))
+                self._rich_room -= len(form)
+            else:
+                omitted.append(mime)
+        if png and len(png) > _MAX_PNG:
+            text, png = f"{text}\n[The image is too large to keep: draw it smaller.]", None
+            omitted.append("image/png")
+        if html and shown.needs_jupyter and not rich:  # the HTML is itself the figure
+            if len(html) <= min(MAX_RICH, self._rich_room):
+                self._rich_room -= len(html)
+            else:
+                html, omitted = None, [*omitted, "text/html"]
+        elif html and len(html) > _MAX_HTML // self._displays**0.5:
+            html = None
+        return Output(
+            kind=shown.kind, text=text, html=html, png=png, rich=tuple(rich), omitted=tuple(omitted)
+        )
 
     def close(self) -> None:
         with self._lock:

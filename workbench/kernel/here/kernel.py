@@ -148,9 +148,9 @@ class HereKernel:
     def _captured(self, collector: Collector) -> Iterator[None]:
         """Divert what the cell and its threads show. The user's other threads print as before."""
 
-        def display(*values: Any, **_: Any) -> None:
+        def display(*values: Any, raw: bool = False, **_: Any) -> None:
             for value in values:
-                collector.display("display", self._workspace.formatter.format(value)[0])
+                collector.display("display", value if raw else self._workspace.formatter.format(value)[0])
 
         def publish(data: dict[str, Any], *args: Any, **kwargs: Any) -> None:
             if self._sink():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import html
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -63,20 +64,24 @@ def _outputs(saved: list[dict[str, Any]]) -> Iterator[Output]:
 
 
 def _in_reports(folder: Path, history: History) -> Iterator[Difference]:
-    reports = [path for path in (folder / REPORT_TEXT, folder / REPORT_HTML) if path.is_file()]
+    """A seal decides, so a later release's matcher cannot fail a report. The matcher says what an edit took out."""
+    reports = [folder / REPORT_TEXT, folder / REPORT_HTML]
+    reports = [path for path in reports if path.is_file() and not seals.is_intact(path)]
     computed = (
         [n for n in numbers.check(history) if n.where == "report" and n.status == "computed"]
         if reports
         else []
     )
-    cells = {number.text: number.cell or 0 for number in computed}
+    # Only a value's own digits are the same however the report was set.
+    figures = [(re.split(r"(?<=[0-9])(?![0-9]|\.[0-9])", n.text)[0].lstrip("(+-−–"), n) for n in computed]
+    written = dict(figures)
     for path in reports:
         text = html.unescape(path.read_text(encoding="utf-8", errors="replace"))
-        counts = Counter(number.text for number in computed)
+        counts = Counter(figure for figure, _ in figures)
         lost = [figure for figure, count in counts.items() if text.count(figure) < count]
-        for figure in lost:
+        for number in map(written.__getitem__, lost):
             yield Difference(
-                cells[figure], f"{path.name} has been edited: it no longer has this cell's {figure}."
+                number.cell or 0, f"{path.name} has been edited: it no longer has this cell's {number.text}."
             )
         if not lost and seals.is_broken(path):
             yield Difference(0, f"{path.name} has been edited since the run wrote it.")

@@ -18,12 +18,19 @@ def write_sealed(path: Path, text: str) -> None:
 
 def is_broken(path: Path) -> bool:
     """Whether `path` has seals, and matches none."""
-    digests = [
+    return bool(_digests(path)) and not is_intact(path)
+
+
+def is_intact(path: Path) -> bool:
+    return _digest(path.read_bytes()) in _digests(path)
+
+
+def _digests(path: Path) -> list[object]:
+    return [
         seal.get("sha256")
         for seal, _ in read_lines(path.with_name(FILE_NAME))
         if (seal.get("version"), seal.get("file")) == (VERSION, path.name)
     ]
-    return bool(digests) and _digest(path.read_bytes()) not in digests
 
 
 def _digest(data: bytes) -> str:

@@ -4,8 +4,15 @@ import html
 import re
 from collections.abc import Sequence
 
+from workbench.display import formulas
+from workbench.runs.numbers.latex import RAISED
 from workbench.text import printable
 
+SECTIONS = "abstract|introduction|approach|results|analysis|conclusions?"
+TITLE = re.compile(
+    rf"(?:[#* ]*title(?::[* ]*|[* ]*\n)\s*(?:#+ +)?|#+ +(?!(?:[0-9. ]*)(?:{SECTIONS})\W*$))(.+)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _PRIVATE = re.compile("[\ue000-\ue001]")  # reserved for the marks that rendering puts into a draft
 _ENTITY = re.compile(r"&#?[0-9A-Za-z]{1,30};")
 _REASONING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
@@ -19,8 +26,11 @@ _REFERENCES = re.compile(
 )
 _LINK = re.compile(r"(!?)\[((?:[^\[\]\n]|\[[^\[\]\n]*\]){0,600})\]\(((?:[^()\n]|\([^()\n]*\)){1,600})\)")
 _PLACE = re.compile(r"#?(fig(?:ure)?|table|cell)[-:_ ]*(?:cell[-:_ ]*)?([0-9]{1,6}(?:\.[0-9]{1,3})?)", re.I)
-_SUPERSCRIPT = re.compile(r"<sup>([-−+]?[0-9]+)</sup>|(?<=10)\^\{([-−+]?[0-9]+)\}")
-_RAISED = str.maketrans("-−+0123456789", "⁻⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SCRIPT = re.compile(
+    rf"{formulas.FORMULA.pattern}|<sub>(?P<low>[0-9]+)</sub>"
+    r"|(?:<sup>|(?<=10)\^\{)(?P<high>[-−+]?[0-9]+|[0-9][-−+])(?:</sup>|\})"
+)
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def final(drafts: Sequence[str]) -> str:
@@ -36,8 +46,13 @@ def tidy(reply: str) -> str:
     if wrapped := _WRAPPED.match(text):
         text = wrapped[2]
     text = _REFERENCES.sub("", _PREAMBLE.sub("", text))
-    text = _SUPERSCRIPT.sub(lambda power: (power[1] or power[2]).translate(_RAISED), text)
+    text = _SCRIPT.sub(_as_characters, text)
     return re.sub(r"\n{3,}", "\n\n", _LINK.sub(_relink, text)).strip()
+
+
+def _as_characters(script: re.Match[str]) -> str:
+    """A superscript or subscript outside a formula."""
+    return (script["high"] or "").translate(RAISED) or (script["low"] or "").translate(_LOWERED) or script[0]
 
 
 def _replaces(repair: str, first: str) -> bool:

@@ -57,7 +57,7 @@ _NAME = re.compile(
             rf"(?:α|\balpha|\bsignificance (?:level|threshold))(?: ?= ?| of | ){_LEVEL}",
             rf"(?<![0-9.]){_LEVEL}(?= (?:significance|level)\b)",
             # Words with digits: Tier-1, gpt-4.1, x86_64, 2019_log.txt, 8x7B, 70B, 3rd, 2D
-            r"(?<![A-Za-z0-9])[A-Za-zχ][A-Za-z0-9]*(?:(?:[-‑_](?![0-9.]+%)|(?<=[0-9])\.)[A-Za-z0-9]+)*",
+            r"(?<![A-Za-z0-9])(?!(?<=\))[eEx][-+]?[0-9])[A-Za-zχ][A-Za-z0-9]*(?:(?:[-‑_](?![0-9.]+%)|(?<=[0-9])\.)[A-Za-z0-9]+)*",
             r"(?<![0-9.,])[0-9]+(?:\.[0-9]+)?(?:(?:st|nd|rd|th|[DBbo])\b|_[A-Za-z0-9][\w.-]*"
             r"|(?![eE][0-9]|x10)[A-Za-z]+[0-9]\w*|\.[a-z]{2,5}\b)",
         ]

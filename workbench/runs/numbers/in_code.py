@@ -3,11 +3,12 @@
 import ast
 import bisect
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from workbench.runs import events
 from workbench.runs.history import History
-from workbench.runs.numbers import in_output, in_prose
+from workbench.runs.numbers import in_output, in_prose, units
 from workbench.runs.numbers.in_prose import Quantity
 
 TASK = 0  # in place of a cell's number
@@ -42,16 +43,27 @@ class TypedValues:
     def __init__(self, history: History) -> None:
         self.spelled: dict[float, int] = {}
         self.incidental: dict[float, int] = {}
+        self._units: defaultdict[float, set[units.Unit]] = defaultdict(set)  # as the user gave them
         for line in "\n".join(_user_texts(history)).splitlines():
             for quantity in in_prose.find(line):
-                self.spelled.update(dict.fromkeys(quantity.spellings, TASK))
+                self._units[quantity.spellings[0]].add(quantity.unit)
+                for part in (quantity, *quantity.errors):
+                    self.spelled.update(dict.fromkeys(part.spellings, TASK))
         for cell in history.cells:
             for value, is_incidental in _literals(cell.code):
                 (self.incidental if is_incidental else self.spelled).setdefault(abs(value), cell.number)
         self._sorted = sorted(self.spelled)
 
     def spelling_out(self, quantity: Quantity) -> int | None:
-        """Where `quantity` was typed, as it stands or with more digits."""
+        """Where `quantity` was typed, with its errors, as it stands or with more digits."""
+        given = self._units.get(quantity.spellings[0])
+        if given and all(units.differ(unit, quantity.unit) for unit in given):
+            return None
+        if any(self._place_of(error) is None for error in quantity.errors):
+            return None
+        return self._place_of(quantity)
+
+    def _place_of(self, quantity: Quantity) -> int | None:
         for value in quantity.spellings:
             if value in self.spelled:
                 return self.spelled[value]
@@ -64,6 +76,8 @@ class TypedValues:
         return None
 
     def mentioning(self, quantity: Quantity) -> int | None:
+        if quantity.errors:
+            return None
         return next((self.incidental[v] for v in quantity.spellings if v in self.incidental), None)
 
 

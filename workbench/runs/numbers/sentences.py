@@ -16,7 +16,7 @@ CITATION = re.compile(
     re.IGNORECASE,
 )
 _STOP = re.compile(
-    r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!\bFig)(?<!\bapprox)(?<!\bcf)"
+    r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!\bFig)(?<!\bapprox)(?<!\bcf)(?<!\bNo)(?<!\bEq)"
     r"[.!?][*_\"”)]*(?: ?[\[(][Cc]ells? [^\])]{1,60}[\])]\.?)*\s+(?![a-z])"
 )
 _MARKER = re.compile(r"[\s>]*(?:[-*+] +|[0-9]{1,9}[.)] +)*(?:#+ +\**(?:[0-9]{1,2}(?:\.[0-9])*[.):] +)?)?")

@@ -2,20 +2,22 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from workbench.kernel.results import Table
 from workbench.runs import results
-from workbench.runs.history import History
-from workbench.runs.numbers import drafts, in_prose, sentences
+from workbench.runs.history import Cell, History
+from workbench.runs.numbers import drafts, in_prose, sentences, symbols, units
 from workbench.runs.numbers.in_code import TASK, TypedValues
 from workbench.runs.numbers.in_output import OutputValues
 from workbench.runs.numbers.in_prose import Quantity
+from workbench.runs.numbers.readings import Reading
 from workbench.runs.numbers.sentences import Passage
 from workbench.text import one_line
 
-Status = Literal["placed", "computed", "stated", "untraced"]
+Status = Literal["placed", "computed", "stated", "untraced", "accepted"]
 Where = Literal["report", "summary"]
 UNCITED_DIGITS = 3
 
@@ -26,6 +28,7 @@ class Number:
 
     A `placed` one is a named result, set by Workbench. `cell` is the cell that recorded it, that shows a computed
     number, or whose code has a stated one. It is None for a number that the task states, and for an untraced one.
+    An `accepted` one is untraced, and the user has vouched for it with a `reason`.
     """
 
     text: str
@@ -33,6 +36,7 @@ class Number:
     cell: int | None
     where: Where
     sentence: str
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,11 @@ class Trace:
     start: int
     quantity: Quantity
     cited: tuple[int, ...]
-    value: float | None = None  # as the cell shows it
+    reading: Reading | None = None  # where the cell shows it
+
+    @property
+    def end(self) -> int:
+        return self.start + self.quantity.end - self.quantity.start
 
 
 def check(history: History) -> list[Number]:
@@ -86,25 +94,48 @@ class Tracer:
     def __init__(self, history: History) -> None:
         self._history = history
         self._typed = TypedValues(history)
-        self._shown = {cell.number: OutputValues(cell.text) for cell in reversed(history.cells) if cell.ok}
+        cells = [cell for cell in reversed(history.cells) if cell.ok]
+        self._shown = {cell.number: OutputValues(_shown_by(cell)) for cell in cells if not cell.retracted}
+        self._retracted = {cell.number: OutputValues(_shown_by(cell)) for cell in cells if cell.retracted}
 
     def trace(self, markdown: str, where: Where) -> list[Trace]:
+        crystals = bool(symbols.CRYSTALS.search(f"{self._history.task.task}\n{markdown}"))
         traces = [
             self._trace(quantity, passage, where)
             for passage in sentences.split(markdown)
-            for quantity in in_prose.find(passage.text, passage.header)
+            for quantity in in_prose.find(passage.text, passage.header, crystals)
         ]
-        return [trace for trace in _with_repeats(traces) if not self._is_a_year(trace.number)]
+        return [
+            self._if_accepted(trace) for trace in _with_repeats(traces) if not self._is_a_year(trace.number)
+        ]
 
     def line(self, trace: Trace) -> str:
         """The line of output behind a computed number."""
-        if trace.number.cell is None or trace.value is None:
+        if trace.number.cell is None or trace.reading is None:
             return ""
-        return self._shown[trace.number.cell].line(trace.value)
+        return self._shown[trace.number.cell].line(trace.reading)
 
     def showing(self, quantity: Quantity) -> list[int]:
         """The cells that could be cited for `quantity`, latest first."""
-        return [cell for cell, shown in self._shown.items() if [*shown.matches(quantity, 1)]]
+        return [cell for cell, shown in self._shown.items() if any(shown.matches(quantity, 1))]
+
+    def doubt(self, trace: Trace) -> str:
+        """What is wrong with an untraced number that is nearly in a cell, or nothing."""
+        for cell, shown in self._retracted.items():
+            if any(shown.matches(trace.quantity, 1 if cell in trace.cited else 2)):
+                return f"cell {cell} shows it, but that step was retried or replanned"
+        for cell in trace.cited or self._shown:
+            if cell in self._shown and (why := self._shown[cell].doubt(trace.quantity)):
+                return f"cell {cell} {why}"
+        return ""
+
+    def _if_accepted(self, trace: Trace) -> Trace:
+        reason = self._history.accepted.get(trace.number.text)
+        if trace.number.status != "untraced" or not reason:
+            return trace
+        return dataclasses.replace(
+            trace, number=dataclasses.replace(trace.number, status="accepted", reason=reason)
+        )
 
     def _is_a_year(self, number: Number) -> bool:
         """Whether the run has it only inside a date or a file's name, though the sentence does not say so."""
@@ -116,39 +147,52 @@ class Tracer:
 
     def _trace(self, quantity: Quantity, passage: Passage, where: Where) -> Trace:
         cited = passage.citing(quantity.start)
-        searches: list[tuple[Iterable[int], int]]
+        searches: list[tuple[Collection[int], int]]
         if where == "summary":
             searches = [(self._shown, UNCITED_DIGITS), (self._shown, 1)]
         elif cited:
             searches = [(cited, 1)]
         else:
             searches = [(passage.nearby, 1), (self._shown, UNCITED_DIGITS)]
-        status, cell, value = self._verdict(quantity, searches)
+        status, cell, reading = self._verdict(quantity, searches)
         number = Number(quantity.text, status, cell, where, one_line(passage.text, 400))
-        return Trace(number, passage.start + quantity.start, quantity, cited, value)
+        return Trace(number, passage.start + quantity.start, quantity, cited, reading)
 
     def _verdict(
-        self, quantity: Quantity, searches: Iterable[tuple[Iterable[int], int]]
-    ) -> tuple[Status, int | None, float | None]:
+        self, quantity: Quantity, searches: Iterable[tuple[Collection[int], int]]
+    ) -> tuple[Status, int | None, Reading | None]:
         """`searches` are the cells to look in, each lot with the digits that a match there needs."""
         source = self._typed.spelling_out(quantity)
-        if source is None or quantity.is_padded:
-            matches = (
-                (cell, value)
-                for cells, digits in searches
-                for cell in cells
-                if cell in self._shown
-                for value in self._shown[cell].matches(quantity, digits)
-            )
-            for cell, value in matches:
-                if abs(value) not in self._typed.spelled:
-                    return "computed", cell, value
-                source = self._typed.spelled[abs(value)]  # the cell only printed what was typed
+        if source is None or quantity.is_padded or quantity.errors:
+            for cells, digits in searches:
+                shown = {cell: self._shown[cell] for cell in cells if cell in self._shown}
+                for cell, output in shown.items():
+                    for reading in output.matches(quantity, digits, list(shown.values())):
+                        if abs(reading.value) not in self._typed.spelled:
+                            return "computed", cell, reading
+                        source = self._typed.spelled[
+                            abs(reading.value)
+                        ]  # the cell only printed what was typed
         if source is None:
             source = self._typed.mentioning(quantity)
         if source is None:
             return "untraced", None, None
         return "stated", None if source == TASK else source, None
+
+
+def _shown_by(cell: Cell) -> str:
+    """Its output, and the results that it recorded as if it had printed them."""
+    lines = [cell.text]
+    for result in cell.outcome.results if cell.outcome else ():
+        if isinstance(result.value, Table):
+            lines += [", ".join(f"{k}: {v}" for k, v in row.items()) for row in result.value.records()]
+            continue
+        error = "" if result.error is None else f" ± {result.error}"
+        unit = f" {result.unit}" if result.unit else ""
+        lines.append(f"{result.name} = {result.value}{error}{unit}")
+        lines += [f"limit = {limit}{unit}" for limit in result.interval or ()]
+        lines += [] if result.p is None else [f"p = {result.p}"]
+    return "\n".join(lines)
 
 
 def _with_repeats(traces: list[Trace]) -> list[Trace]:
@@ -158,9 +202,14 @@ def _with_repeats(traces: list[Trace]) -> list[Trace]:
     def settled(trace: Trace) -> Trace:
         first = known.get(trace.number.text)
         distinctive = trace.quantity.digits >= (UNCITED_DIGITS if trace.cited else 2)
-        if trace.number.status != "untraced" or not first or not distinctive:
+        if trace.number.status != "untraced" or not first or not first.reading or not distinctive:
+            return trace
+        quantity, reading = trace.quantity, first.reading
+        if units.differ(quantity.unit, first.quantity.unit or reading.unit) or reading.error_of is not None:
+            return trace
+        if reading.value < 0 and -1 not in quantity.signs and in_prose.RISE.search(trace.number.sentence):
             return trace
         number = dataclasses.replace(trace.number, status="computed", cell=first.number.cell)
-        return dataclasses.replace(trace, number=number, value=first.value)
+        return dataclasses.replace(trace, number=number, reading=first.reading)
 
     return [settled(trace) for trace in traces]

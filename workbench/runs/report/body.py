@@ -9,17 +9,14 @@ from markupsafe import Markup
 
 from workbench.display import sanitize
 from workbench.kernel.outputs import Output
+from workbench.runs import rich_html
 from workbench.runs.history import Cell, History
+from workbench.runs.numbers.drafts import SECTIONS, TITLE
 from workbench.runs.report.marks import Marked
 from workbench.text import one_line, printable, shorten
 
 _PLACEMENT = re.compile(r"^!\[(.*)\]\((figure|table|cell):([0-9]{1,6})(?:\.([0-9]{1,3}))?\)$", re.MULTILINE)
-_SECTIONS = "abstract|introduction|approach|results|analysis|conclusions?"
-_BARE_SECTION = re.compile(rf"^(?:# +|\*\*)?({_SECTIONS})[:* ]*$", re.IGNORECASE | re.MULTILINE)
-_TITLE = re.compile(
-    rf"(?:[#* ]*title(?::[* ]*|[* ]*\n)\s*(?:#+ +)?|#+ +(?!(?:[0-9. ]*)(?:{_SECTIONS})\W*$))(.+)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_BARE_SECTION = re.compile(rf"^(?:# +|\*\*)?({SECTIONS})[:* ]*$", re.IGNORECASE | re.MULTILINE)
 _LONGEST_TABLE = 6_000
 
 
@@ -44,7 +41,17 @@ class FigureOrTable:
 
     @property
     def table(self) -> Markup:
-        return Markup(sanitize.table(self.output.html or "") or Markup("<pre>{}</pre>").format(self.text))
+        shown = rich_html.typeset(self.output) or sanitize.table(self.output.html or "")
+        return Markup(shown or Markup("<pre>{}</pre>").format(self.text))
+
+    @property
+    def note(self) -> str:
+        return rich_html.note(self.output)
+
+
+def figure_key(output: Output) -> str:
+    """The same for a figure however often it is shown."""
+    return output.image or repr((output.text, output.rich))
 
 
 class Body:
@@ -52,10 +59,10 @@ class Body:
         self._cells = {cell.number: cell for cell in history.cells if cell.ok}
         self._counts: Counter[str] = Counter()
         self.parts: list[Prose | FigureOrTable] = []
-        self.figures: dict[str, FigureOrTable] = {}  # by their PNG
+        self.figures: dict[str, FigureOrTable] = {}  # by `figure_key`
 
         markdown = marked.markdown
-        title = _TITLE.match(markdown)
+        title = TITLE.match(markdown)
         self.title = title[1].strip("#* ") if title else ""
         self.fallback_title = one_line(printable(history.task.task), 160)
         markdown = _BARE_SECTION.sub(r"## \1", markdown[title.end() if title else 0 :])
@@ -71,13 +78,13 @@ class Body:
     def _place(self, caption: str, kind: str, number: int, position: int) -> None:
         """Asked for what the cell lacks, place what it has. With no `position`, its next figure or last table."""
         outputs = self._cells[number].outputs if number in self._cells else []
-        figures = [output for output in outputs if output.png]
+        figures = [output for output in outputs if output.is_figure]
         tables = [output for output in outputs if "<table" in (output.html or "")]
         if not tables and kind != "figure":
-            tables = [output for output in outputs if not output.png and output.kind != "stderr"]
+            tables = [output for output in outputs if not output.is_figure and output.kind != "stderr"]
         if figures and not (kind == "table" and tables):
             asked = figures[position - 1 : position] if position else []
-            chosen = [output for output in asked or figures if output.png not in self.figures]
+            chosen = [output for output in asked or figures if figure_key(output) not in self.figures]
             if chosen:
                 self._add("Figure", number, caption, chosen[0])
                 return
@@ -91,7 +98,7 @@ class Body:
         heading = [Prose("## Further figures" if self.figures else "## Figures")]
         for cell in cells:
             for output in cell.outputs:
-                if output.png and output.png not in self.figures:
+                if output.is_figure and figure_key(output) not in self.figures:
                     self.parts += heading
                     heading = []
                     self._add("Figure", cell.number, "", output)
@@ -101,5 +108,5 @@ class Body:
         caption = re.sub(r"^(?:Figure|Fig\.|Table) [0-9]+[.:] *", "", caption.strip())
         exhibit = FigureOrTable(kind, self._counts[kind], cell, caption, output)
         self.parts.append(exhibit)
-        if output.png:
-            self.figures[output.png] = exhibit
+        if output.is_figure:
+            self.figures[figure_key(output)] = exhibit

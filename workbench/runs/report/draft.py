@@ -65,7 +65,7 @@ def write(journal: Journal, complete: Callable[[list[Message]], str], context_to
 def _problem(trace: Trace, tracer: Tracer) -> str:
     cells = tracer.showing(trace.quantity)
     if not cells:
-        why = "no successful cell shows it"
+        why = tracer.doubt(trace) or "no successful cell shows it"
     else:
         why = "the cell cited does not show it" if trace.cited else "it has no citation"
         why += f"; there is such a value in cell {' and '.join(map(str, cells[:3]))}"

@@ -10,15 +10,17 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from workbench.display import sanitize
+from workbench.display import formulas, sanitize
 from workbench.runs.history import History
-from workbench.runs.numbers import sentences
+from workbench.runs.numbers import drafts, sentences
 from workbench.runs.numbers.trace import Checked, Number, Trace, Tracer, Where
 from workbench.runs.report import papers
 from workbench.runs.report.papers import Paper
 from workbench.runs.results import Placed
 
 _PLACEHOLDER = re.compile("\ue000([0-9]+)\ue001")
+_BY_DOUBT = ("untraced", "accepted", "computed", "stated")
+_PERCENT = r"\%"
 _ADDRESS = re.compile(r"https?://[^\s<>]+")
 
 
@@ -43,8 +45,9 @@ class Marked:
         self._parser = sanitize.parser().disable(["link", "image", "reference"])
         self.numbers: list[Number] = checked.numbers
         self.references: list[Paper] = []
-        marks = [*map(self._number, checked.traces), *map(self._placed, checked.set.placed)]
-        marks += [*self._papers(fetched), *self._citations()]
+        self._title_end = title.end() if (title := drafts.TITLE.match(draft)) else 0
+        marks = [*map(self._placed, checked.set.placed), *self._papers(fetched), *self._citations()]
+        marks = [*self._numbers(checked.traces, marks), *marks, *self._title_note(checked.traces)]
         self.references += [paper for paper in fetched if paper not in self.references]
 
         self._marks: list[_Mark] = []
@@ -71,19 +74,76 @@ class Marked:
             return Markup('<a href="#cell-{}"{}>{}</a>').format(cell, attributes, words)
         return Markup("<span{}>{}</span>").format(attributes, words)
 
-    def _number(self, trace: Trace) -> _Mark:
-        number, cell = trace.number, trace.number.cell or 0
-        text = shown = number.text.replace("\\times", "×").replace("\\", "")
-        if number.status == "computed":
-            html = self.cell_link(cell, shown, "computed", f"Cell {cell} shows: {self._tracer.line(trace)}")
-        elif number.status == "stated":
-            source = f"the code of cell {cell}" if cell else "the task"
-            text += " [typed]"
-            html = self.cell_link(cell, shown, "stated", f"Typed in {source}, not computed")
+    def _numbers(self, traces: list[Trace], others: list[_Mark]) -> Iterator[_Mark]:
+        """A formula is marked whole, together with the numbers in it or reaching into it."""
+        spans: list[tuple[int, int, Trace | None]] = [(t.start, t.end, t) for t in traces]
+        spans += [(*formula.span(), None) for formula in formulas.find(self._draft)]
+        groups: list[list[tuple[int, int, Trace | None]]] = []
+        for span in sorted(spans, key=lambda span: span[0]):
+            if groups and span[0] < max(end for _, end, _ in groups[-1]):
+                groups[-1].append(span)
+            else:
+                groups.append([span])
+        for group in groups:
+            start, end = group[0][0], max(end for _, end, _ in group)
+            within = [trace for _, _, trace in group if trace]
+            if len(within) < len(group):
+                yield self._number(start, end, *self._formula(start, end, others), within)
+            else:  # it stops short of any emphasis that ends between a value and its error
+                words = re.split(r"\*+(?=\s*[±+])", self._draft[start:end])[0]
+                yield self._number(start, start + len(words), words, Markup.escape(words), within)
+
+    def _formula(self, start: int, end: int, others: list[_Mark]) -> tuple[str, Markup]:
+        """A stretch of the draft that has a formula, as text and as HTML. Marks in it are set as words."""
+        text = source = self._draft[start:end]
+        inside = sorted((m for m in others if start <= m.start and m.end <= end), key=lambda m: -m.start)
+        for index, mark in enumerate(inside):
+            left, right = mark.start - start, mark.end - start
+            text = rf"{text[:left]}\text{{{mark.text.replace('%', _PERCENT)}}}{text[right:]}"
+            source = f"{source[:left]}\\text{{\ue000{index}\ue001}}{source[right:]}"
+        rendered = self._parser.renderInline(source)
+        return text, Markup(_PLACEHOLDER.sub(lambda found: inside[int(found[1])].html, rendered))
+
+    def _number(self, start: int, end: int, text: str, shown: Markup, traces: list[Trace]) -> _Mark:
+        """Of several numbers, the least sound decide the mark. In a title it has no label: see `_title_note`."""
+        status = next((s for s in _BY_DOUBT if any(trace.number.status == s for trace in traces)), None)
+        worst = [trace for trace in traces if trace.number.status == status]
+        is_formula = shown != Markup.escape(text)
+        title = "\n".join(f"{t.number.text}: " * is_formula + self._origin(t) for t in traces)
+        label = "typed" if status == "stated" else status or ""
+        label += ": " + "; ".join(trace.number.text for trace in worst) if is_formula else ""
+        label = "" if start < self._title_end or status in (None, "computed") else label
+        if status in ("untraced", "accepted"):
+            html = _warning(shown, label, title, status)
+        elif status:
+            kind = f"{status} formula" if is_formula else status
+            html = self.cell_link(worst[0].number.cell or 0, shown, kind, title)
         else:
-            text += " [untraced]"
-            html = _warning(shown, "untraced", "Not traced to the output of a successful cell")
-        return _Mark(trace.start, trace.start + len(number.text), text, html)
+            html = shown
+        return _Mark(start, end, f"{text} [{label}]" if label else text, html)
+
+    def _origin(self, trace: Trace) -> str:
+        number = trace.number
+        if number.status == "computed":
+            return f"Cell {number.cell} shows: {self._tracer.line(trace)}"
+        if number.status == "stated":
+            return (
+                f"Typed in {f'the code of cell {number.cell}' if number.cell else 'the task'}, not computed"
+            )
+        if number.status == "accepted":
+            return f"Not traced to a cell. Accepted by the user: {number.reason}"
+        doubt = self._tracer.doubt(trace)
+        return f"Not traced: {doubt}" if doubt else "Not traced to the output of a successful cell"
+
+    def _title_note(self, traces: list[Trace]) -> Iterator[_Mark]:
+        """A title reads on unbroken, and its untraced numbers are named after it."""
+        untraced = [
+            t.number.text for t in traces if t.start < self._title_end and t.number.status == "untraced"
+        ]
+        if untraced:
+            label = f"untraced: {'; '.join(untraced)}"
+            end = len(self._draft[: self._title_end].rstrip("#* "))
+            yield _Mark(end, end, f" [{label}]", Markup(" ") + _warning("", label, "No cell shows this"))
 
     def _placed(self, span: Placed) -> _Mark:
         text, shown = span.text, re.sub(r"(?<![\w)])-(?=[0-9∞])", "−", span.text)
@@ -92,7 +152,7 @@ class Marked:
         elif span.is_label:
             html = Markup.escape(text)
         elif span.typed:
-            text += " [typed]"
+            text += " [typed]" * (span.start >= self._title_end)
             parts = " and ".join(span.result.constants)
             title = f"The {parts} of {span.result.name}: typed in the code, not computed"
             html = self.cell_link(span.result.cell, shown, "stated", title)
@@ -105,6 +165,9 @@ class Marked:
         without_addresses = _ADDRESS.sub(lambda address: " " * len(address[0]), self._draft)
         for found in sentences.CITATION.finditer(without_addresses):
             if re.match(r"\([a-z]+:", found[0]):  # it places a figure or a table
+                continue
+            if found.start() < self._title_end and found[0][0] in "[(":
+                yield _Mark(len(self._draft[: found.start()].rstrip(" ")), found.end(), "", Markup())
                 continue
             html = Markup()
             for piece in re.split("([0-9]+)", found[0]):
@@ -132,5 +195,6 @@ class Marked:
             yield _Mark(found.start(), found.end(), text, Markup("{}[{}]").format(words, links))
 
 
-def _warning(words: str, label: str, title: str) -> Markup:
-    return Markup('<mark class="untraced" title="{}">{}<small> {}</small></mark>').format(title, words, label)
+def _warning(words: str, label: str, title: str, kind: str = "untraced") -> Markup:
+    small = Markup("<small> {}</small>").format(label) if label else ""
+    return Markup('<mark class="{}" title="{}">{}{}</mark>').format(kind, title, words, small)

@@ -126,6 +126,9 @@ def _duration(history: History) -> str:
     """The time spent on the latest task, without the pauses before it was resumed."""
     start = max(n for n, event in enumerate(history.events) if isinstance(event, events.Started))
     steps = pairwise(history.events[start:])
-    worked = sum((b.time - a.time for a, b in steps if not isinstance(b, events.Resumed)), timedelta())
+    worked = sum(
+        (b.time - a.time for a, b in steps if not isinstance(b, events.Resumed | events.Accepted)),
+        timedelta(),
+    )
     seconds = max(worked.total_seconds(), 0)
     return f"{seconds:.1f} seconds" if seconds < 90 else f"{seconds / 60:.1f} minutes"

@@ -82,7 +82,7 @@ def _heading(cell: Cell) -> str:
         return f"Cell {cell.number} FAILED ({one_line(why, 120)})"
     if cell.retracted:
         return f"Cell {cell.number} WITHDRAWN (its step was retried or replanned)"
-    count = len(cell.figures)
+    count = sum(output.is_figure for output in cell.outputs)
     has = [f"{count} figures" if count > 1 else "a figure"] if count else []
     has += ["a table"] if any("<table" in (output.html or "") for output in cell.outputs) else []
     return f"Cell {cell.number}" + (f" (shows {' and '.join(has)})" if has else "")

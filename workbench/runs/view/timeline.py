@@ -1,15 +1,15 @@
 """What happened in a run, entry by entry: thoughts, cells with their outputs, remarks and refusals."""
 
 import functools
+import re
 from collections.abc import Iterator
 
 from markupsafe import Markup
 
 from workbench.display import sanitize
-from workbench.display.figures import image
 from workbench.display.html import code, count, join, notice, pill, prose, tag
 from workbench.kernel.outputs import Outcome, Output
-from workbench.runs import events
+from workbench.runs import events, rich_html
 from workbench.runs.history import Cell, History
 from workbench.text import one_line, printable, shorten
 
@@ -18,6 +18,7 @@ _FAILURES = {"error": "failed", "timeout": "timed out", "interrupted": "stopped"
 _LONGEST_TEXT = 6_000
 _LONGEST_TABLE = 40_000
 _BRIEF = 300
+_FRAME = re.compile('class="dataframe"|<table id="T_')  # a DataFrame's, or a Styler's
 
 
 def entries(history: History, room: int = ROOM) -> list[Markup]:
@@ -56,6 +57,8 @@ def _items(history: History) -> Iterator[Markup | Cell]:
                 yield history.cells[event.cell - 1]
             case events.Remark():
                 yield _message("You", event.text) if event.author == "person" else _note(event.text)
+            case events.Accepted():
+                yield _message(f"You accepted {event.number}", event.reason)
             case events.Resumed():
                 yield _note("Resumed.")
 
@@ -113,13 +116,17 @@ def _cell(number: int, source: str, outcome: Outcome | None, body: Markup, is_op
 
 
 def _output(output: Output, cell: int) -> Markup:
-    if output.png:
-        return image(output.png, f"A figure from cell {cell}")
+    if output.image:
+        return tag("img", src=output.image, alt=f"A figure from cell {cell}", style="max-width:100%")
+    if typeset := rich_html.typeset(output):
+        return tag("div", "wb-prose", typeset)
+    if note := rich_html.note(output):
+        return join([tag("pre", "", shorten(output.text, _BRIEF)), tag("div", "wb-muted wb-small", note)])
     if output.html and len(output.html) <= _LONGEST_TABLE and (table := sanitize.table(output.html)):
         # A DataFrame says below its table how many rows it has, and the table alone would hide that.
         last_line = output.text.rpartition("\n")[2]
         extent = tag("div", "wb-muted wb-small", last_line) if last_line.endswith(" columns]") else None
-        if extent or (output.html.count("<table") == 1 and 'class="dataframe"' in output.html):
+        if extent or (output.html.count("<table") == 1 and _FRAME.search(output.html)):
             return tag("div", "wb-frame", Markup(printable(table)), extent)
     text = shorten(output.text.rstrip("\n"), _LONGEST_TEXT)
     return tag("pre", "wb-muted" if output.kind == "stderr" else "", text)
