@@ -40,7 +40,7 @@ def parser() -> "MarkdownIt":
 
 
 def table(html: str) -> str | None:
-    """The tables in `html`, as rows and cells with at most their colours, or None if it has none. Show the text form then."""
+    """The tables in `html`, as rows and cells with at most their colours, or None if it has none."""
     import turbohtml
     from turbohtml.clean import OnDisallowed, Policy, sanitize
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from workbench.calls.secrets import MASK, mask, mask_as_released
-from workbench.runs.checks import incidental
+from workbench.runs.checks import incidental, rich_outputs
 from workbench.runs.history import Cell
 from workbench.runs.results import notation
 from workbench.text import as_shown, one_line, printable
@@ -68,6 +68,12 @@ def differences(
     if endings[0] != endings[1] and not _excuse(endings[0], endings[1], recorded, timed, None):
         yield Difference(number, "It ended differently.", *endings)
         return
+    rich = rich_outputs.compare(recorded, replayed)
+    recorded, replayed = rich.recorded, rich.replayed
+    yield from (Unchecked(number, problem) for problem in rich.unchecked)
+    for mime, old, new in rich.pairs:
+        if not incidental.nearly_equal(old := _settled(old), new := _settled(new)):
+            yield Difference(number, f"Its output as {mime} differs.", *_excerpts(old, new))
     for kinds in _STREAMS:
         yield from _in_text(recorded, replayed, kinds, timed, control)
     if _lines(recorded, ("stderr",)) != _lines(replayed, ("stderr",)):

@@ -10,12 +10,13 @@ from typing import Any
 
 from workbench.calls import store
 from workbench.calls.store import Recording, Seal
-from workbench.kernel.outputs import Output
+from workbench.kernel import bundles
+from workbench.kernel.outputs import PLOTLY, Output
 from workbench.runs import cell_requests, notebook, numbers
 from workbench.runs.checks import compare, incidental, seals
 from workbench.runs.checks.compare import Difference
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
-from workbench.runs.history import History
+from workbench.runs.history import Cell, History
 from workbench.runs.results import standing
 
 
@@ -46,21 +47,28 @@ def _in_notebook(path: Path, history: History) -> Iterator[Difference]:
             continue
         if found["source"].strip() != cell.code:
             yield Difference(cell.number, f"Its code in {path.name} is not the code that ran.")
-        elif cell.ok and (outputs := list(_outputs(found.get("outputs", [])))):
-            shown = dataclasses.replace(cell, outputs=outputs)
-            for difference in compare.differences(cell, shown, same_pixels=False, timed=cell.number in timed):
+        elif cell.ok and (outputs := list(_outputs(found.get("outputs", []), cell))):
+            # Text and pictures only: JupyterLab rewrites an interactive figure's data when it saves.
+            ran = [output.model_copy(update={"rich": None, "html": None}) for output in cell.outputs]
+            pair = (dataclasses.replace(cell, outputs=each) for each in (ran, outputs))
+            for difference in compare.differences(*pair, same_pixels=False, timed=cell.number in timed):
                 if type(difference) is Difference and difference.recorded is not None:
                     problem = f"{path.name} shows {difference.replayed!r} where the run gave {difference.recorded!r}."
                     yield Difference(cell.number, problem)
 
 
-def _outputs(saved: list[dict[str, Any]]) -> Iterator[Output]:
+def _outputs(saved: list[dict[str, Any]], cell: Cell) -> Iterator[Output]:
     for output in saved:
         if output.get("name") == "stdout":
             yield Output(kind="stdout", text="".join(output["text"]))
         elif data := output.get("data"):
-            text = "".join(data.get("text/markdown") or data.get("text/plain", ""))
-            yield Output(kind="display", text=text, png="".join(data.get("image/png", "")) or None)
+            forms = {mime: form if mime.endswith("json") else "".join(form) for mime, form in data.items()}
+            if PLOTLY in forms:
+                forms.pop("image/png", None)  # JupyterLab's own snapshot
+            text = forms.get("text/markdown") or forms.get("text/plain", "")
+            if any(shown.rich is not None for shown in cell.outputs):
+                text = bundles.output("display", forms).text
+            yield Output(kind="display", text=text, png=forms.get("image/png") or None)
 
 
 def _in_reports(folder: Path, history: History) -> Iterator[Difference]:

@@ -45,7 +45,7 @@ def compare(recorded: Cell, replayed: Cell) -> Comparison:
             varies = mime in _LOSSY or "javascript" in mime or "<script" in one or "bokeh" in mime
             if one != other and varies and mime in ours and mime in theirs:
                 found.unchecked.append(
-                    f"Its {mime} is not the same, but that form can vary by itself, so it is not checked."
+                    f"Its {mime} differs, as that form may by itself, so it is not checked."
                 )
             else:
                 found.pairs.append((mime, one, other))

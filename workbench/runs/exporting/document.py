@@ -107,8 +107,11 @@ class _Document:
         caption = f"**{part.kind} {part.number}.** {self._prose(part.caption)}".strip()
         if part.kind == "Table":
             return f"{caption}\n\n{_table(part)}"
-        name = f"{self._beside}/figure-{part.number}.png"
-        self.figures[name] = base64.b64decode(part.output.png or "")
+        if not part.output.image:
+            return f"*{part.note}*\n\n{caption}"
+        kind, _, data = part.output.image.removeprefix("data:image/").partition(";base64,")
+        name = f"{self._beside}/figure-{part.number}.{kind.removesuffix('+xml')}"
+        self.figures[name] = base64.b64decode(data)
         return f"![Figure {part.number}](<{name}>)\n\n{caption}"
 
 

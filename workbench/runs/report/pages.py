@@ -13,7 +13,7 @@ from jinja2.filters import do_filesizeformat
 from workbench._version import __version__
 from workbench.display import templates
 from workbench.display.html import file_link, tag
-from workbench.runs import events, written_files
+from workbench.runs import events, figure_files, written_files
 from workbench.runs.checks import seals
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
@@ -32,7 +32,7 @@ def render(folder: Path, history: History) -> None:
     history = _naming_only_used(folder, history)
     shown = content(folder, history, linked=True)
     seals.write_sealed(folder / REPORT_TEXT, templates.render(__package__, "report.txt", **shown))
-    figures = {png: exhibit.number for png, exhibit in shown["body"].figures.items()}
+    figures = {key: exhibit.number for key, exhibit in shown["body"].figures.items()}
     page = templates.render(__package__, "page.html", **shown, appendix=appendix.export(history, figures))
     seals.write_sealed(folder / REPORT_HTML, page)
 
@@ -58,6 +58,7 @@ def content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
         "key_results": opening.key_results(body, history),
         "checks": opening.checks(folder, history),
         "files": _files(folder, linked),
+        "vector": lambda part: linked and figure_files.vector(folder, part.cell, part.output),
         "model": model,
         "byline": f"Workbench report · {history.task.time.strftime('%d %B %Y').lstrip('0')} · {model}",
         "linked": linked,
