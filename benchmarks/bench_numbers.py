@@ -1,6 +1,6 @@
 """How well made-up figures in a report are told from true ones, and how long checking and rendering take.
 
-The reports are that of the example of release 0.1.0, and the four in `benchmarks/reports/`. Each
+The reports are that of the example of release 0.1.0, and the five in `benchmarks/reports/`. Each
 of those files has a task, cells and a report. The cells run here, on seeded synthetic data, and a model wrote
 the report from their output. That every figure in the reports is true is model-labelled.
 
@@ -8,11 +8,16 @@ A made-up figure has three random significant digits. It takes the place of a ra
 that figure's magnitude, sign, unit and citation, which is the hardest case: the cell cited is full of values
 of that size. A draw that is the true figure again is repeated. The trial is also made with every citation
 removed, as from a model that ignores the instruction.
+
+`python -m benchmarks.bench_numbers FOLDER` measures the reports of the run folders under FOLDER instead. It takes
+every figure in them for true, so read those that it lists as flagged. A result is any number of the abstract or
+the conclusion that was not typed in the task or in code.
 """
 
 import math
 import random
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -22,13 +27,14 @@ from benchmarks.figure import Figure
 from workbench.kernel.here.kernel import HereKernel
 from workbench.kernel.interface import CellCallbacks, CellRequest
 from workbench.kernel.outputs import Outcome, Output
-from workbench.runs import events, journal, numbers, report
+from workbench.runs import events, journal, numbers, report, results
 from workbench.runs.history import History
 from workbench.runs.numbers import drafts
-from workbench.runs.numbers.trace import Trace, Tracer
+from workbench.runs.numbers.trace import Checked, Tracer
 
 HERE = Path(__file__).resolve().parent
 PLANTED = 200
+_CLAIMS = re.compile(r"^#+ +(?:abstract|conclusions?)\b.*?(?=^#|\Z)", re.I | re.M | re.S)
 _MANTISSA = re.compile(r"[0-9][0-9,]*(?:\.[0-9]+)?")
 
 
@@ -51,13 +57,13 @@ def study(path: Path) -> History:
     return history
 
 
-def made_up(true: Trace, chance: random.Random) -> str:
-    mantissa = _MANTISSA.search(true.number.text)[0]
+def made_up(written: str, chance: random.Random) -> str:
+    mantissa = _MANTISSA.search(written)[0]
     value = float(mantissa.replace(",", ""))
     place = math.floor(math.log10(value)) - 2
     while (digits := chance.randrange(100, 1000)) == round(value / 10**place):
         pass
-    return true.number.text.replace(mantissa, f"{digits * 10**place:,.{max(0, -place)}f}", 1)
+    return written.replace(mantissa, f"{digits * 10**place:,.{max(0, -place)}f}", 1)
 
 
 def flagged(reports: list[tuple[Tracer, str]], seed: int) -> int:
@@ -66,11 +72,11 @@ def flagged(reports: list[tuple[Tracer, str]], seed: int) -> int:
         (tracer, draft, trace)
         for tracer, draft in reports
         for trace in tracer.trace(draft, "report")
-        if trace.number.status == "computed" and trace.value and not trace.quantity.p_value
+        if trace.number.status == "computed" and trace.quantity.spellings[0] and not trace.quantity.p_value
     ]
     count = 0
     for tracer, draft, true in chance.choices(places, k=PLANTED):
-        planted = draft[: true.start] + made_up(true, chance) + draft[true.start + len(true.number.text) :]
+        planted = draft[: true.start] + made_up(draft[true.start : true.end], chance) + draft[true.end :]
         verdicts = {trace.start: trace.number.status for trace in tracer.trace(planted, "report")}
         count += verdicts.get(true.start) == "untraced"
     return count
@@ -96,6 +102,37 @@ def seconds(work) -> str:
     return f"{time.process_time() - start:.2f} s of CPU"
 
 
+def in_folder(folder: Path) -> Iterator[Figure]:
+    histories = [journal.read(path.parent) for path in sorted(folder.rglob(journal.FILE_NAME))]
+    reports = [
+        (history, Tracer(history), drafts.final(history.drafts)) for history in histories if history.drafts
+    ]
+    if not reports:
+        sys.exit(f"No run under {folder} has a report.")
+    claims, true = [], []
+    for history, tracer, draft in reports:
+        true += Checked(draft, "report", history, tracer).numbers
+        claimed = Checked("\n".join(_CLAIMS.findall(draft)), "report", history, tracer).numbers
+        claims += [number.status for number in claimed if number.status != "stated"]
+    placed = claims.count("placed")
+    name = f"Results placed, in {len(reports)} reports"
+    yield Figure(
+        name, f"{placed} of {len(claims)}", "at least 80%", bool(claims) and placed >= 0.8 * len(claims)
+    )
+    wrong = [number for number in true if number.status in ("untraced", "accepted")]
+    yield Figure(
+        "True figures flagged", f"{len(wrong)} of {len(true)}", "at most 1%", len(wrong) <= 0.01 * len(true)
+    )
+    yield from (Figure(f"Flagged: {number.text}", number.sentence) for number in wrong)
+    # As if the model had typed each result, since one that is placed cannot be made up.
+    caught = flagged(
+        [(tracer, results.place(draft, history).opaque) for history, tracer, draft in reports], 0
+    )
+    yield Figure(
+        "Made-up figures flagged", f"{caught} of {PLANTED}", "at least 98%", caught >= 0.98 * PLANTED
+    )
+
+
 def measure() -> Iterator[Figure]:
     histories = [study(path) for path in sorted((HERE / "reports").glob("*.md"))]
     histories += [
@@ -110,7 +147,7 @@ def measure() -> Iterator[Figure]:
 
     true = [trace.number.status for tracer, draft in cited for trace in tracer.trace(draft, "report")]
     wrong = true.count("untraced")
-    yield Figure("True figures flagged", f"{wrong} of {len(true)}", "at most 2%", wrong <= 0.02 * len(true))
+    yield Figure("True figures flagged", f"{wrong} of {len(true)}", "at most 1%", wrong <= 0.01 * len(true))
 
     uncited = [(tracer, re.sub(r" ?\[cells? [^\]]*\]|!\[.*", "", draft)) for tracer, draft in cited]
     yield Figure("Made-up figures flagged, with no citations", f"{flagged(uncited, seed=0)} of {PLANTED}")
@@ -122,3 +159,8 @@ def measure() -> Iterator[Figure]:
         for name in ("Rendering a report, with imports", "Rendering it again"):
             yield Figure(name, seconds(lambda: report.render(Path(folder), histories[0])))
         yield Figure("Its HTML, with one figure", f"{Path(folder, 'report.html').stat().st_size // 1000} KB")
+
+
+if __name__ == "__main__":
+    for figure in in_folder(Path(sys.argv[1])):
+        print(*(part for part in vars(figure).values() if part not in ("", None)), sep=" | ", flush=True)
