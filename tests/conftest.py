@@ -7,7 +7,17 @@ from hypothesis import settings
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
-_SETTINGS = ("WORKBENCH_", "OPENAI_", "ANTHROPIC_", "TOGETHER_", "GEMINI_", "LLAMA_", "OLLAMA_", "S2_")
+_SETTINGS = (
+    "WORKBENCH_",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "TOGETHER_",
+    "GEMINI_",
+    "LLAMA_",
+    "OLLAMA_",
+    "S2_",
+    "FOXDEN_",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +28,7 @@ def isolated(tmp_path_factory, tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("WORKBENCH_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("WORKBENCH_EMBEDDING_MODEL", "none")  # else a search would download one
+    monkeypatch.setenv("FOXDEN_CONFIG", os.devnull)  # not ~/.foxden.yaml, which names real services
     monkeypatch.chdir(tmp_path)
 
 

@@ -26,6 +26,12 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[:head]}\n[… {len(text) - head - tail:,} characters left out …]\n{text[len(text) - tail :]}"
 
 
+def byte_size(size: float) -> str:
+    """A number of bytes for people: `512 B`, `1.4 GB`."""
+    power = min((len(str(int(size))) - 1) // 3, 4)
+    return f"{size / 1000**power:.{int(power > 0)}f} {['B', 'kB', 'MB', 'GB', 'TB'][power]}"
+
+
 def one_line(text: str, limit: int) -> str:
     """`text` on one line of at most `limit` characters."""
     line = " ".join(text[: limit * 8].split())

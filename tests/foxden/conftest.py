@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from workbench.demo.foxden import StandInFoxden
 from workbench.demo.node import StandInNode
 from workbench.demo.services import Response
-from workbench.tools.foxden.node import loader
+from workbench.tools.foxden import loader
 
 
 class FaultyNode(StandInNode):
@@ -20,6 +21,26 @@ class FaultyNode(StandInNode):
     @property
     def posts(self):
         return [request for request in self.requests if request.method == "POST"]
+
+
+class FaultyFoxden(StandInFoxden):
+    """Lets `alter(request, response)` change each answer."""
+
+    def alter(self, request, response):
+        return response
+
+    def respond(self, request):
+        return self.alter(request, super().respond(request))
+
+
+@pytest.fixture
+def services(monkeypatch):
+    """FOXDEN's own services with the sample records, and no node."""
+    with FaultyFoxden() as started:
+        for name, value in started.settings.items():
+            monkeypatch.setenv(name, value)
+        yield started
+    loader.forget()
 
 
 @pytest.fixture(autouse=True)

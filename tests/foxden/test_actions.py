@@ -200,18 +200,17 @@ def test_a_notebook_is_run_for_each_dataset(node):
     assert len(list(Path("tmp/derived").glob("*.ipynb"))) == 2
 
 
-def test_a_notebook_keeps_its_outputs_and_is_ended_at_its_limit(node, monkeypatch):
-    def process(*sources):
+def test_a_notebook_keeps_its_outputs_and_is_ended_at_its_limit(node):
+    def process(*sources, **limits):
         nbformat.write(
             nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources))), "n.ipynb"
         )
-        return foxden.process(foxden.datasets("silicon").head(1), "n.ipynb").results[0]
+        return foxden.process(foxden.datasets("silicon").head(1), "n.ipynb", **limits).results[0]
 
     drawn = process("print('one')", "import matplotlib.pyplot as plt\nplt.plot([1, 2]);", "1 + 1")
     assert drawn.result["output"].startswith("one\n<Figure") and drawn.result["output"].endswith("\n2")
     assert "image/png" in Path(drawn.file).with_suffix(".ipynb").read_text()
-    monkeypatch.setattr("workbench.tools.foxden.actions.processors._NOTEBOOK_HOURS", 0)
-    endless = process("import time\ntime.sleep(600)")
+    endless = process("import time\ntime.sleep(600)", timeout=0.001)
     assert endless.status == "failed" and "time limit" in endless.detail
 
 

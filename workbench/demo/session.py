@@ -1,4 +1,4 @@
-"""Runs both stand-in services, and points this process's settings at them until they stop."""
+"""Runs the stand-in services, and points this process's settings at them until they stop."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ import threading
 from contextlib import ExitStack
 from typing import Self
 
+from workbench.demo.foxden import StandInFoxden
 from workbench.demo.monitor import TASK_ID, StandInMonitor
 from workbench.demo.node import StandInNode
 
@@ -22,8 +23,9 @@ class Demo:
         with ExitStack() as started:
             self.monitor = started.enter_context(StandInMonitor())
             self.node = started.enter_context(StandInNode())
+            self.foxden = started.enter_context(StandInFoxden())
             self._services = started.pop_all()
-        self.settings = {**self.monitor.settings, **self.node.settings}
+        self.settings = {**self.monitor.settings, **self.node.settings, **self.foxden.settings}
         self.settings["WORKBENCH_STAND_INS"] = "PanDA monitor,FOXDEN node"  # so that runs are labelled
         self._replaced = {name: os.environ.get(name) for name in self.settings}
         os.environ.update(self.settings)

@@ -41,4 +41,5 @@ class Listing(Record):
             blocks.append(
                 Paragraph(f"The first {rows} rows are shown. The DataFrame .table has all: {columns}.")
             )
-        return blocks + remarks(self.notes, self.simulated)
+        labelled = any("stand-in" in note for note in self.notes)
+        return blocks + remarks(self.notes, self.simulated and not labelled)

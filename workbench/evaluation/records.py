@@ -19,6 +19,7 @@ from workbench.calls.secrets import mask
 from workbench.calls.usage import Spend
 from workbench.errors import FormatError, check_version
 from workbench.files import write_atomically
+from workbench.kernel.child.notebook_runner import DEFAULT_GIGABYTES, DEFAULT_SECONDS
 from workbench.runs import folders
 
 VERSION = 1
@@ -67,8 +68,8 @@ class Settings(BaseModel):
     allow_shortcuts: bool = False
     sandbox: bool = False
     notebook: str = ""  # the digest of a user's own
-    task_timeout: float = 3600.0
-    max_memory: float = 8.0  # gigabytes
+    task_timeout: float = DEFAULT_SECONDS
+    max_memory: float = DEFAULT_GIGABYTES
     cell_timeout: float = 600.0
     max_cells: int = 60
     token_budget: int | None = 3_000_000

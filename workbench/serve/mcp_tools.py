@@ -8,7 +8,7 @@ folder, an address to call, code to run or a model.
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import Field
@@ -77,7 +77,12 @@ OFFERED: dict[str, dict[str, Any]] = {
     "foxden.triples": dict.fromkeys(["s", "p", "o", "graph", "beamline"], _Text | None),
     "foxden.describe": {"iri": _Text},
     "foxden.metadata": {"did": _Text},
+    "foxden.values": {"field": _Text, "filters": Annotated[dict[str, _Condition], Field(max_length=50)]},
+    "foxden.files": {"did": _Text, "pattern": _Text, "kind": Literal["raw", "reduced", "meta"]},
+    "foxden.parents": {"did": _Text},
+    "foxden.children": {"did": _Text},
 }
+_FIXED = {"foxden.files": {"via": "service"}}  # a record's path must not lead a remote caller to this disk
 _PAGING: dict[str, Any] = {
     "offset": (int, Field(0, ge=0, description="How many rows to pass over: the last page's `next_offset`.")),
     "max_rows": (int, Field(200, ge=1, le=limits.PAGE_ROWS, description="The most rows in this page.")),
@@ -118,7 +123,7 @@ def _derive(tool: registry.Tool, types: dict[str, Any]) -> McpTool:
         more = given.pop(spread, {})
         if named := sorted(more.keys() & parameters.keys()):  # else it would be a way round the list
             raise UsageError(f"{named[0]} does not belong in {spread}. Give it as an argument of its own.")
-        found = tool.function(**given, **more)
+        found = tool.function(**given, **more, **_FIXED.get(tool.name, {}))
         return mcp_results.Table.page(found, **page) if paging else result.of(found)
 
     name = tool.name.replace(".", "_")  # model providers refuse a dot in a function's name

@@ -26,7 +26,7 @@ _Consumer = Callable[["Response", Iterator[bytes]], T]
 
 _MOST_REDIRECTS = 5
 _ERROR_BYTES = 64_000
-_PUBLIC_HEADERS = {"accept", "accept-encoding", "content-type", "range", "user-agent"}
+_PUBLIC_HEADERS = {"accept", "accept-encoding", "content-type", "if-range", "range", "user-agent"}
 _SECRET_PARAMETER = re.compile(r"(?i)([?&][\w-]*(?:key|token|secret|password|signature)=)[^&#]*")
 
 
@@ -117,9 +117,16 @@ class Client:
             headers = {"content-type": "application/json", **(headers or {})}
         return self._send(_Request("POST", url, self._headers(headers), body), self._read, repeatable)
 
-    def stream(self, url: str, consume: _Consumer[T]) -> T:
+    def stream(
+        self,
+        url: str,
+        consume: _Consumer[T],
+        *,
+        headers: Mapping[str, str] | None = None,
+        allow: Container[int] = (),
+    ) -> T:
         """Return `consume(response, chunks)`. It runs in another thread, and afresh for each attempt."""
-        return self._send(_Request("GET", url, self._headers(None), streamed=True), consume)
+        return self._send(_Request("GET", url, self._headers(headers), allow=allow, streamed=True), consume)
 
     def download(self, url: str, path: Path, *, max_bytes: int | None = None) -> None:
         """Save `url` as `path`, whole or not at all, in constant memory."""

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(cls=signatures.tool_group("foxden"), callback=foxden, invoke_without_command=True)
-    app.add_typer(group, name="foxden", subcommand_metavar="")
+    group.command()(preview)
+    app.add_typer(group, name="foxden", subcommand_metavar="[COMMAND]")
 
 
 def _option(name: str, text: str) -> typer.models.OptionInfo:
@@ -40,16 +42,15 @@ def foxden(
     ] = None,
     as_json: common.Json = False,
 ) -> None:
-    """Ask a FabricNode about FOXDEN datasets in plain English, and download or process them.
+    """Ask FOXDEN or a FabricNode about datasets in plain English, and download or process them.
 
     Exits with 1 for a bad configuration, or if the question or an action of --query fails.
     """
     if context.invoked_subcommand:
         return
     from workbench.calls import log
-    from workbench.tools.foxden import configuration, questions
+    from workbench.tools.foxden import configuration, loader, questions
     from workbench.tools.foxden.actions import processors
-    from workbench.tools.foxden.node import client
     from workbench.tools.foxden.plan import by_model
 
     try:
@@ -63,7 +64,7 @@ def foxden(
                 "config.yaml has no fabric_node section, and is not read. To use it, add --config config.yaml."
             )
         with configuration.using(settings):
-            address, spec = client.Node().address, by_model.choose(settings, model)
+            address, spec = loader.source().address, by_model.choose(settings, model)
         with contextlib.redirect_stdout(sys.stderr):
             processors.processor_of(processor)
     except UsageError as error:
@@ -94,6 +95,29 @@ def foxden(
         if query and answer.status == "error":
             raise typer.Exit(1)
         earlier = earlier if answer.error else [*earlier, answer][-questions.REMEMBERED :]
+
+
+def preview(
+    path: Annotated[str, typer.Argument(help="An HDF5, NeXus, detector image, SPEC or text file.")],
+    item: Annotated[
+        str | None, typer.Option(help="An HDF5 path, or a SPEC scan and column such as 12/ic1.")
+    ] = None,
+    frame: Annotated[int | None, typer.Option(help="Which frame of a stack, from 0.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Save the plot as this PNG, PDF or SVG file.")] = None,
+    as_json: common.Json = False,
+) -> None:
+    """Show what a data file holds, without reading it whole."""
+    from workbench.tools.foxden.previews import api
+
+    if plot and (
+        plot.suffix.lower() not in (".png", ".pdf", ".svg") or plot.resolve() == Path(path).resolve()
+    ):
+        raise UsageError(f"The plot cannot be saved as {plot}. Name a new .png, .pdf or .svg file.")
+    found = api.preview(path, item, frame)
+    common.say_record(found, as_json=as_json, markdown=False)
+    if plot:
+        found.figure().savefig(plot)
+        common.tell(f"The plot is in {plot}.")
 
 
 def _questions() -> Iterator[str]:

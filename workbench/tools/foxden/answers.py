@@ -23,7 +23,7 @@ _MOST_COUNTS = 30
 _WHERE = re.compile(r"\b(?:raw|locations?|paths?|where (?:is|are))\b")
 
 
-@storable("foxden.Answer")
+@storable("foxden.Answer", added=("unfiltered",))
 @dataclass(frozen=True, repr=False)
 class Answer:
     """`tables` has one table for each call of the `plan`.
@@ -44,6 +44,7 @@ class Answer:
     action_error: str = ""
     # Settings, times, and the calls to models and the node.
     trace: dict[str, Any] = field(default_factory=dict, compare=False)
+    unfiltered: Plan | None = None  # the question's own plan, if filters were added to it
 
     @property
     def status(self) -> Literal["ok", "clarification", "error"]:
@@ -88,7 +89,8 @@ class Answer:
     def state(self) -> dict[str, Any]:
         """What a follow-up needs, as JSON data: pass a list of these to `ask` as `earlier`."""
         plan = self.plan.to_dict() if self.plan and not self.error else None
-        return {"version": STATE_VERSION, "question": self.question, "plan": plan}
+        own = {"unfiltered": self.unfiltered.to_dict()} if plan and self.unfiltered else {}
+        return {"version": STATE_VERSION, "question": self.question, "plan": plan, **own}
 
     @property
     def headline(self) -> str:
@@ -96,9 +98,12 @@ class Answer:
             return f"Error: {self.error}" if self.error else self.plan.clarification if self.plan else ""
         rows = sum(map(len, self.tables))
         if not any("graph" in table.columns for table in self.tables):
-            noun = {"beamlines": "beamline", "fields": "field"}.get(self.plan.calls[0].op, "triple")
+            noun = {"beamlines": "beamline", "fields": "field", "values": "value"}.get(
+                self.plan.calls[0].op, "triple"
+            )
             return f"Found {count(rows, noun)}."
-        total = f"of {self.tables[0].attrs['total']:,} on the node"
+        about = self.tables[0].attrs
+        total = f"of {about['total']:,} {'in FOXDEN' if 'source' in about else 'on the node'}"
         found = f"Found {count(len(self.graphs), 'dataset')}, {total}."
         return f"{found}{self._counts()}" if self.graphs else f"No dataset matches, {total}."
 

@@ -107,15 +107,15 @@ def load(
     Addresses in a file that was named beat those in the environment, which beat those in a file that was not.
     """
     source = Path(path).expanduser() if path is not None else Path(FILE_NAME)
-    given = _read(source) if path is not None or _is_ours(source) else {}
+    given = read(source) if path is not None or _is_ours(source) else {}
     if given and not settings.setting("WORKBENCH_MODEL"):
         # A key that happens to be in the environment must not turn the agent's default mode into a paid one.
-        agent = _section(given, "agent", source)
+        agent = section(given, "agent", source)
         given["agent"] = {**agent, "mode": agent.get("mode") or "heuristic"}
-    given["fabric_node"] = _node(_section(given, "fabric_node", source), file_wins=path is not None)
+    given["fabric_node"] = _node(section(given, "fabric_node", source), file_wins=path is not None)
     given["log_level"] = log_level or settings.setting("FABRIC_AGENT_LOG_LEVEL") or given.get("log_level")
     if output_format:
-        given["output"] = {**_section(given, "output", source), "format": output_format}
+        given["output"] = {**section(given, "output", source), "format": output_format}
     try:
         return Config.model_validate(given)
     except pydantic.ValidationError as error:
@@ -125,10 +125,10 @@ def load(
         ) from None
 
 
-def _node(section: dict[str, Any], file_wins: bool) -> dict[str, Any]:
+def _node(given: dict[str, Any], file_wins: bool) -> dict[str, Any]:
     urls = {name: settings.setting(f"WORKBENCH_FOXDEN_{service}_URL") for name, service in _URLS.items()}
     from_environment = {name: url for name, url in urls.items() if url}
-    in_file = {name: value for name, value in section.items() if value}
+    in_file = {name: value for name, value in given.items() if value}
     # If they name different nodes, one node's token and announcements must not go to the other.
     if (
         len({str(side["data_url"]).rstrip("/") for side in (in_file, from_environment) if "data_url" in side})
@@ -139,11 +139,11 @@ def _node(section: dict[str, Any], file_wins: bool) -> dict[str, Any]:
     return {"auth_token": settings.setting("FABRIC_AUTH_TOKEN"), **chosen}
 
 
-def _section(given: dict[str, Any], name: str, source: Path) -> dict[str, Any]:
-    section = given.get(name) or {}
-    if not isinstance(section, dict):
+def section(given: dict[str, Any], name: str, source: Path) -> dict[str, Any]:
+    found = given.get(name) or {}
+    if not isinstance(found, dict):
         raise ConfigurationError(f"In {source}, {name} must be a section, with indented `key: value` lines.")
-    return {str(key).lower(): value for key, value in section.items()}
+    return {str(key).lower(): value for key, value in found.items()}
 
 
 def is_passed_over() -> bool:
@@ -158,7 +158,8 @@ def _is_ours(path: Path) -> bool:
     return "fabric_node" in text_and_encoding(path.read_bytes())[0].lower()
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read(path: Path) -> dict[str, Any]:
+    """A YAML file's sections, named in lower case."""
     import yaml
 
     try:
@@ -173,7 +174,9 @@ def _read(path: Path) -> dict[str, Any]:
         where = f", line {mark.line + 1}," if mark else ""
         raise ConfigurationError(f"{path}{where} is not valid YAML: {problem}. Correct it.") from None
     if not isinstance(given, dict):
-        raise ConfigurationError(f"{path} must hold sections such as `fabric_node:`. Name the right file.")
+        raise ConfigurationError(
+            f"{path} must hold sections, like `fabric_node:` or `Services:`. Name the right file."
+        )
     return {str(name).lower(): value for name, value in given.items()}
 
 

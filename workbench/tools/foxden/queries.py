@@ -11,8 +11,9 @@ import pandas as pd
 
 from workbench.errors import ServiceError, UsageError
 from workbench.text import printable
-from workbench.tools.foxden.node import loader, names, rdf
-from workbench.tools.foxden.node.catalogue import CORE, Catalogue
+from workbench.tools.foxden import loader
+from workbench.tools.foxden.node import names, rdf
+from workbench.tools.foxden.node.catalogue import BEAMLINE_NAMES, CORE, Catalogue
 from workbench.tools.foxden.node.client import Node
 from workbench.tools.foxden.search.filters import Selection, listed
 from workbench.tools.foxden.search.words import fold
@@ -33,11 +34,13 @@ _PREFIXES = {
 _COMMONEST = 12
 
 
-def _table_tool(main: bool) -> Callable[[Callable[P, pd.DataFrame]], Callable[P, pd.DataFrame]]:
+def table_tool(
+    main: bool, command: bool = False
+) -> Callable[[Callable[P, pd.DataFrame]], Callable[P, pd.DataFrame]]:
     """Register a tool, and print its table's notes, which a DataFrame does not show. A replay prints them too."""
 
     def register(function: Callable[P, pd.DataFrame]) -> Callable[P, pd.DataFrame]:
-        recorded = tool(group="foxden", main=main)(function)
+        recorded = tool(group="foxden", main=main, command=command)(function)
 
         @functools.wraps(function)
         def with_notes(*args: P.args, **kwargs: P.kwargs) -> pd.DataFrame:
@@ -51,7 +54,7 @@ def _table_tool(main: bool) -> Callable[[Callable[P, pd.DataFrame]], Callable[P,
     return register
 
 
-@_table_tool(main=True)
+@table_tool(main=True)
 def datasets(
     keywords: Keywords | Sequence[Keywords] | None = None,
     beamline: Condition = None,
@@ -61,26 +64,28 @@ def datasets(
     **filters: Condition,
 ) -> pd.DataFrame:
     """Every matching beamline dataset, one row each. Any field filters: `beam_energy=">70"`, `pi=["A", "B"]`.
+    The latest of a material: `datasets("LaB6", sort_by="-date", limit=1)`.
 
     All filters must hold. Text matches by whole words, whatever the case, accents or separators, and by
     formula or common name. `foxden.fields()` lists the fields. Energies are in keV, temperatures in °C and
     pressures in MPa.
 
     Args:
-        keywords: words that must all be in a dataset's metadata. A list in the list gives alternatives.
+        keywords: words that must all be in a dataset's metadata. A list in the list gives alternatives, and
+            so do commas between materials that no dataset has together: `"CeO2, LaB6"`.
         beamline, cycle, btr, technique, or any other field: a condition, which is one of
             a value: `"3a"`, `True`, `30`, or a year or month for `cycle` and `date`;
-            a list of alternatives: `["3a", "3b"]`;
-            a comparison or an inclusive range: `">70"`, `"25..30"`, `(25, 30)`, `"<9000 eV"`;
+            a list of alternatives: `["3a", "3b"]` or `"3a, 3b"`; a beamline's name, such as `"QM2"`, works too;
+            a comparison or an inclusive range: `">70"`, `"25..30"`, `"25-30"`, `(25, 30)`, `"<9000 eV"`;
             a dict with `>`, `>=`, `<`, `<=`, `==` (exact), `not`, `all`, `contains` or `exists`.
         exclude: a keyword, a dict of filters or a list of those; what matches is left out.
         any_of: a list of dicts of filters, of which one must hold.
         sort_by: a field, with `-` before it for the largest first.
         limit: how many rows to keep; with `sort_by`, ties are kept too.
-        refresh: read the node again, though it was read in the last five minutes.
+        refresh: read the source again, though it was read in the last five minutes.
 
     A dataset that lacks a field fails a condition on it, and is counted in `attrs["not_compared"]`.
-    No match is an empty table; a refusal raises `AccessDenied`, and a node that is down `Unavailable`.
+    No match is an empty table; a refusal raises `AccessDenied`, and a source that is down `Unavailable`.
     """
     catalogue = loader.catalogue(refresh=bool(filters.pop("refresh", False)))
     sort_by, limit = filters.pop("sort_by", None), filters.pop("limit", None)
@@ -112,7 +117,7 @@ def _arranged(
     return table.loc[ranks.index[ranks <= (limit or len(table))]].reset_index(drop=True)
 
 
-@_table_tool(main=False)
+@table_tool(main=False)
 def fields() -> pd.DataFrame:
     """The fields that `datasets` can filter by: each one's type, how many datasets have it, and its values."""
     catalogue = loader.catalogue()
@@ -128,7 +133,25 @@ def fields() -> pd.DataFrame:
     return _table(catalogue, rows, ["field", "type", "datasets", "distinct", "values"])
 
 
-@_table_tool(main=False)
+@table_tool(main=False)
+def values(field: str, **filters: Condition) -> pd.DataFrame:
+    """Every value of a field, commonest first, with how many datasets have it. Filters are as for `datasets`.
+
+    A dataset with several values counts under each. `attrs["without"]` is how many have none.
+    """
+    catalogue = loader.catalogue()
+    column, selection = catalogue.column(str(field)), Selection(catalogue, filters)
+    chosen = set(selection.rows)
+    counts = [(value, len(chosen.intersection(rows))) for value, rows in column.rows.items()]
+    found = sorted((pair for pair in counts if pair[1]), key=lambda pair: (-pair[1], pair[0]))
+    without = len(chosen - column.present)
+    notes = [*selection.notes, *[f"{without:,} dataset(s) have no usable {column.name}."] * bool(without)]
+    table = _table(catalogue, found, ["value", "datasets"], notes)
+    table.attrs["without"] = without
+    return table
+
+
+@table_tool(main=False)
 def find(keywords: Keywords, beamline: str | None = None) -> pd.DataFrame:
     """The datasets whose name or metadata contain every keyword, with where each was found.
 
@@ -151,7 +174,7 @@ def find(keywords: Keywords, beamline: str | None = None) -> pd.DataFrame:
     return _table(catalogue, found, ["graph", "beamline", "sample", "matched_by"], selection.notes)
 
 
-@_table_tool(main=False)
+@table_tool(main=False)
 def list_graphs(beamline: str | None = None, keywords: Keywords | None = None) -> pd.DataFrame:
     """The datasets' graphs: all, or those of a beamline, or those whose name contains every keyword."""
     catalogue = loader.catalogue()
@@ -161,7 +184,7 @@ def list_graphs(beamline: str | None = None, keywords: Keywords | None = None) -
     return _table(catalogue, found, ["graph", "beamline", "sample"], selection.notes)
 
 
-@_table_tool(main=False)
+@table_tool(main=False)
 def triples(
     s: str | None = None,
     p: str | None = None,
@@ -173,7 +196,7 @@ def triples(
 
     An IRI may have a usual prefix, as in `chess:beamEnergy` or `dct:creator`.
     """
-    catalogue = loader.catalogue()
+    catalogue = _with_triples()
     selection = Selection(catalogue, {"beamline": beamline or None})
     graphs = [catalogue.datasets[row] for row in selection.rows] if beamline else sorted(catalogue.graphs)
     if graph:
@@ -188,12 +211,12 @@ def triples(
     return _table(catalogue, found, list("spog"), selection.notes)
 
 
-@_table_tool(main=False)
+@table_tool(main=False)
 def describe(iri: str) -> pd.DataFrame:
     """Every triple that has `iri` as its subject or object. A graph IRI or a DID gives that dataset's triples."""
     if not isinstance(iri, str) or not iri.strip():
         raise UsageError("describe needs an IRI, such as a value in the graph column of another table.")
-    catalogue = loader.catalogue()
+    catalogue = _with_triples()
     wanted, whole = _expand(catalogue, iri), _graph(catalogue, iri)
     found = [
         (t.s, t.p, t.o, name)
@@ -204,11 +227,17 @@ def describe(iri: str) -> pd.DataFrame:
     return _table(catalogue, found, list("spog"))
 
 
-@_table_tool(main=False)
+@table_tool(main=False)
 def beamlines() -> pd.DataFrame:
     """The beamlines that the catalog service lists or that have datasets, with their titles and types."""
-    catalogue, node = loader.catalogue(), Node()
-    known = dict.fromkeys(catalogue.columns["beamline"].rows, ("", ""))
+    catalogue = loader.catalogue()
+    titles = {beamline: name.upper() for name, beamline in BEAMLINE_NAMES.items()}
+    known = {name: (titles.get(name, ""), "") for name in catalogue.columns["beamline"].rows}
+    if not catalogue.is_node:
+        return _table(
+            catalogue, [(name, *known[name]) for name in sorted(known)], ["beamline", "title", "type"]
+        )
+    node = Node()
     try:
         problem = "" if node.urls.catalog_url else "No catalog service is configured."
         known |= {} if problem else node.listed_beamlines()
@@ -218,15 +247,21 @@ def beamlines() -> pd.DataFrame:
     table = _table(
         catalogue, [(name, *known[name]) for name in sorted(known)], ["beamline", "title", "type"], notes
     )
-    table.attrs["complete"] = not problem
+    table.attrs["complete"] = not problem and not catalogue.outage
     return table
 
 
 # What a plan can call. These are the bare functions: an answer shows the notes itself, and is recorded whole.
 OPERATIONS: dict[str, Callable[..., pd.DataFrame]] = {
     function.__name__: inspect.unwrap(function)
-    for function in (datasets, find, list_graphs, triples, describe, beamlines, fields)
+    for function in (datasets, find, list_graphs, triples, describe, beamlines, fields, values)
 }
+
+
+def _with_triples() -> Catalogue:
+    if not (catalogue := loader.catalogue()).is_node:
+        raise UsageError("Only a FabricNode has triples, and the source is FOXDEN. Use datasets or metadata.")
+    return catalogue
 
 
 def _table(

@@ -10,18 +10,21 @@ from workbench import errors
 from workbench.calls import recorder
 from workbench.calls.secrets import mask
 from workbench.errors import FormatError, ModelError, ServiceError, UsageError, WorkbenchError, check_version
-from workbench.tools.foxden import configuration
+from workbench.tools.foxden import configuration, loader
 from workbench.tools.foxden.actions import downloads, processing, processors
+from workbench.tools.foxden.actions.publishing import Yes
 from workbench.tools.foxden.answers import STATE_VERSION, Answer
-from workbench.tools.foxden.node import client, loader
+from workbench.tools.foxden.node import client
 from workbench.tools.foxden.plan import by_model
-from workbench.tools.foxden.plan.plans import Plan
+from workbench.tools.foxden.plan.plans import Call, Plan
+from workbench.tools.foxden.search.filters import both
 from workbench.tools.registry import tool
 
 Earlier = Answer | Mapping[str, Any]
 
 REMEMBERED = 3
 _LONGEST_QUESTION = 2000
+_UNFILTERED = "The filters were not applied: this question is not about a list of datasets."
 _NOT_ALLOWED = "Nothing was downloaded or processed: that is not allowed here."
 
 
@@ -30,16 +33,18 @@ def ask(
     question: str,
     earlier: Earlier | Sequence[Earlier] = (),
     *,
+    filters: Mapping[str, Any] | None = None,
     model: str | None = None,
     allow_actions: bool = True,
     processor: processors.Given = None,
-    yes: processing.Yes = False,
+    yes: Yes = False,
     config: str | os.PathLike[str] | None = None,
 ) -> Answer:
     """Answer a question about datasets in plain English, and download or process them if it says so.
 
     Args:
         earlier: earlier answers or their `.state`, oldest first. The last three serve follow-ups.
+        filters: conditions as for `datasets`, which must hold too. They take the place of those of `earlier`.
         model: a model's name, or "heuristic" for none. By default the one in `config.yaml`, else
             Workbench's default, else none.
         allow_actions: if False, nothing is saved, processed or written, whatever the question says.
@@ -51,7 +56,13 @@ def ask(
     chosen = configuration.current() if config is None else configuration.load(config)
     with configuration.using(chosen):
         answer = respond(
-            question, earlier, model=model, allow_actions=allow_actions, processor=processor, yes=yes
+            question,
+            earlier,
+            filters=filters,
+            model=model,
+            allow_actions=allow_actions,
+            processor=processor,
+            yes=yes,
         )
     if answer.error:
         raise getattr(errors, answer.error_type, WorkbenchError)(answer.error)
@@ -65,7 +76,8 @@ def respond(
     model: str | None,
     allow_actions: bool,
     processor: processors.Given,
-    yes: processing.Yes,
+    yes: Yes,
+    filters: Mapping[str, Any] | None = None,
 ) -> Answer:
     """As `ask`, but a failure is a part of the answer, which keeps its plan and its trace."""
     if not isinstance(question, str) or not question.strip() or len(question) > _LONGEST_QUESTION:
@@ -75,11 +87,43 @@ def respond(
     question, started = question.strip(), time.monotonic()
     turns = [earlier] if isinstance(earlier, Answer | Mapping) else list(earlier)[-REMEMBERED:]
     states = [turn.state if isinstance(turn, Answer) else turn for turn in turns]
+    if filters is not None:
+        states = [
+            {**s, "plan": s["unfiltered"]} if isinstance(s, Mapping) and "unfiltered" in s else s
+            for s in states
+        ]
     answer = recorder.call("foxden.ask", [question, states, model], lambda: _search(question, states, model))
+    if filters and answer.tables:
+        answer = narrow(answer, **filters)
     with client.watching(answer.trace["node_api_calls"]):
         answer = act(answer, processor, yes) if allow_actions else _withheld(answer)
     answer.trace["duration_ms"] = round(1000 * (time.monotonic() - started))
     return answer
+
+
+@tool(group="foxden", main=False)
+def narrow(answer: Answer | None, /, **filters: Any) -> Answer:
+    """An answer of `ask` with filters as for `datasets` added to its query, in place of any added before.
+
+    No model is asked, and nothing is downloaded or processed. With None, the filters alone are the query.
+    """
+    given = {name: value for name, value in filters.items() if not isinstance(value, str) or value.strip()}
+    own = answer and (answer.unfiltered or answer.plan)
+    if not answer or not own or not own.calls:
+        answer, own = Answer(str(Call("datasets", given))), Plan(calls=[Call("datasets")])
+    with loader.holding():
+        plan = dataclasses.replace(own, calls=[_with_filters(call, given) for call in own.calls])
+        tables = [call.run() for call in plan.calls]
+    remarks = [remark for remark in answer.remarks if remark != _UNFILTERED]
+    remarks += [_UNFILTERED] * any(call.op not in ("datasets", "values") for call in plan.calls if given)
+    unfiltered = own if given else None
+    return Answer(answer.question, plan, tables, remarks, trace=dict(answer.trace), unfiltered=unfiltered)
+
+
+def _with_filters(call: Call, filters: dict[str, Any]) -> Call:
+    if filters and call.op in ("find", "list_graphs"):  # they take no filters
+        call = Call("datasets", {"graph": list(call.run()["graph"])})
+    return Call(call.op, both(call.arguments, filters)) if call.op in ("datasets", "values") else call
 
 
 def _turn(state: Any) -> tuple[str, Plan] | None:
@@ -91,14 +135,14 @@ def _turn(state: Any) -> tuple[str, Plan] | None:
 
 def _search(question: str, states: list[Any], model: str | None) -> Answer:
     config, earlier = configuration.current(), [turn for state in states if (turn := _turn(state))]
-    spec, urls = by_model.choose(config, model), client.Node().urls
+    spec, source = by_model.choose(config, model), loader.source()
     environment = {"agent_mode": spec.provider, "model": spec.name} if spec else {"agent_mode": "heuristic"}
     trace: dict[str, Any] = {
         "timestamp": client.now(),
         "environment": {
             **environment,
-            "data_url": mask(urls.data_url),
-            "catalog_url": mask(urls.catalog_url),
+            "data_url": source.address,
+            "catalog_url": mask(config.fabric_node.catalog_url),
         },
         "max_rows": config.agent.max_rows,
         "attempts": 0 if spec else 1,
@@ -109,7 +153,7 @@ def _search(question: str, states: list[Any], model: str | None) -> Answer:
     try:
         if spec and spec.provider == "ollama" and not earlier:
             by_model.check_ollama(spec)
-        with client.watching(trace["node_api_calls"]):
+        with client.watching(trace["node_api_calls"]), loader.holding():
             if asking:
                 answer = asking.answer(question, loader.catalogue(), earlier)
             else:
@@ -142,7 +186,7 @@ def _withheld(answer: Answer) -> Answer:
     return act(answer)  # there is nothing to act on, and it says so
 
 
-def act(answer: Answer, processor: processors.Given = None, yes: processing.Yes = False) -> Answer:
+def act(answer: Answer, processor: processors.Given = None, yes: Yes = False) -> Answer:
     """Download or process what `answer` found, if its plan says so, even if that was withheld before."""
     if not answer.plan or answer.plan.intent == "query" or not answer.tables:
         return answer

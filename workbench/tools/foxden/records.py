@@ -10,7 +10,8 @@ from workbench.calls.records import storable
 from workbench.display.html import fragment, paragraphs
 from workbench.display.tables import html_table, plain, text_table
 from workbench.errors import NotFound, UsageError
-from workbench.tools.foxden.node import loader, names, rdf
+from workbench.tools.foxden import loader
+from workbench.tools.foxden.node import names, rdf
 from workbench.tools.foxden.node.catalogue import STAND_IN
 from workbench.tools.registry import recorded, tool
 
@@ -22,7 +23,10 @@ Datasets: TypeAlias = str | pd.DataFrame | pd.Series | Iterable[Any]
 @storable("foxden.Dataset")
 @dataclass(frozen=True, repr=False)
 class Dataset:
-    """`metadata` is typed and normalised; `triples` are (s, p, o, kind, datatype) as the node serves them."""
+    """`metadata` is typed and normalised; `triples` are (s, p, o, kind, datatype) as a node serves them.
+
+    From FOXDEN's own search there are no triples, and `graph` is the DID.
+    """
 
     did: str
     graph: str
@@ -34,7 +38,7 @@ class Dataset:
 
     @property
     def raw_data(self) -> str | None:
-        """Where the detector files are on CHESS storage, if the node says."""
+        """Where the detector files are on CHESS storage, if the record says."""
         return self.metadata.get("data_location_raw")
 
     @property
@@ -82,7 +86,9 @@ def metadata(did: str) -> Dataset:
     """One dataset, by DID or graph IRI: its `.metadata`, `.observations`, `.triples` and `.raw_data` location."""
     found, unknown = _look_up([str(did)])
     if unknown:
-        raise NotFound(f"The node has no dataset {did}. Take a DID from the table that datasets() gives.")
+        raise NotFound(
+            f"{loader.catalogue().name} has no dataset {did}. Take a DID from the table that datasets() gives."
+        )
     return found[0]
 
 
@@ -102,7 +108,7 @@ def _look_up(wanted: list[str]) -> tuple[list[Dataset], list[str]]:
             values["did"],
             graph := values["graph"],
             {name: value for name, value in values.items() if value is not None},
-            [list(triple) for triple in catalogue.graphs[graph]],
+            [list(triple) for triple in catalogue.graphs.get(graph, [])],
             graph not in catalogue.capped,
             catalogue.stand_in,
             catalogue.fetched_at,

@@ -60,10 +60,13 @@ class Derived:
         return self.record["result"] if self.record else None
 
 
-@storable("foxden.Processing")
+@storable("foxden.Processing", added=("read_only", "writes"), reworded=True)
 @dataclass(frozen=True, repr=False)
 class Processing:
-    """The outcome of `process` or `publish`. `preview` is what a yes would write, if anything still waits."""
+    """The outcome of `process` or `publish`. `preview` is what a yes would write, if anything still waits.
+
+    After a yes, `writes` says how many permanent writes were made. `read_only` is set if the source is FOXDEN.
+    """
 
     processor: str
     results: list[Derived]
@@ -71,6 +74,8 @@ class Processing:
     inbox: str = ""
     preview: str = ""
     stand_in: bool = False
+    read_only: bool = False
+    writes: str = ""
 
     @property
     def ok(self) -> bool:
@@ -82,19 +87,33 @@ class Processing:
         return pd.DataFrame([[getattr(d, name) for name in columns] for d in self.results], columns=columns)
 
     def to_dict(self) -> dict[str, Any]:
-        known = {name: getattr(self, name) for name in ("processor", "ok", "node", "preview", "stand_in")}
+        known = {
+            name: getattr(self, name) for name in ("processor", "ok", "node", "preview", "stand_in", "writes")
+        }
         return {**known, "results": plain(self.table)}
 
     def lines(self) -> list[str]:
         """What happened, in sentences."""
         counts = ", ".join(f"{n:,} {status}" for status, n in self.table["status"].value_counts().items())
         lines = [f"Processor {self.processor}: {counts or 'no datasets'}."]
+        if refused := [derived for derived in self.results if derived.record and derived.status == "failed"]:
+            made = sum(derived.record is not None for derived in self.results)
+            lines = [
+                f"Publishing failed for {len(refused):,} of the {made:,} results that {self.processor} computed.",
+                f"In all: {counts}. {refused[0].detail}",
+            ]
         if self.processor == "metadata_summary":
             lines.append("It summarises metadata and observations, and does not read detector files.")
         if file := next((derived.file for derived in self.results if derived.file), ""):
             lines.append(f"The results and their provenance are in {Path(file).parent}.")
         if self.preview:
             lines.append("Nothing new was written to the node, since that needs a yes.")
+        if self.read_only:
+            lines.append("Nothing was published: Workbench only reads FOXDEN.")
+        if self.writes and any(
+            derived.record and derived.status in ("failed", "computed") for derived in self.results
+        ):
+            lines.append(f"{self.writes} Publishing again sends only the rest.")
         return lines
 
     def _shown(self) -> pd.DataFrame:
@@ -122,18 +141,20 @@ def digest(value: Any) -> str:
 def identify(parent: Dataset, name: str, code: str, parameters: dict[str, Any]) -> dict[str, Any]:
     """The provenance of a result. The same input, code and parameters always give the same DID."""
     hashes = {
-        "input_sha256": digest(parent.triples),
+        "input_sha256": digest(parent.triples or parent.metadata),
         "code_sha256": hashlib.sha256(code.encode()).hexdigest(),
     }
     label = f"{re.sub('[^A-Za-z0-9_]+', '-', name)[:40]}-{digest([parent.did, hashes, parameters])[:16]}"
-    # No route writes under several beamlines at once, so such a dataset's results go under the first.
-    beamline = names.beamline_of(parent.did).partition(",")[0].strip()
-    did = f"/beamline={beamline}/{parent.did.split('/', 2)[2]}/datatier=derived/process={label}"
+    did = graph = f"{parent.did}/datatier=derived/process={label}"
+    if parent.triples:
+        # No route writes under several beamlines at once, so such a dataset's results go under the first.
+        did = f"/beamline={names.beamline_of(did).partition(',')[0].strip()}/{did.split('/', 2)[2]}"
+        graph = names.graph_of(did, names.base_of(parent.graph))
     return {
         "version": VERSION,
         "@context": _ACTIVITY_STREAMS,
         "did": did,
-        "derived_graph": names.graph_of(did, names.base_of(parent.graph)),
+        "derived_graph": graph,
         "parent_did": parent.did,
         "parent_graph": parent.graph,
         **{field: parent.metadata[field] for field in _INHERITED if field in parent.metadata},

@@ -27,6 +27,7 @@ VERSION = 1
 METADATA_ONLY = (
     "The node serves metadata only. The detector files stay on CHESS storage, at the raw data location."
 )
+_RECORDS_ONLY = "These are the metadata. foxden.fetch() gets the data files."
 
 
 @storable("foxden.Download")
@@ -65,8 +66,13 @@ class Download:
     def lines(self) -> list[str]:
         """What happened, in sentences."""
         saved = f"Saved {count(len(self.entries), 'dataset')} in {self.folder}, listed in {MANIFEST}."
+        from_foxden = any(entry["graph"] == entry["did"] for entry in self.entries)
         return [
-            *([saved, METADATA_ONLY] if self.entries else ["Nothing was saved."]),
+            *(
+                [saved, _RECORDS_ONLY if from_foxden else METADATA_ONLY]
+                if self.entries
+                else ["Nothing was saved."]
+            ),
             *(f"Not saved: {did}: {reason}" for did, reason in self.failures.items()),
             *(
                 f"May be incomplete, since the node capped it: {e['did']}"
@@ -96,7 +102,7 @@ class Download:
 
 @tool(group="foxden", effect="none")
 def download(datasets: records.Datasets, folder: str | os.PathLike[str] | None = None) -> Download:
-    """Save each dataset's metadata as JSON, with a manifest. The node has no detector files.
+    """Save each dataset's metadata as JSON, with a manifest. For its data files, use `fetch`.
 
     Args:
         datasets: a table from `datasets` or `find`, some of its rows, a DID, or a list of those.

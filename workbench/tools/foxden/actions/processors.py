@@ -11,19 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from workbench.calls import recorder
 from workbench.display.tables import plain
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import write_atomically
 from workbench.kernel.child import notebook_runner
+from workbench.kernel.child.notebook_runner import DEFAULT_GIGABYTES, DEFAULT_SECONDS
 from workbench.tools.foxden.actions import downloads
 from workbench.tools.foxden.actions.fingerprint import code_of
 from workbench.tools.foxden.records import Dataset
 
 Given = Callable[..., Any] | str | os.PathLike[str] | None
-_NOTEBOOK_HOURS = 24
 _NOTEBOOK_ENVIRONMENT = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}  # it keeps its figures
 
 
@@ -55,7 +53,14 @@ class Processor:
     run: Callable[[Dataset, dict[str, Any], Path], Any]
 
 
-def processor_of(given: Given) -> Processor:
+def processor_of(
+    given: Given, seconds: float = DEFAULT_SECONDS, gigabytes: float = DEFAULT_GIGABYTES
+) -> Processor:
+    """`seconds` and `gigabytes` limit a notebook."""
+    if not all(isinstance(limit, int | float) and limit > 0 for limit in (seconds, gigabytes)):
+        raise UsageError(
+            f"timeout and max_memory must be numbers above 0, not {seconds!r} and {gigabytes!r}."
+        )
     if given is None or given == "metadata_summary":
         given = metadata_summary
     if callable(given):
@@ -66,7 +71,7 @@ def processor_of(given: Given) -> Processor:
         )
     path, _, name = str(given).rpartition(":")
     if str(given).lower().endswith(".ipynb"):
-        return _notebook(Path(given).expanduser())
+        return _notebook(Path(given).expanduser(), seconds, gigabytes)
     if not path.endswith(".py") or not Path(path).is_file():
         raise UsageError(
             f"{given} is no processor. Give a function, a notebook (.ipynb), or FILE.py:FUNCTION."
@@ -77,7 +82,7 @@ def processor_of(given: Given) -> Processor:
     return Processor(name, source, lambda dataset, parameters, _: found(dataset, **parameters))
 
 
-def _notebook(path: Path) -> Processor:
+def _notebook(path: Path, seconds: float, gigabytes: float) -> Processor:
     try:
         cells = json.loads(path.read_bytes())["cells"]
         code = "\n\n# %%\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
@@ -85,15 +90,18 @@ def _notebook(path: Path) -> Processor:
         raise UsageError(f"Cannot read {path} as a notebook ({error}). Name a Jupyter notebook.") from None
 
     def run(dataset: Dataset, parameters: dict[str, Any], file: Path) -> Any:
-        executed = file.with_suffix(".ipynb")
+        executed, active = file.with_suffix(".ipynb"), recorder.current()
+        limits = notebook_runner.Limits(seconds, gigabytes, lambda: bool(active and active.stop.is_set()))
         return recorder.call(
-            "foxden.notebook", file.name, lambda: _execute(path, dataset, parameters, executed)
+            "foxden.notebook", file.name, lambda: _execute(path, dataset, parameters, executed, limits)
         )
 
     return Processor(path.stem, code, run)
 
 
-def _execute(path: Path, dataset: Dataset, parameters: dict[str, Any], executed: Path) -> Any:
+def _execute(
+    path: Path, dataset: Dataset, parameters: dict[str, Any], executed: Path, limits: notebook_runner.Limits
+) -> Any:
     executed.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         source, result, copy = (Path(scratch, name) for name in ("dataset.json", "result.json", "in.ipynb"))
@@ -101,7 +109,7 @@ def _execute(path: Path, dataset: Dataset, parameters: dict[str, Any], executed:
         # papermill cannot read a byte-order mark.
         write_atomically(copy, json.dumps(json.loads(path.read_bytes())))
         given = {**parameters, "did": dataset.did, "dataset_file": str(source), "result_file": str(result)}
-        execution = notebook_runner.execute(copy, copy, given, Path.cwd(), _NOTEBOOK_ENVIRONMENT, _limits())
+        execution = notebook_runner.execute(copy, copy, given, Path.cwd(), _NOTEBOOK_ENVIRONMENT, limits)
         write_atomically(executed, copy.read_bytes())
         recorder.check_stop()
         if why := f"The notebook passed its {execution.cut} limit." if execution.cut else execution.error:
@@ -109,11 +117,3 @@ def _execute(path: Path, dataset: Dataset, parameters: dict[str, Any], executed:
         if result.exists():
             return plain(json.loads(result.read_bytes()))
     return {"output": "\n".join(text.rstrip() for cell in execution.outputs for text in cell if text)}
-
-
-def _limits() -> notebook_runner.Limits:
-    active = recorder.current()
-    gigabytes = psutil.virtual_memory().total / 1e9
-    return notebook_runner.Limits(
-        _NOTEBOOK_HOURS * 3600, gigabytes, lambda: bool(active and active.stop.is_set())
-    )

@@ -1,10 +1,11 @@
-"""Everything that a node holds, indexed in memory, so that every question is answered from all of it."""
+"""Everything that a node or FOXDEN holds, indexed in memory, so that every question is answered from all of it."""
 
 import functools
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -15,6 +16,8 @@ from workbench.tools.foxden.node.columns import Column
 from workbench.tools.foxden.node.rdf import Triple
 from workbench.tools.foxden.search.synonyms import ELEMENTS, synonyms
 from workbench.tools.foxden.search.words import key, variants, words
+
+Fields = dict[str, list[str]]  # the values of each of a dataset's fields, as served
 
 STAND_IN = "These data come from a stand-in node, not from a real one."
 # The columns that every table of datasets starts with, whether or not the node has values for them.
@@ -28,48 +31,53 @@ ALIASES = {
     "proposal": "btr",
     "detectors": "detector",
 }
+# What scientists call CHESS's beamlines. Records have only the ids.
+BEAMLINE_NAMES = {"fast": "3a", "qm2": "4b", "smb": "1a3", "fmb": "3b", "pipoxs": "2a"}
 # Words turn up in these by accident: every path holds `chess`, and the schema of beamline 3a is `ID3A`.
 _NOT_PROSE = re.compile(
-    r"did|graph|beamline|cycle|schema|process|parameters|result|.*(_did|_sha256|location.*)"
+    r"did|graph|beamline|cycle|schema|schema_file|globus_link|process|parameters|result|.*(_did|_sha256|location.*)"
 )
 _SHORTEST_PREFIX = 4
 
 
 @dataclass(eq=False)
 class Catalogue:
-    """A node's graphs at one moment. A dataset is known by its row, which is its place in `datasets`."""
+    """A source's datasets at one moment. A dataset is known by its row, which is its place in `datasets`."""
 
-    graphs: dict[str, list[Triple]]
-    capped: frozenset[str] = frozenset()  # graphs that could be read only through the capped route
+    entries: InitVar[dict[str, Fields]]  # by graph IRI or, since FOXDEN has no graphs, by DID
+    numeric: InitVar[set[str]]  # the fields that the source says are numbers
     stand_in: bool = False
     fetched_at: str = ""
-    datasets: list[str] = field(init=False)  # their graph IRIs
-    dids: list[str] = field(init=False)
-    columns: dict[str, Column] = field(init=False)
+    graphs: dict[str, list[Triple]] = field(default_factory=dict)
+    capped: frozenset[str] = frozenset()  # graphs that could be read only through the capped route
+    gaps: list[str] = field(default_factory=list)  # why it may be incomplete
+    cached: str = ""  # a note on its age
+    outage: str = ""  # a note that the source has gone down since
+    is_node: bool = True
 
-    def __post_init__(self) -> None:
-        spelt = {graph: did for graph in sorted(self.graphs) if (did := names.did_of(graph))}
-        self.datasets, self.dids = list(spelt), []
+    def __post_init__(self, entries: dict[str, Fields], numeric: set[str]) -> None:
+        self.datasets = list(entries)
+        self.dids = [fields["did"][0] for fields in entries.values()]
         served: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
         self._named: set[tuple[str, str]] = set()
-        for row, (graph, did) in enumerate(spelt.items()):
-            fields = self._fields(graph, did)
-            self.dids.append(fields["did"][0])
+        for row, (graph, given) in enumerate(entries.items()):
+            derived = "parent_did" in given or "derived" in given.get("datatier", ())
+            fields = {"observations": ["0"], **given, "graph": [graph], "derived": [str(derived)]}
+            fields.setdefault("data_location_raw", given.get("btr_location_raw", []))  # 3B's name for it
             for name, values in fields.items():
                 for value in values:
                     served[name].setdefault(value, []).append(row)
             for name in (*fields.get("sample_name", ()), *fields.get("sample_chemical_formula", ())):
                 self._named.update((name, common) for common in fields.get("sample_common_name", ()))
-        typed = {triple.p for graph in spelt for triple in self.graphs[graph] if triple.numeric}
-        numeric = {"observations", *map(rdf.field_name, typed)}
         order = [*CORE, *sorted(set(served) - {*CORE, *_EXPECTED}), *_EXPECTED]
-        self.columns = {name: Column(name, served[name], name in numeric) for name in order}
+        self.columns = {
+            name: Column(name, served[name], name in {"observations", *numeric}) for name in order
+        }
 
-    def _fields(self, graph: str, did: str) -> dict[str, list[str]]:
-        fields = rdf.fields(did, self.graphs[graph])
-        observed = sum(triple.o == f"{rdf.SOSA}Observation" for triple in self.graphs[graph])
-        derived = "parent_did" in fields or "derived" in fields.get("datatier", ())
-        return {**fields, "graph": [graph], "observations": [str(observed)], "derived": [str(derived)]}
+    @property
+    def name(self) -> str:
+        """The source, to begin a sentence with."""
+        return "The node" if self.is_node else "FOXDEN"
 
     @functools.cached_property
     def everything(self) -> frozenset[int]:
@@ -106,12 +114,15 @@ class Catalogue:
         for spelling in (name, snake := rdf.field_name(name), ALIASES.get(snake)):
             if spelling in self.columns:
                 return self.columns[spelling]
-        raise UsageError(f"The node has no field called {name!r}. Its fields are: {', '.join(self.columns)}.")
+        raise UsageError(
+            f"{self.name} has no field called {name!r}. Its fields are: {', '.join(self.columns)}."
+        )
 
     def beamline(self, text: str) -> str | None:
-        """The id that `text` means. `ID4B` is `4b`, unless the node has an `id4b`."""
-        given = re.sub(r"[\s_-]", "", text.lower())
+        """The id that `text` means. `QM2` is `4b`, and so is `ID4B`, unless there is an `id4b`."""
+        given = re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", text).lower())
         known = self.columns["beamline"].rows
+        given = given if given in known else BEAMLINE_NAMES.get(given, given)
         return next((name for name in (given, given.removeprefix("id"), f"id{given}") if name in known), None)
 
     def phrase(self, text: str, columns: Iterable[Column], *, prefix: bool = False) -> dict[str, set[int]]:
@@ -156,15 +167,15 @@ class Catalogue:
 
     def status(self, notes: Iterable[str] = (), **more: Any) -> dict[str, Any]:
         """The `attrs` of a table made from this catalogue."""
-        notes = list(notes)
-        if self.capped:
-            notes.append(
-                f"This may be incomplete: {len(self.capped)} graph(s) can be read only through a route that the "
-                f"node caps at 100 triples, and reached that cap. One is {min(self.capped)}"
-            )
-        if not self.graphs:
+        notes = [*notes, *self.gaps, *filter(None, [self.cached, self.outage])]
+        if self.is_node and not self.graphs:
             notes.append("The node lists no graphs at all. It is empty, or its store has failed.")
         if self.stand_in:
             notes.append(STAND_IN)
-        known = {"complete": not self.capped, "total": len(self.datasets), "not_compared": 0}
+        known: dict[str, Any] = {
+            "complete": not (self.gaps or self.outage),
+            "total": len(self.datasets),
+            "not_compared": 0,
+        }
+        known |= {} if self.is_node else {"source": "FOXDEN"}
         return {**known, "stand_in": self.stand_in, "fetched_at": self.fetched_at, "notes": notes, **more}

@@ -4,11 +4,12 @@ import contextlib
 import contextvars
 import datetime
 import re
+import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from workbench.calls import http
 from workbench.calls.secrets import mask
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 CAP = 100  # triples in a reply of /sparql; the node does not say when it has left some out
 DATA_READY = "chess:DataReady"
-_STAND_IN_HEADER = "x-workbench-stand-in"
+STAND_IN_HEADER = "x-workbench-stand-in"
 
 _watched: contextvars.ContextVar[list[dict[str, Any]] | None] = contextvars.ContextVar(
     "foxden_calls", default=None
@@ -55,6 +56,26 @@ def timed(entry: dict[str, Any]) -> Iterator[None]:
         entry["duration_ms"] = round(1000 * (time.monotonic() - started))
 
 
+def logged(method: str, url: str, send: Callable[[], http.Response], token: str = "") -> http.Response:
+    """`send()`, noted for whoever is `watching`."""
+    if (calls := _watched.get()) is None:
+        return send()
+    entry: dict[str, Any] = {"method": method, "url": mask(url), "response_bytes": 0}
+    calls.append(entry)
+    try:
+        with timed(entry):
+            response = send()
+    except ServiceError as error:
+        if status := re.search(r"answered HTTP (\d{3})", str(error)):
+            entry["status"] = int(status[1])
+        raise
+    entry.update(status=response.status, response_bytes=len(response.content))
+    output = configuration.current().output
+    if output.format == "json" and not output.omit_bodies:
+        entry["response_body"] = mask(response.text, token)
+    return response
+
+
 class Node:
     """The configured node. `stand_in` is known once it has answered."""
 
@@ -64,10 +85,10 @@ class Node:
         if not self.urls.data_url:
             raise ConfigurationError(
                 "No FabricNode is configured. Set WORKBENCH_FOXDEN_DATA_URL, or fabric_node.data_url in config.yaml. "
+                "For FOXDEN's own search, set WORKBENCH_FOXDEN_METADATA_URL, or write ~/.foxden.yaml. "
                 "To try a stand-in, call workbench.demo.start() or run `workbench demo`."
             )
         self.stand_in = False
-        self._keep_bodies = config.output.format == "json" and not config.output.omit_bodies
         token = self.urls.auth_token
         self._client = http.Client(
             "The FabricNode",
@@ -86,6 +107,21 @@ class Node:
 
     def health(self, url: str) -> Any:
         return self._get(f"{url}/health", lambda reply: reply["status"])
+
+    def ping(self) -> None:
+        """Raise unless the data service answers. A proxy in front of it may not pass /health on."""
+        self._client.get(f"{self.urls.data_url}/health", allow=(404,))
+
+    def is_listening(self) -> bool:
+        """Whether the data service takes a connection, which costs it no request."""
+        url = urlsplit(self.urls.data_url)
+        try:
+            socket.create_connection(
+                (url.hostname, url.port or (443 if url.scheme == "https" else 80)), 1
+            ).close()
+        except OSError:
+            return False
+        return True
 
     def graphs(self) -> list[str]:
         return self._get(
@@ -151,21 +187,8 @@ class Node:
             ) from None
 
     def _logged(self, method: str, url: str, send: Callable[[], http.Response]) -> http.Response:
-        entry: dict[str, Any] = {"method": method, "url": mask(url), "response_bytes": 0}
-        if (calls := _watched.get()) is not None:
-            calls.append(entry)
-        try:
-            with timed(entry):
-                response = send()
-        except ServiceError as error:
-            if status := re.search(r"answered HTTP (\d{3})", str(error)):
-                entry["status"] = int(status[1])
-            raise
-        self.stand_in |= _STAND_IN_HEADER in response.headers
-        entry.update(status=response.status, response_bytes=len(response.content))
-        if self._keep_bodies and calls is not None:
-            token = self.urls.auth_token
-            entry["response_body"] = mask(response.text, token)
+        response = logged(method, url, send, self.urls.auth_token)
+        self.stand_in |= STAND_IN_HEADER in response.headers
         return response
 
 

@@ -25,7 +25,8 @@ def graph_of(did: str, base: str) -> str:
 
 def beamline_of(did: str) -> str:
     """The DID's beamline in lower case. It can name several, as in `3b,3a`."""
-    return did.split("/", 2)[1].partition("=")[2].lower()
+    match = re.search("/beamline=([^/]*)", did)  # in FOXDEN, a DID can be any text
+    return match[1].lower() if match else ""
 
 
 def parts(did: str) -> dict[str, str]:

@@ -65,8 +65,13 @@ def fields(did: str, triples: Sequence[Triple]) -> dict[str, list[str]]:
     # A part of a dataset can have an identifier too; only one that names this graph is its DID.
     rest = did.split("/", 2)[2:]
     found["did"] = [next((other for other in found.get("did", ()) if other.split("/", 2)[2:] == rest), did)]
+    return completed(did, found)
+
+
+def completed(did: str, found: dict[str, list[str]]) -> dict[str, list[str]]:
+    """A dataset's fields with what its DID adds to them, and each value once."""
     listed = ",".join([names.beamline_of(did), *found.get("beamline", ())]).lower()
-    found["beamline"] = [beamline.strip() for beamline in listed.split(",")]
+    found["beamline"] = [beamline.strip() for beamline in listed.split(",") if beamline.strip()]
     for name, value in names.parts(did).items():
         found.setdefault(field_name(name), [value])
     return {

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,7 +23,7 @@ from workbench.tools.foxden.plan.plans import Plan
 from workbench.tools.foxden.records import brief
 
 _DEFAULT_MODELS = {"ollama": "llama3.1", "openai": "gpt-4o", "anthropic": "claude-sonnet-5-5"}
-_UNLISTED = ("did", "graph", "data_location_raw", "schema", "parameters", "result", "process", "parent_did")
+_UNLISTED = ("did", "graph", "schema", "parameters", "result", "process", "parent_did")
 _SCHEMA_CHARACTERS = 8000  # so that the prompt fits a small local model, however large the node
 _SUMMARISED_ROWS = 30
 
@@ -182,7 +183,9 @@ def _given_up(error: Exception, attempts: int) -> Exception:
 def _schema(catalogue: Catalogue) -> list[str]:
     """A line for each field: its type, how many datasets have it, and its range or commonest values."""
     columns = [
-        c for c in catalogue.columns.values() if c.rows and c.name not in _UNLISTED and "sha256" not in c.name
+        c
+        for c in catalogue.columns.values()
+        if c.rows and c.name not in _UNLISTED and not re.search("sha256|location", c.name)
     ]
     wordy = sum(column.kind == "text" and len(column.rows) > 10 for column in columns)
     lines = []

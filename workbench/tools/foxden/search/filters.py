@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.errors import UsageError
-from workbench.tools.foxden.node.catalogue import Catalogue
+from workbench.tools.foxden.node.catalogue import BEAMLINE_NAMES, Catalogue
 from workbench.tools.foxden.node.columns import Column
 from workbench.tools.foxden.search import units
+from workbench.tools.foxden.search.synonyms import FORMULA
 
 Filters = dict[str, Any]
 
@@ -33,6 +34,9 @@ _OTHER_SPELLINGS = {
 _OTHER_SPELLINGS |= {"!=": "not", "ne": "not"}
 _SHORTHAND = re.compile(r"\s*(>=|<=|>|<|!=)\s*(.+)")
 _PERIOD = re.compile(r"\d{4}(-\d\d(-\d\d)?)?")
+_MEASURE = rf"{units.NUMBER}\s*(?:{units.UNIT})?"
+_NUMBER_RANGE = re.compile(rf"({_MEASURE})\s*(?:[-–]|to)\s*({_MEASURE})", re.IGNORECASE)
+_PERIOD_RANGE = re.compile(r"(\d{4}[-\d]*?)\s*(?:[-–]|to)\s*(\d{4}[-\d]*)")
 _MANY = (list, tuple, set, frozenset)
 
 
@@ -74,7 +78,7 @@ class Selection:
             other = name.removeprefix("id") if name.startswith("id") else f"id{name}"
             if other in self._catalogue.columns["beamline"].rows and other not in self._beamlines:
                 self.notes.append(
-                    f"The node keeps beamlines {name} and {other} apart. Name both to cover both."
+                    f"{self._catalogue.name} keeps beamlines {name} and {other} apart. Name both to cover both."
                 )
 
     def _all(self, matches: Iterable[Match]) -> Match:
@@ -101,8 +105,7 @@ class Selection:
 
     def _filter(self, name: str, value: Any) -> Match:
         if name == "keywords":
-            wanted = re.split(r",\s+", value) if isinstance(value, str) else listed(value)
-            return self._all(self._any(map(self._keyword, listed(k))) for k in wanted if k != "")
+            return self._all(self._any(map(self._keywords, listed(k))) for k in listed(value) if k != "")
         if name == "any_of":
             return self._any(map(self._filters, listed(value)))
         if name == "exclude":
@@ -116,15 +119,49 @@ class Selection:
         self._lacking[column.name] = self._catalogue.everything - column.present
         return Match(rows, self._lacking[column.name] - rows)
 
-    def _keyword(self, keyword: Any) -> Match:
-        if not isinstance(keyword, str | int | float):
-            raise UsageError(f"A keyword must be text, not {keyword!r}.")
-        catalogue, text = self._catalogue, str(keyword).strip()
+    def _keywords(self, given: Any) -> Match:
+        """Keywords with commas between. Those of one kind that no dataset has together are alternatives."""
+        if not isinstance(given, str | int | float):
+            raise UsageError(f"A keyword must be text, not {given!r}.")
+        text = str(given).strip()
+        pieces = [text] if text in self._catalogue.row_of else _pieces(text)
+        if len(pieces) < 2:
+            return self._keyword(pieces[0] if pieces else text)
+        kinds: dict[str, list[str]] = {}
+        for piece in pieces:
+            kinds.setdefault(self._kind_of(piece), []).append(piece)
+        return self._all(map(self._one_kind, kinds.values()))
+
+    def _one_kind(self, pieces: list[str]) -> Match:
+        matches = [self._keyword(piece) for piece in pieces]
+        if (together := self._all(matches)).rows or len(pieces) == 1:
+            return together
+        self.notes.append(f"No dataset has all of {', '.join(pieces)}, so they were taken as alternatives.")
+        return self._any(matches)
+
+    def _kind_of(self, keyword: str) -> str:
+        catalogue = self._catalogue
+        if self._beamline_called(keyword):
+            return "beamline"
+        fields = catalogue.phrase(keyword, [*catalogue.prose, catalogue.columns["cycle"]])
+        if any(name.startswith("sample") for name in fields) or (not fields and FORMULA.fullmatch(keyword)):
+            return "sample"
+        return min(fields, default=f"nowhere: {keyword}")
+
+    def _beamline_called(self, keyword: str) -> str | None:
+        """In lower case, `fast` is an ordinary word."""
+        if keyword.lower() in self._catalogue.columns["beamline"].rows:
+            return keyword.lower()
+        is_name = keyword.lower() in BEAMLINE_NAMES and (keyword.isupper() or keyword.lower() != "fast")
+        return self._catalogue.beamline(keyword) if is_name else None
+
+    def _keyword(self, text: str) -> Match:
+        catalogue = self._catalogue
         if text in catalogue.row_of:
             return Match(frozenset([catalogue.row_of[text]]))
-        if text.lower() in catalogue.columns["beamline"].rows:
-            self._beamlines.add(text.lower())
-            return Match(frozenset(catalogue.columns["beamline"].rows[text.lower()]))
+        if beamline := self._beamline_called(text):
+            self._beamlines.add(beamline)
+            return Match(frozenset(catalogue.columns["beamline"].rows[beamline]))
         cycles = [catalogue.columns["cycle"]] if re.search(r"\b20\d\d\b", text) else []
         return Match(frozenset(catalogue.matching(text, catalogue.prose + cycles)))
 
@@ -170,7 +207,10 @@ class Selection:
                 self.notes.append(f"No dataset is from beamline {text}. There are: {', '.join(column.rows)}.")
             return set(column.rows.get(name, ()))
         if column.kind == "text" and column.name != "cycle":
-            return catalogue.matching(text, [column])
+            # A value can hold a comma itself, as in "Varga, Ilona".
+            return catalogue.matching(text, [column]) or set().union(
+                *(catalogue.matching(piece, [column]) for piece in _pieces(text))
+            )
         return column.where(self._test(column, "==", wanted))
 
     def _test(self, column: Column, sign: str, given: Any) -> Callable[[Any], bool]:
@@ -194,16 +234,29 @@ class Selection:
 
 
 def _expanded(column: Column, condition: Any) -> Any:
-    """`">70"`, `"25..30"` and `(25, 30)` as dictionaries, for the fields that have an order."""
+    """`"3a, 4b"` as a list; and `">70"`, `"25..30"`, `"25-30"` and `(25, 30)` as dictionaries."""
     measured = column.kind in ("number", "date")
+    if isinstance(condition, str) and (measured or column.name in ("beamline", "cycle")):
+        pieces = _pieces(condition if column.kind == "number" else condition.replace(",", ", "))
+        if len(pieces) > 1:
+            bounds = [match for piece in pieces if (match := _SHORTHAND.fullmatch(piece))]
+            return {"all": pieces} if len(bounds) == len(pieces) else pieces
+        condition = pieces[0] if pieces else condition
     if isinstance(condition, str) and (measured or column.name == "cycle"):
         if match := _SHORTHAND.fullmatch(condition):
             return {match[1]: match[2]}
         if condition.count("..") == 1:
             return _range(*(end.strip() or None for end in condition.split("..")))
+        if match := (_NUMBER_RANGE if column.kind == "number" else _PERIOD_RANGE).fullmatch(condition):
+            return _range(match[1].strip(), match[2])
     if measured and isinstance(condition, tuple) and len(condition) == 2:
         return _range(*condition)
     return condition.tolist() if hasattr(condition, "tolist") else condition
+
+
+def _pieces(text: str) -> list[str]:
+    """The items of a list with commas. One between two digits belongs to its item: `1,4-dioxane`."""
+    return [item for piece in re.split(r"(?<!\d),|,(?!\d)", text) if (item := piece.strip())]
 
 
 def _range(low: Any, high: Any) -> dict[str, Any]:
@@ -223,7 +276,7 @@ def both(first: Filters, second: Filters) -> Filters:
     merged = dict(first)
     for name, value in second.items():
         earlier = merged.get(name)
-        if earlier is None or earlier == value:
+        if earlier is None or earlier == value or name in ("sort_by", "limit", "refresh"):
             merged[name] = value
         elif name in ("keywords", "exclude"):
             merged[name] = [*listed(earlier), *listed(value)]

@@ -87,7 +87,7 @@ ELEMENTS = {
     "zirconium": "zr",
 }
 
-_FORMULA = re.compile(r"(?:[A-Z][a-z]?\d*(?:\.\d+)?){2,}")
+FORMULA = re.compile(r"(?:[A-Z][a-z]?\d*(?:\.\d+)?){2,}")
 
 
 def synonyms(named: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
@@ -106,7 +106,7 @@ def synonyms(named: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
         table[symbol].add(name)
     common_names: defaultdict[str, set[str]] = defaultdict(set)
     for name, common_name in named:
-        if len(name) < 30 and not name.isupper() and _FORMULA.fullmatch(name):
+        if len(name) < 30 and not name.isupper() and FORMULA.fullmatch(name):
             common_names[key(name)].add(key(common_name))
     for formula, found in common_names.items():
         if len(found) == 1:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from workbench.tools.foxden.node.catalogue import ALIASES, Catalogue
+from workbench.tools.foxden.node.catalogue import ALIASES, BEAMLINE_NAMES, Catalogue
 from workbench.tools.foxden.node.columns import Column
 from workbench.tools.foxden.plan.by_rules import english, periods, quantities
 from workbench.tools.foxden.plan.by_rules.english import pattern
@@ -172,11 +172,22 @@ class Scanner:
             given = re.sub(r"^bl|[\s_-]", "", match[0].lower())
             if given.isdigit() and not announced:
                 continue
-            if name := self._catalogue.beamline(given):
+            if given == "fast" and not (announced or match[0].isupper() or self._is_place(match)):
+                continue
+            if name := self._catalogue.beamline(given) or BEAMLINE_NAMES.get(given):
                 return Token("term", start, match.end(), "beamline", name, "beamline")
             if match.re is _BEAMLINE and (announced or given.startswith("id")):
                 return Token("term", start, match.end(), "beamline", given, "beamline")
         return None
+
+    def _is_place(self, word: re.Match[str]) -> bool:
+        """As in "ceria at fast" and "the fast beamline", but not "from fast scans"."""
+        before, after = self._text[: word.start()], self._text[word.end() :]
+        following = re.match(r"\s*([^\W_]*)", after.lower())
+        if following and following[1] in ("beamline", "station", "hutch"):
+            return True
+        ends = not following or following[1] in ("", "in", "or", "and", "from", "with", "above", "below")
+        return ends and re.search(r"(?i)\b(?:at|on|from|or|and)\s$", before) is not None
 
     def _field(self, start: int) -> Token | None:
         for end in self._ends(start)[-4:]:
