@@ -1,6 +1,6 @@
-"""FOXDEN: questions without a model, completeness under the node's cap, and 10,000 datasets.
+"""FOXDEN: questions without a model, completeness under the node's cap, 10,000 datasets, and a preview.
 
-Everything runs against the stand-in node on loopback.
+Everything runs against the stand-ins on loopback.
 
 - Questions: one counts if its intent and its set of DIDs are exactly right. The bundled 30 were written and
   labelled by the model that wrote the parser, so they guard against regressions and prove little more.
@@ -9,6 +9,8 @@ Everything runs against the stand-in node on loopback.
 - Completeness: a word that 500 of 1,000 generated datasets hold, found by the node's search and by `find`.
 - Scale: generated datasets on 10 beamlines. The first question reads the node, and its CPU time includes the
   stand-in's. A follow-up is the slowest of four kinds, each the median of three, with its text.
+- Preview: a middle frame of a sparse, contiguous 5 GB stack of 2,048 × 2,048 counts, as a tree and a PNG, in a new
+  process. The time is that of the first preview, after imports; the memory is the whole process's peak.
 
 To see each miss, or to score a model: python -m benchmarks.bench_foxden QUESTIONS [TRIPLES [MODEL]]
 """
@@ -18,7 +20,9 @@ import io
 import json
 import os
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -26,6 +30,7 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.figure import Figure
+from workbench.demo.foxden import StandInFoxden
 from workbench.demo.node import StandInNode, store
 from workbench.errors import WorkbenchError
 from workbench.tools import foxden
@@ -65,7 +70,10 @@ def misses(questions: Path, triples: Path | None, model: str = "heuristic") -> t
 
 
 def generated(count: int) -> store.Graphs:
-    graphs = {}
+    return {store.graph_of(record["did"]): store.ingest(record) for record in generated_records(count)}
+
+
+def generated_records(count: int) -> Iterator[dict]:
     for n in range(count):
         material = "zirconia" if n % 2 else ["quartz", "apatite", "calcite"][n % 3]
         beamline, cycle = f"{n // 2 % BEAMLINES}c", f"{2024 + n % 3}-{1 + n // 3 % 3}"
@@ -75,7 +83,7 @@ def generated(count: int) -> store.Graphs:
             "cycle": cycle,
             "sample_name": f"piece-{n}",
         }
-        record = {
+        yield {
             "did": "".join(f"/{name}={value}" for name, value in named.items()),
             **named,
             "sample_common_name": material,
@@ -87,8 +95,6 @@ def generated(count: int) -> store.Graphs:
             "date": f"{cycle[:4]}-03-{1 + n % 28:02}T{n % 24:02}:00:00Z",
             "data_location_raw": f"/raw/{cycle}/{n}",
         }
-        graphs[store.graph_of(record["did"])] = store.ingest(record)
-    return graphs
 
 
 def completeness() -> Figure:
@@ -117,6 +123,48 @@ def scale(count: int) -> tuple[int, float, float]:
         return len(node.requests), reading, slowest
 
 
+def own_search(count: int) -> Figure:
+    with (
+        StandInFoxden(generated_records(count)) as services,
+        mock.patch.dict(os.environ, services.settings, WORKBENCH_FOXDEN_SOURCE="foxden"),
+    ):
+        started = time.process_time()
+        assert len(foxden.ask("zirconia datasets", model="heuristic").table) == count // 2
+        measured = f"{time.process_time() - started:.1f} s, {len(services.requests)} requests"
+    return Figure(f"First question on {count:,} records of FOXDEN's own search", measured)
+
+
+PREVIEW = """
+import sys, time, h5py, matplotlib.figure, matplotlib.backends.backend_agg
+from workbench.tools import foxden
+started, cpu = time.perf_counter(), time.process_time()
+preview = foxden.preview(sys.argv[1], frame=300)
+assert "image/png" in preview._repr_html_() and preview.shown.values.max() == 60_000
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(time.perf_counter() - started, time.process_time() - cpu, int(peak.split()[1]) * 1024 / 1e6)
+"""
+
+
+def preview() -> Figure:
+    import h5py
+    import numpy as np
+
+    with tempfile.TemporaryDirectory() as folder:
+        with h5py.File(path := Path(folder, "stack.h5"), "w") as file:
+            frame = np.random.default_rng(0).poisson(20, (2048, 2048))
+            frame[1000, 1001] = 60_000
+            file.create_dataset("frames", (600, 2048, 2048), "uint16", fill_time="never")[300] = frame
+        assert path.stat().st_size > 5e9
+        seconds, cpu, megabytes = map(
+            float, subprocess.check_output([sys.executable, "-c", PREVIEW, path]).split()
+        )
+    measured, met = (
+        f"{seconds:.2f} s ({cpu:.2f} s of CPU), {megabytes:.0f} MB",
+        seconds < 1 and megabytes < 200,
+    )
+    return Figure("Previewing one frame of a 5 GB HDF5 file", measured, "under 1 s and 200 MB", met)
+
+
 def named_file(variable: str) -> Path | None:
     # A benchmark runs in a scratch directory; PWD is still the one in which it was started.
     return Path(os.environ.get("PWD", ""), os.environ[variable]) if os.environ.get(variable) else None
@@ -141,6 +189,8 @@ def measure() -> Iterator[Figure]:
         "First question on 1,000 and 10,000 datasets", growth, "linear: under 15 times", large < 15 * small
     )
     yield Figure("Follow-up on 10,000 datasets", f"{follow_up:.3f} s", "under 0.3 s", follow_up < 0.3)
+    yield own_search(10_000)
+    yield preview()
 
 
 if __name__ == "__main__":

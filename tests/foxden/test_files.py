@@ -196,7 +196,7 @@ def test_from_a_question_to_a_plot_and_a_verified_number(model, tmp_path, monkey
     monkeypatch.chdir(work)
     with workbench.demo.start():
         run = workbench.run_panda("Plot the latest ceria scan and give its lattice parameter", kernel="child")
-    assert all(f"foxden.{name}(" in model.prompts[0] for name in ("datasets", "files", "fetch", "preview"))
+    assert all(f"foxden.{name}(" in model.prompts[0] for name in ("datasets", "fetch", "preview"))
     assert "0.4132807 angstrom" in model.prompts[1] and "image/png" in Path(run.notebook).read_text()
     assert run.results["a"].value == pytest.approx(scans.POWDERS["2025-2", "CeO2"][0], abs=1e-3)
     moved = shutil.move(run.folder, tmp_path / "moved")

@@ -25,8 +25,8 @@ def test_the_default_plot_by_the_old_and_the_new_nexus_rules():
             axis=np.array([1]), units=b"deg $_$ \xb0"
         )
     axes = drawn(foxden.preview("old.h5"))
-    assert (
-        axes.lines[0].get_xydata().tolist() == [[1, 1], [3, 5], [5, 2]] and "angle (deg" in axes.get_xlabel()
+    assert axes.lines[0].get_xydata().tolist() == [[1, 1], [3, 5], [5, 2]] and axes.get_xlabel().endswith(
+        "°)"
     )
     with h5py.File("new.nxs", "w") as file:
         file.attrs["default"] = "b"

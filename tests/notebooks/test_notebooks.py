@@ -17,7 +17,7 @@ SHOWS = {
     "01-your-dataframe": ["The model is recorded", "-0.088", "Verified: 3 of 3"],
     "02-probing-a-model": ["are simulated", "40 of 40 rows done", "Verified: 3 of 3", "Not significant"],
     "03-panda-triage": ["Queue SIM-BOREAL", "no write pool is online", "Simulated data"],
-    "04-foxden": ["ceo2-calib", "angstroms", "cannot be undone"],
+    "04-foxden": ["ceo2-calib", "two_theta", "5.424", "cannot be undone"],
     "05-documentation": ["Sources:", "LOOPINGJOB", "falls below 35%"],
 }
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -51,7 +51,8 @@ def test_every_tool_answers_within_its_schema_and_labels_stand_ins(url):
         **{f"foxden_{name}": {} for name in ("datasets", "fields", "list_graphs", "beamlines", "triples")},
         "foxden_find": {"keywords": "thaumatin"},
         "foxden_describe": {"iri": dataset.graph},
-        "foxden_metadata": {"did": dataset.did},
+        **{f"foxden_{name}": {"did": dataset.did} for name in ("metadata", "files", "parents", "children")},
+        "foxden_values": {"field": "detector", "filters": {"beamline": "3a"}},
     }
 
     async def work(client):

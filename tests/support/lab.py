@@ -18,8 +18,27 @@ import nbformat
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 PATIENCE = 90_000  # milliseconds; it is only waited out when something is wrong
 
-_SETTINGS = ("WORKBENCH_", "OPENAI_", "ANTHROPIC_", "TOGETHER_", "GEMINI_", "LLAMA_", "OLLAMA_", "S2_")
-_SERVICES = ("PANDA", "CRIC", "FOXDEN_DATA", "FOXDEN_CATALOG", "FOXDEN_NOTIFY")
+_SETTINGS = (
+    "WORKBENCH_",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "TOGETHER_",
+    "GEMINI_",
+    "LLAMA_",
+    "OLLAMA_",
+    "S2_",
+    "FOXDEN_",
+)
+_SERVICES = (
+    "PANDA",
+    "CRIC",
+    "FOXDEN_DATA",
+    "FOXDEN_CATALOG",
+    "FOXDEN_NOTIFY",
+    "FOXDEN_METADATA",
+    "FOXDEN_FILES",
+    "FOXDEN_PROVENANCE",
+)
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-gpu"]
 _PREFERENCES = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},

@@ -1,15 +1,16 @@
-"""Fixtures that put every test of a package on the stand-in PanDA monitor and FOXDEN node."""
+"""Fixtures that put every test of a package on the stand-in PanDA monitor and FOXDEN services."""
 
 import pytest
 
+from workbench.demo.foxden import StandInFoxden
 from workbench.demo.monitor import StandInMonitor
 from workbench.demo.node import StandInNode
 
 
 @pytest.fixture(scope="package")
 def services():
-    with StandInMonitor() as monitor, StandInNode() as node:
-        yield monitor, node
+    with StandInMonitor() as monitor, StandInNode() as node, StandInFoxden() as foxden:
+        yield monitor, node, foxden
 
 
 @pytest.fixture(autouse=True)

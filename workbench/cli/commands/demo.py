@@ -30,6 +30,8 @@ def demo() -> None:
             "workbench panda queue --queue SIM-BOREAL",
             "workbench panda errors --hours 24",
             'workbench foxden --query "list all datasets"',
+            "workbench foxden fetch --did /beamline=3a/btr=varga-2210-a/cycle=2024-3/sample_name=CeO2 --to ceria",
+            "workbench foxden preview ceria/scan_001/pattern.nxs --plot ceria.png",
         ]
         common.say("\n".join(["# Paste this into another terminal:", *exports, "", "# Then try:", *examples]))
         sys.stdout.flush()

@@ -60,7 +60,8 @@ def _powder(
     from PIL import Image
 
     wavelength = _KEV_ANGSTROM / kev
-    two_theta = np.linspace(*np.degrees(2 * np.arcsin(np.array([1.2, 5.9]) * wavelength / (4 * np.pi))), 2400)
+    low, high = np.degrees(2 * np.arcsin(np.array([1.2, 5.9]) * wavelength / (4 * np.pi)))
+    two_theta = np.linspace(low, high, 2400)
     q = 4 * np.pi * np.sin(np.radians(two_theta / 2)) / wavelength
     counts = noise.poisson(_intensity(q, lattice, centring, 0.008)).astype("int32")
     with h5py.File(nexus := io.BytesIO(), "w") as file:

@@ -137,7 +137,8 @@ class StandInFoxden(StandIn):
         }
         for record in self.records if self._simulated else ():
             for field in (field for field, place in record.items() if place == root):
-                held |= scans.files(record["cycle"], record["sample_name"]).get(field.rpartition("_")[2], {})
+                simulated = scans.files(record.get("cycle"), record.get("sample_name"))
+                held |= simulated.get(field.rpartition("_")[2], {})
         return held
 
 

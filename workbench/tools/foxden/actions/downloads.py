@@ -100,7 +100,7 @@ class Download:
         return fragment(self.html(), paragraphs(*self._label()))
 
 
-@tool(group="foxden", effect="none")
+@tool(group="foxden", effect="none", main=False)
 def download(datasets: records.Datasets, folder: str | os.PathLike[str] | None = None) -> Download:
     """Save each dataset's metadata as JSON, with a manifest. For its data files, use `fetch`.
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import UsageError
-from workbench.text import one_line
+from workbench.text import one_line, text_and_encoding
 from workbench.tools.foxden.previews.result import Plot, chosen_frame, reduced
 
 MOST_ENTRIES = 2_000
@@ -93,7 +93,9 @@ def _row(path: str, node: Any, link: Any) -> tuple[str, str, str]:
 
 
 def _texts(value: Any) -> list[str]:
-    return [v.decode("utf-8", "replace") if isinstance(v, bytes) else str(v) for v in np.ravel(value)]
+    """Old files have Å and ° in Latin-1, which h5py hands on as bytes or surrogates."""
+    raw = (v if isinstance(v, bytes) else str(v).encode("utf-8", "surrogateescape") for v in np.ravel(value))
+    return [text_and_encoding(bytes(each))[0] for each in raw]
 
 
 def _text(value: Any) -> str:
@@ -168,8 +170,8 @@ def _plot(group: h5py.Group, signal: h5py.Dataset, frame: int | None, notes: lis
         notes.append("This is a virtual dataset: where a source file is missing, it shows its fill value.")
     plain = ["index"] if len(drawn) == 1 else ["row", "column"]
     axes = [
-        _coordinates(_axis(group, signal, d), signal.shape[d], *rest)
-        for d, *rest in zip(drawn, indices, plain, strict=True)
+        _coordinates(_axis(group, signal, d), signal.shape[d], at, name)
+        for d, at, name in zip(drawn, indices, plain, strict=True)
     ]
     titles = (_member(holder, "title") for holder in (group, group.parent))
     title = [_row("", node, None)[2] for node in titles if isinstance(node, h5py.Dataset)][:1]

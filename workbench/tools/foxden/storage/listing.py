@@ -36,7 +36,7 @@ class Listed:
         return f"No {kind} file matches {pattern!r}. Others are: {some}"
 
 
-@table_tool(main=True, command=True)
+@table_tool(main=False, command=True)
 def files(
     did: records.Datasets, pattern: Pattern = "*", kind: str = "raw", via: str = "auto"
 ) -> pd.DataFrame:

@@ -77,7 +77,7 @@ def fetch(
     max_gb: float = 10.0,
     overwrite: bool = False,
 ) -> Fetched:
-    """Copy a dataset's data files here. `.paths` are the local files, to `preview` or to open with h5py.
+    """Copy a dataset's data files here (`foxden.files` only lists them). Open the result's `.paths`.
 
     Args:
         did: a DID, or one row of a table of datasets.
