@@ -55,6 +55,12 @@ def test_a_table_comes_with_the_way_to_read_it(content, call):
         assert f"read_csv({call})" in text and "(float64, 2.5 to 4.5)" in text
 
 
+def test_a_total_at_the_end_and_a_word_among_numbers_show():
+    Path("t.csv").write_text("name,dose\n" + "a,1\n" * 20 + "b,<0.1\n" + "a,1\n" * 20 + "Total,40\n")
+    text = shown("t.csv")
+    assert text.endswith("[…]\na,1\nTotal,40") and "numbers but for 1 such as '<0.1'" in text
+
+
 def test_binary_formats_show_their_structure_and_a_damaged_file_says_so():
     with h5py.File("scan.nxs", "w") as file:
         file.create_dataset("entry/angle", data=np.arange(5.0)).attrs["units"] = b"degree"

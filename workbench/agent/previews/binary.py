@@ -129,6 +129,8 @@ def _workbook(path: Path) -> Iterator[str]:
             first = _rows(book.parse(name, header=None, nrows=5), 5, header=False)
             part = "its start has " * (len(frame) == _ROWS)
             yield f"Sheet {name!r}: {part}{columns_of(frame, ranges=True)}\n{first}"
+            if 4 < len(frame) < _ROWS:  # it may end with a total
+                yield f"[…]\n{_rows(frame.tail(1), header=False)}"
 
 
 def _parquet(path: Path) -> Iterator[str]:

@@ -43,7 +43,7 @@ def previews(directory: Path, task: str, output: Path) -> tuple[str, ...]:
     chosen = list(dict.fromkeys([*files, *examples]))[:_FILES]
     by_library = _in_another_process([path for path in chosen if binary.reader_for(path)])
     for path in chosen:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(Exception):  # no file's content may keep a run from starting
             body = by_library[str(path)] if str(path) in by_library else plain_text.preview(path)
             label = path.relative_to(directory) if path.is_relative_to(directory) else path
             texts.append(f"{one_line(str(label), 300)} ({path.stat().st_size:,} bytes): {body}")

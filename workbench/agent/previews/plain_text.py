@@ -1,4 +1,4 @@
-"""Previews of text files: their first lines as they stand, and the columns of a table or the outline of JSON."""
+"""Previews of text files: lines as they stand, and the columns of a table or the outline of JSON."""
 
 import contextlib
 import csv
@@ -17,7 +17,7 @@ from workbench import settings
 from workbench.calls.secrets import MASK, mask
 from workbench.kernel.cell.descriptions import columns_of
 from workbench.kernel.inputs.credentials import PICKLES
-from workbench.text import count, one_line, text_and_encoding
+from workbench.text import count, decoded, one_line, text_and_encoding
 
 _BYTES = 2_000_000
 _HEADER_LINES, _ROWS, _OTHER_LINES, _WIDTH = 50, 4, 25, 300
@@ -37,18 +37,23 @@ def preview(path: Path) -> str:
     whole = len(head) < _BYTES
     if not whole and not head.startswith((b"\xff\xfe", b"\xfe\xff")):  # a cut may split a character
         head = head.rpartition(b"\n")[0] or head
-    text, encoding = text_and_encoding(head)
-    if "\0" in text[:8000] or not text.strip():
-        return "binary, of no format known here" if text.strip() else "empty"
+    try:
+        text = decoded(head)
+    except ValueError:
+        return "binary, of no format known here"
+    if not text.strip():
+        return "empty"
     if whole and text.lstrip().startswith(("{", "[")):
         with contextlib.suppress(ValueError, RecursionError):
             return f"JSON\n{_without_secrets(_outline(json.loads(text), 0))}"
     lines = mask(text).splitlines()
-    size = f"{'' if whole else 'over '}{count(len(lines), 'line')}"
-    marked = "utf-8-sig" if head.startswith(b"\xef\xbb\xbf") else encoding
+    size = f"{'' if whole else 'of which only the start was read: '}{count(len(lines), 'line')}"
+    marked = "utf-8-sig" if head.startswith(b"\xef\xbb\xbf") else text_and_encoding(head)[1]
     start, table = _table(lines)
     is_wide = max(map(len, lines[start : start + _ROWS])) > _WIDTH // 2
     shown = lines[: start + (1 + _ROWS if table or is_wide else _OTHER_LINES)]
+    if table and whole and len(rest := lines[len(shown) :]):  # a table may end with a total or a note
+        shown += rest if len(rest) <= 3 else ["[…]", *rest[-2:]]
     if start > _HEADER_LINES:
         shown[_HEADER_LINES - 8 : start - 8] = [f"[… {start - _HEADER_LINES} more lines …]"]
     first = "\n".join(line if len(line) <= _WIDTH else f"{line[:_WIDTH]}…" for line in shown)

@@ -7,6 +7,7 @@ import types
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from workbench.calls.secrets import mask
 from workbench.text import count, one_line
 
 _NAMED = 60
@@ -34,10 +35,14 @@ def columns_of(frame: Any, ranges: bool = False) -> str:
 
 
 def _range(column: Any) -> str:
+    import pandas as pd
+
     present, told = column.dropna(), ""
-    with contextlib.suppress(TypeError):  # its cells may be lists
+    with contextlib.suppress(TypeError, ValueError):  # its cells may be lists
         if len(present) and column.dtype.kind in "iuf":
             told = f", {present.min():.6g} to {present.max():.6g}"
+        elif 0 < len(words := present[pd.to_numeric(present, errors="coerce").isna()]) < len(present) / 2:
+            told = f", numbers but for {len(words):,} such as {one_line(mask(repr(words.iloc[0])), 30)}"
         elif 0 < len(levels := present.unique()) <= min(6, len(present) // 2):
             told = f": {' | '.join(str(level) if len(str(level)) < 20 else '…' for level in levels)}"
     return told + f", {len(column) - len(present):,} missing" * (len(present) < len(column))
