@@ -172,6 +172,10 @@ def record(target):
         for own, neutral in ((Path.home(), "/home/example"), (tempfile.gettempdir(), "/tmp")):
             text = text.replace(json.dumps(str(own)), json.dumps(neutral))
         file.write_text(text, "utf-8")
+    manifest = target / "inputs/manifest.jsonl"  # less the folders of this machine that libraries looked at
+    manifest.write_text(
+        "".join(f"{line}\n" for line in manifest.read_text().splitlines() if '"/example' in line)
+    )
     with Journal(target) as log:
         derived_files.mirror(log)
         report.render(target, log.history)

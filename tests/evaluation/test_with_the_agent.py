@@ -8,7 +8,7 @@ import psutil
 import workbench
 from tests.evaluation.support import answering, cluster, is_gone, notebook, write_tasks
 from tests.support.runs import WORKBENCH, command, wait_until
-from tests.support.scripted import Raw, text_of
+from tests.support.scripted import Raw, text_of, turn
 from workbench.evaluation import Evaluation
 from workbench.evaluation.tasks import DIVIDER
 
@@ -47,6 +47,14 @@ def test_after_a_kill_the_same_command_goes_on_from_the_journal(model):
     assert second.returncode == 0, second.stderr
     assert json.loads(second.stdout).items() >= {"tasks": 1, "done": 1, "correct": 1}.items()
     assert len(model.requests) == 4  # two turns, the one that was lost, and the report
+
+
+def test_an_answer_that_is_a_named_result_is_graded_unrounded(model):
+    Path("tasks.csv").write_text("tid,task,answer,tolerance\nroot,What is the root of two?,1.41421,0.00001\n")
+    cell = turn("act", "record_result('root', 2 ** 0.5, error=0.1 ** 0.5)")
+    model.script(cell, turn("done", answer="Answer: {{root}}"), "# Root\n\nIt is {{root}}.")
+    row = workbench.run_evaluation("tasks.csv", judge=False, quiet=True).iloc[0]
+    assert (row.outcome, row.summary) == ("correct", "Answer: 1.41 ± 0.32")
 
 
 def test_a_bad_key_stops_the_batch_and_costs_no_task(model):

@@ -10,6 +10,7 @@ from workbench.calls import store
 from workbench.calls.usage import Spend
 from workbench.kernel.outputs import Output
 from workbench.runs import events, report
+from workbench.runs.report import papers
 
 
 def figure(colour):
@@ -102,6 +103,21 @@ def test_references_are_only_the_papers_that_were_fetched(ended):
     assert "Known [1], as Wei et al. (2022) [1] say." in text and "Done." in text
     assert text.count("[not fetched]") == len(page.select("p mark")) == 3
     assert "Invented" not in text
+
+
+@pytest.mark.parametrize(
+    ("mention", "author", "matches"),
+    [
+        ("Li et al. (1987)", "Li, Wen", True),
+        ("Muller et al., 1987", "A. Müller", True),
+        ("Li et al. (2019)", "Wen Li", False),
+        ("Li et al. (1987)", "Wen Liu", False),
+        ("Li et al. (1987)", "Li Zhang", False),
+    ],
+)
+def test_a_paper_is_matched_by_its_first_author_and_year(mention, author, matches):
+    paper = papers.Paper("1", "Title", (author, "B. Li"), "1987", "")
+    assert papers.meant_by(papers.MENTION.search(mention), [paper]) == [paper if matches else None]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from workbench.kernel.outputs import Outcome
 from workbench.kernel.results import checked
@@ -47,6 +49,20 @@ def test_a_value_is_rounded_to_its_error(arguments, text):
     assert notation.written(result(*arguments)) == text
 
 
+@given(st.floats(-1e200, 1e200), st.floats(1e-200, 1e200))
+def test_what_is_written_reads_back_within_its_error(value, error):
+    numbers, _, power = notation.written(result(value, error)).partition(" × 10")
+    scale = power.translate(str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")) or "0"
+    shown, shown_error = (float(f"{part}e{scale}") for part in numbers.strip("()").split(" ± "))
+    assert shown == pytest.approx(value, abs=error / 19, rel=1e-13)
+    assert shown_error == pytest.approx(error, rel=0.051, abs=0)
+
+
+def test_a_p_value_is_not_rounded_onto_a_level():
+    written = [notation.written(result(1, p=p), "p") for p in (0.04991, 0.0312, 0.9971, 0.0)]
+    assert written == ["0.0499", "0.031", "0.997", "0"]
+
+
 @pytest.mark.parametrize(
     "template, text",
     [
@@ -55,7 +71,7 @@ def test_a_value_is_rounded_to_its_error(arguments, text):
         ("{{x.interval}}, p = {{x.p}}", "5.90 to 6.30 Å, p = 1.5 × 10⁻⁵"),
         ("{{x.value:.1f}}", "6.1 Å"),
         (r"`{{question}}` and $\frac{{a}}{b}$", r"`{{question}}` and $\frac{{a}}{b}$"),
-        ("{{y}}", "[no result: y]"),
+        ("{{y}} {{x * 2}}", "[no result: y] [no result: x * 2]"),
         ("See {{t}}. Then", "See\n\n| k | d |\n|---|---|\n| a¦b | 1.23 ± 0.11 |\n\nThen"),
     ],
 )

@@ -107,7 +107,7 @@ def judge(state: State, reply: str, unplaceable: Callable[[str], list[str]] = la
     try:
         move = _accept(state, proposed)
         if move.decision == "done" and (problems := unplaceable(move.answer or "")):
-            remedy = "Use a result that stands, or first run a cell that records this one."
+            remedy = "Use a result that stands, or first record this one. Literal braces go in backticks."
             raise _RejectedReply("misplaced", " ".join(["The answer cannot be set.", *problems, remedy]))
         return Turn(reply=reply, move=move)
     except _RejectedReply as objection:

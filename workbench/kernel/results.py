@@ -81,6 +81,8 @@ def _scalar(value: Any) -> Scalar | None:
     if isinstance(value, bool):
         return value
     if isinstance(value, numbers.Integral):
+        if abs(int(value)) >= 10**300:
+            raise UsageError("A result may have 300 digits. Record its logarithm, or its number of digits.")
         return int(value)
     if isinstance(value, numbers.Real | Decimal):
         return float(value) if math.isfinite(value) else str(float(value))

@@ -1,6 +1,7 @@
 """Copies of the files that a run's cells wrote, in `files/`, and their list in `files.json`."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -57,7 +58,8 @@ def keep(folder: Path, history: History) -> None:
         name = path.relative_to(directory).as_posix() if path.is_relative_to(directory) else original
         if (outdated := listed.pop(name, None)) and outdated.stored:
             (folder / outdated.stored).unlink(missing_ok=True)
-        if path.is_file() and not path.is_symlink():
+        is_cache = name == original and any(part.startswith(".") for part in path.parts)
+        if os.path.isfile(path) and path.resolve() == path and not is_cache:
             found.append((WrittenFile(name, number, path.stat().st_size), path))
     copies = {entry.stored: entry.size for entry in listed.values() if entry.stored}
     for entry, path in sorted(found, key=lambda pair: pair[0].size):

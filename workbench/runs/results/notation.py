@@ -17,10 +17,11 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 def written(result: NamedResult, part: Part = "", spec: str = "") -> str:
     """The value with its error and unit, or one `part` alone. `spec`, such as `.2f`, overrides the rounding."""
+    spec = spec.replace("%", "f") if result.unit == "%" else spec
     value, unit = result.number, "" if spec.endswith("%") else result.unit or ""
     if part == "p":
         assert result.p is not None
-        return _joined([result.p], _place(result.p, _P_DIGITS) if result.p else 0, "", spec=spec)
+        return _joined([result.p], _p_place(result.p), "", spec=spec)
     if isinstance(result.value, Table):
         return f"a table of {count(len(result.value.rows), 'row')}"
     if part == "interval":
@@ -132,7 +133,7 @@ def _precision(result: NamedResult) -> int:
     place = _place(spread, _ERROR_DIGITS)
     if isinstance(result.value, int):  # a count is exact, and gets no decimals that its error lacks
         return 0 if place >= 0 or float(spread).is_integer() else place
-    return max(place, _place(result.number, 15)) if result.number else place
+    return place
 
 
 def _own_place(value: float) -> int:
@@ -146,6 +147,14 @@ def _own_place(value: float) -> int:
     while round(abs(value), -place) in (1, 100):  # 0.99996 is not a perfect 1.000
         place -= 1
     return place if abs(value) >= 1e6 else min(place, -1)
+
+
+def _p_place(p: float) -> int:
+    """0.0499 is not shown as 0.050, which would hide on which side of the level it is."""
+    place = _place(p, _P_DIGITS) if p else 0
+    while place > -8 and p != round(p, -place) and round(p, -place) in (0.001, 0.01, 0.05, 1):
+        place -= 1
+    return place
 
 
 def _place(value: float, digits: int) -> int:

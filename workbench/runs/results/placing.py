@@ -11,7 +11,7 @@ from workbench.runs.results import notation
 from workbench.runs.results.standing import RunResult, current
 from workbench.text import one_line
 
-_PLACEHOLDER = re.compile(r"\{\{ *(\w(?:[\w .-]|\\_){0,100}?)(?::(,?\.[0-9]{1,2}[efg%]))? *\}\}")
+_PLACEHOLDER = re.compile(r"\{\{ *(\w[^{}\n]{0,100}?)(?::(,?\.[0-9]{1,2}[efg%]))? *\}\}")
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 _TEX_ARGUMENT = re.compile(r"(?:\\[A-Za-z]+|[\^_]|[^}]\})\Z")
 _MARKDOWN = re.compile(r"[|$*_`\[\]<>\\#]")
@@ -110,6 +110,8 @@ def _problem(name: str, part: str, result: RunResult | None, history: History) -
         if cell.outcome and any(recorded.name == name for recorded in cell.outcome.results):
             why = "whose step was retried or replanned away" if cell.ok else "which failed"
             return f"{name} was recorded in cell {cell.number}, {why}, so it no longer stands."
+    if re.search(r"[^\w .-]", name):
+        return f"{name} is no name. Only a name, its part and a format such as :.2f can be placed."
     return f"No cell recorded a result called {name}."
 
 
