@@ -109,12 +109,12 @@ def test_the_summary_and_the_report_are_set_with_no_further_call(model):
     answer = turn("done", answer="It is {{a}}.")
     run = run_turns(model, turn("act", FIT), answer, report, force_report=True)
     assert (run.summary, len(model.requests)) == ("It is 6.1002 ± 0.0012 Å.", 3)
-    assert "a: 6.1002 ± 0.0012 Å, p = 0.00012" in text_of(model.requests[1])
+    assert "a: 6.1002 ± 0.0012 Å, p = 1.2 × 10⁻⁴" in text_of(model.requests[1])
     assert [(n.text, n.status, n.cell) for n in run.numbers if n.where == "report"] == [
         ("6.1002 ± 0.0012 Å", "placed", 1),
         ("6.1002 ± 0.0012 Å", "placed", 1),
         ("0.25", "stated", 1),
-        ("0.00012", "placed", 1),
+        ("1.2 × 10⁻⁴", "placed", 1),
     ]
     text, page = (run.folder / "report.txt").read_text(), run.report.read_text()
     assert "It is 6.1002 ± 0.0012 Å, with a cut at 0.25 [typed]." in text

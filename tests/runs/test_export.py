@@ -67,7 +67,7 @@ def test_the_report_as_documents(run, monkeypatch):
     latex = workbench.export(run.folder, "latex", "paper/")[0].read_text()
     for wanted in (r"\(\lambda = 2d\)", r"\section{Results}", r"Character{03B8}{\ensuremath{\theta}}"):
         assert wanted in latex
-    assert r"\input{" not in latex and latex.count(r"\includegraphics{") == 1
+    assert "figure-1.pdf}" in latex and r"\input{" not in latex and latex.count(r"\includegraphics{") == 1
 
     [word] = workbench.export(run.folder, "docx")
     with zipfile.ZipFile(word) as archive:

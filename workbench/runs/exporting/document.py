@@ -9,6 +9,7 @@ from typing import Any
 
 from workbench.display import sanitize
 from workbench.errors import UsageError
+from workbench.runs import figure_files
 from workbench.runs.history import History
 from workbench.runs.numbers.sentences import CITATION
 from workbench.runs.report import pages
@@ -110,8 +111,13 @@ class _Document:
         if not part.output.image:
             return f"*{part.note}*\n\n{caption}"
         kind, _, data = part.output.image.removeprefix("data:image/").partition(";base64,")
-        name = f"{self._beside}/figure-{part.number}.{kind.removesuffix('+xml')}"
-        self.figures[name] = base64.b64decode(data)
+        kind, picture = kind.removesuffix("+xml"), base64.b64decode(data)
+        if self._to == "latex" and (vector := figure_files.vector(self._folder, part.cell, part.output)):
+            kind, picture = "pdf", (self._folder / vector).read_bytes()
+        name = f"{self._beside}/figure-{part.number}.{kind}"
+        self.figures[name] = picture
+        if self._to == "latex" and kind in ("svg", "gif"):
+            return f"*LaTeX cannot show this figure, which is in {_literal(name)}.*\n\n{caption}"
         return f"![Figure {part.number}](<{name}>)\n\n{caption}"
 
 

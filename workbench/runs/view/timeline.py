@@ -11,6 +11,7 @@ from workbench.display.html import code, count, join, notice, pill, prose, tag
 from workbench.kernel.outputs import Outcome, Output
 from workbench.runs import events, rich_html
 from workbench.runs.history import Cell, History
+from workbench.runs.results import notation
 from workbench.text import one_line, printable, shorten
 
 ROOM = 1_200_000  # characters for the cells that are drawn in full
@@ -84,6 +85,9 @@ def _thought(move: events.Move) -> Markup:
 @functools.lru_cache(maxsize=256)  # a live view draws every cell again at each event
 def _whole(number: int, source: str, outputs: tuple[Output, ...], outcome: Outcome | None) -> Markup:
     shown = [_output(output, number) for output in outputs]
+    if outcome and outcome.status == "ok" and outcome.results:
+        recorded = "\n".join(f"Recorded {notation.listed(result)}" for result in outcome.results)
+        shown.append(tag("pre", "", shorten(recorded, _LONGEST_TEXT)))
     if outcome and outcome.status != "ok":
         shown.append(tag("pre", "wb-error", shorten(outcome.traceback or outcome.error, _LONGEST_TEXT)))
     shown += map(notice, outcome.notices if outcome else ())
