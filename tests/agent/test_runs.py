@@ -72,7 +72,13 @@ def test_the_model_is_told_the_plan_background_variables_and_errors(model, names
     first, second, _ = model.prompts
     assert all(
         part in first
-        for part in ("1. Weigh {it}", "Scales drift.", "masses: DataFrame, shape (2, 1)", "'kg'", "data.csv")
+        for part in (
+            "1. Weigh {it}",
+            "Scales drift.",
+            "masses: pandas DataFrame, shape (2, 1)",
+            "'kg'",
+            "data.csv",
+        )
     )
     assert "hunter2" not in first and "private words" not in first
     assert "KeyError: 'g'" in second and "step 1 of 2" in second
