@@ -18,6 +18,7 @@ _HOMES = {
     "restart_superpanda": "campaigns",
     "run_iterpanda": "campaigns",
     "verify": "agent.replay.verification",
+    "challenge": "agent.challenges.api",
     "replay": "agent.replay.run_all",
     "call_llm": "tools.research",
     "call_llm_json": "tools.research",

@@ -44,6 +44,7 @@ def run_panda(
     sandbox: bool = False,
     approve: bool | Approver | None = None,
     allow_shortcuts: bool = False,
+    challenge: bool = False,
     reset_namespace: bool = True,
     reset_dialog: bool = True,
     output_dir: str | Path = folders.DEFAULT_OUTPUT,
@@ -75,6 +76,7 @@ def run_panda(
         approve: True asks before each cell. A function gets the code, and returns True, edited code,
             False or `workbench.Refusal(reason)`.
         allow_shortcuts: let the model simulate what it lacks, rather than abort.
+        challenge: challenge the answer before the run ends, and give the model one chance to mend or explain.
         reset_namespace: False keeps the variables of the last run. Yours are never removed.
         reset_dialog: False keeps its conversation.
         output_dir: where the run's folder is made.
@@ -118,6 +120,7 @@ def run_panda(
             )
         ),
         allow_shortcuts=bool(allow_shortcuts),
+        challenge=bool(challenge),
         force_report=bool(force_report),
         keeps_variables=keeps_variables,
         keeps_dialog=bool(follows and (follow or not reset_dialog)),
@@ -271,7 +274,7 @@ def _checked_plan(plan: object) -> tuple[str, ...]:
 
 def _follow_up(task: events.Started, run_model: RunModel) -> events.Started:
     kept = task.model_dump(
-        include={"directory", "kernel", "sandbox", "limits", "allow_shortcuts", "force_report"}
+        include={"directory", "kernel", "sandbox", "limits", "allow_shortcuts", "challenge", "force_report"}
     )
     return events.Started(task="", model=run_model.reference, keeps_variables=True, keeps_dialog=True, **kept)
 

@@ -157,6 +157,9 @@ class Context:
                 return _HistoryMessage(
                     "user", f"That ended as {event.result}.", f"Answer: {one_line(event.summary, 600)}"
                 )
+            case events.Challenged(told=True):
+                text = render("challenge/findings", findings=event.findings)
+                return _HistoryMessage("user", text, shorten(text, 1000))
             case events.Resumed():
                 left = self.state.limits.max_cells - self.state.cells
                 return _HistoryMessage(

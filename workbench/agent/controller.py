@@ -41,6 +41,7 @@ class State:
     replans: int = 0
     jumps: int = 0
     objections: tuple[Fault, ...] = ()  # since the last move
+    challenged: bool = False  # whether the model has had its one chance to answer a challenge
 
 
 @dataclass(frozen=True)
@@ -215,6 +216,8 @@ def advance(state: State, event: Event) -> State:
             )
         case events.Remark(author="person"):  # the model must hear it before anything else is done
             return _without_pending_move(state)
+        case events.Challenged(told=True):
+            return replace(state, pending=None, challenged=True)
         case events.Resumed():
             pending = state.pending if state.pending and state.pending.decision not in FINAL[1:] else None
             failures = min(state.failures, 1)

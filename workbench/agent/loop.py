@@ -4,6 +4,7 @@ import dataclasses
 import traceback
 
 from workbench.agent import controller, replies
+from workbench.agent.challenges import checks
 from workbench.agent.context import Context
 from workbench.agent.controls import Controls, Refusal
 from workbench.agent.replay import checkpoints
@@ -15,6 +16,7 @@ from workbench.errors import (
     PromptTooLong,
     Stopped,
     UsageError,
+    WorkbenchError,
 )
 from workbench.kernel import source
 from workbench.kernel.interface import CellCallbacks, Kernel
@@ -39,6 +41,7 @@ class Loop:
         self._context = Context(log.history, run_model.spec.context_tokens, run_model.spec.sees_images)
 
     def run(self) -> Ended:
+        history = self._log.history
         written: str | None = None  # the model's code, of which the journal has a masked copy
         while True:
             if self._controls.stop.is_set():
@@ -55,8 +58,18 @@ class Loop:
                     self._review(plan)
                 case controller.RunCell(code):
                     self._propose(written if written and mask(written) == code else code)
+                case Ended(result="done") as ending if history.task.challenge and not history.challenge:
+                    self._challenge(ending.summary)
                 case Ended() as ending:
                     return self._with_results(ending)
+
+    def _challenge(self, summary: str) -> None:
+        try:
+            outcome = checks.run(self._log.folder, self._log.history, summary, self._controls.stop)
+        except WorkbenchError as error:
+            outcome = events.Challenged(untested=(f"The challenge could not run: {error}",))
+        told = bool(outcome.findings) and not (self._context.state.challenged or self._run_model.plays)
+        self._log.append(outcome.model_copy(update={"told": told}))
 
     def _unplaceable(self, answer: str) -> list[str]:
         return results.place(answer, self._log.history).objections(self._log.history)

@@ -13,6 +13,7 @@ from workbench.runs import notebook, numbers, results, written_files
 from workbench.runs.events import Result
 from workbench.runs.folders import REPORT_HTML
 from workbench.runs.history import History
+from workbench.runs.report import challenges
 from workbench.runs.report.endings import stand_ins_used
 from workbench.text import one_line, printable
 
@@ -108,6 +109,7 @@ class Run:
             "results": [result.to_dict() for result in self.results.values()],
             "gaps": self.gaps,
             "files": [str(path) for path in self.files],
+            "challenge": self._history.challenge and self._history.challenge.to_dict(),
             "notebook": str(self.notebook),
             "report": self.report and str(self.report),
             "model": self._history.model,
@@ -128,6 +130,7 @@ class Run:
             "Files not kept": one_line(
                 ", ".join(f"{file.name} ({file.withheld})" for file in written if file.withheld), 600
             ),
+            "Challenge": challenges.text(self._history.challenge) if self._history.challenge else "",
             "Usage": str(self.usage),
             "Notebook": _nearby(self.notebook),
             "Report": _nearby(self.report) if self.report else "",

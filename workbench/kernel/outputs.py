@@ -69,6 +69,19 @@ def _parsed(form: str) -> Any:
         return None
 
 
+class TableWarning(BaseModel):
+    """Something in a cell's tables that often spoils a result without any error."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["missing_code", "repeated_rows", "lost_values"]
+    text: str
+    cell: int
+    line: int = 0
+    count: int = 0  # of the rows concerned
+    likely: bool = True  # False if it is as often meant, so that only a challenge can tell
+
+
 class Outcome(BaseModel):
     """How a cell ended, as the kernel saw it."""
 
@@ -85,6 +98,7 @@ class Outcome(BaseModel):
     # On replay, the text of reworded records that the run had not kept. None in runs that kept no such text.
     reworded: tuple[str, ...] | None = None
     results: tuple[NamedResult, ...] = ()  # what it passed to `record_result`
+    warnings: tuple[TableWarning, ...] = ()
 
     @property
     def cut_short(self) -> bool:

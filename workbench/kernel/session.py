@@ -27,6 +27,10 @@ class Session:
         """Where a cell works that, in the run, worked in `directory`."""
         return directory
 
+    def locate(self, name: str) -> Path:
+        """Where the file is that, in the run, had the absolute path `name`."""
+        return Path(name)
+
     def prepare(self, cell: CellRequest, directory: Path) -> None:
         self.recorder.begin_cell(cell.number)
 

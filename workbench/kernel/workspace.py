@@ -19,6 +19,7 @@ from workbench.kernel import handover, source
 from workbench.kernel.cell import figures, subprocesses
 from workbench.kernel.cell.patch import interpreter_restored, patched
 from workbench.kernel.cell.process_state import ProcessState, unattended
+from workbench.kernel.cell.table_checks import TableChecks
 from workbench.kernel.cell.variables import Variables
 from workbench.kernel.inputs.record import RecordSession
 from workbench.kernel.interface import CellRequest, RunBinding, Toolbox
@@ -34,6 +35,7 @@ class Workspace:
         self.variables = Variables(namespace, shell)
         self.session = Session(self.variables)
         self.formatter = figures.formatter()
+        self.table_checks = TableChecks(namespace)
         self._toolbox = Toolbox({}, {})
         self._process_state = ProcessState()
         self._figures = figures.FigureCapture()
@@ -49,6 +51,7 @@ class Workspace:
     def attach(self, binding: RunBinding) -> None:
         self.detach()
         self._secrets.enter_context(secrets.fixed(binding.directory))
+        self.table_checks = TableChecks(self.namespace)
         self._toolbox = binding.toolbox()
         figures.keep_vectors(self.formatter, binding.mode == "record")
         self.variables.offer(self._toolbox.names)
@@ -160,6 +163,7 @@ class Workspace:
                 # `%matplotlib inline` would change how the user's own plots are shown.
                 stack.enter_context(patched(self.shell, enable_matplotlib=lambda gui=None: (None, "inline")))
             stack.enter_context(self._figures.capturing(publish, self.formatter))
+            stack.enter_context(self.table_checks.watching(self._cell.number))
             stack.enter_context(self.session.surrounding(self._is_cells_own))
             # Threads that outlive the cell stay with the run; the main thread goes back to the user.
             stack.callback(recorder.adopt, self.session.recorder)
@@ -181,6 +185,7 @@ class Workspace:
         common["withheld"] = tuple(self.session.withheld)
         common["reworded"] = tuple(self.session.recorder.reworded)
         common["results"] = tuple(self.session.recorder.results.values())
+        common["warnings"] = self.table_checks.warnings(source.mentioned(self._cell.code))
         if error is None:
             return Outcome(status="ok", **common)
         trace = source.explain(error, self.namespace)

@@ -1,7 +1,7 @@
 """The events of `journal.jsonl`. This is a stored format: fields may be added with defaults, never changed."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -85,6 +85,7 @@ class Started(_Event):
     limits: Limits = Limits()
     sandbox: bool = False
     allow_shortcuts: bool = False
+    challenge: bool = False
     force_report: bool = False
     approval: bool = False
     keeps_variables: bool = False
@@ -207,6 +208,56 @@ class Accepted(_Event):
     reason: str
 
 
+FindingKind = Literal[
+    "independent",
+    "invented",
+    "shuffled",
+    "few_rows",
+    "seed",
+    "missing_code",
+    "repeated_rows",
+    "lost_values",
+    "claim",
+]
+
+
+class Finding(_Frozen):
+    """What a challenge holds against one figure. One of the kind `claim` is a model's opinion."""
+
+    kind: FindingKind
+    number: str  # a result's name, or the words of the summary
+    cell: int
+    text: str
+    value: float | None = None
+    replayed: tuple[float, ...] = ()  # its values on shuffled data, or with other seeds
+    is_p: bool = False
+
+
+class Challenged(_Event):
+    """The outcome of a challenge. It stands until another cell runs."""
+
+    type: Literal["challenged"] = "challenged"
+    findings: tuple[Finding, ...] = ()
+    untested: tuple[str, ...] = ()
+    replays: int = 0
+    figures: int = 0  # that the run reports
+    tested: int = 0  # of those
+    model: str = ""  # the second model, if one read the claims
+    told: bool = False  # whether the agent is sent back with the findings
+
+    @property
+    def ok(self) -> bool | None:
+        """None if nothing was found because nothing could be tested."""
+        return False if self.findings else True if self.tested else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "findings": [f.model_dump(include={"kind", "number", "cell", "text"}) for f in self.findings],
+            **self.model_dump(mode="json", include={"untested", "replays", "figures", "tested"}),
+        }
+
+
 Event = Annotated[
     Started
     | Turn
@@ -219,6 +270,7 @@ Event = Annotated[
     | Remark
     | Resumed
     | Ended
+    | Challenged
     | Drafted
     | Accepted,
     Field(discriminator="type"),

@@ -73,6 +73,7 @@ class History:
         self.ending: events.Ended | None = None
         self.drafts: list[str] = []
         self.accepted: dict[str, str] = {}  # untraced numbers, each with the user's reason
+        self.challenge: events.Challenged | None = None
 
     @property
     def concluded(self) -> bool:
@@ -115,7 +116,10 @@ class History:
             case events.PlanReviewed():
                 self.plan = event.plan
                 self._retract()
+            case events.Challenged():
+                self.challenge = event
             case events.CellStarted():
+                self.challenge = None
                 self._retract()
                 thought, step = (self.move.thought, self.move.step) if self.move else ("", 1)
                 self.cells.append(

@@ -9,6 +9,7 @@ from workbench.files import write_atomically
 from workbench.runs import events
 from workbench.runs.events import Event
 from workbench.runs.history import History
+from workbench.runs.report import challenges
 from workbench.runs.results import notation
 from workbench.text import printable, shorten
 
@@ -47,6 +48,8 @@ def console(history: History, event: Event) -> Iterator[Passage]:
             yield from (("warning", line) for line in (event.outcome.error, *event.outcome.notices) if line)
         case events.Remark():
             yield "warning" if event.author == "workbench" else "text", event.text
+        case events.Challenged():
+            yield "warning" if event.findings else "text", f"Challenge: {challenges.text(event)}"
         case events.Resumed():
             yield "heading", f"\nResumed with {event.model}."
         case events.Ended():

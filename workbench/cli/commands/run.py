@@ -1,4 +1,4 @@
-"""`workbench run`, `resume` and `verify`."""
+"""`workbench run`, `resume`, `verify` and `challenge`."""
 
 import signal
 import sys
@@ -32,6 +32,7 @@ def register(app: typer.Typer) -> None:
     app.command()(signatures.expand_options(resume))
     app.command()(verify)
     app.command(context_settings={"ignore_unknown_options": True})(accept)  # a number may be negative
+    app.command()(challenge)
 
 
 def run(
@@ -41,6 +42,9 @@ def run(
         bool, typer.Option("--example", help="Play the recorded example; needs no key.")
     ] = False,
     report: Annotated[bool, typer.Option("--report", help="Write a report.")] = False,
+    challenge: Annotated[
+        bool, typer.Option("--challenge", help="Challenge the answer before ending.")
+    ] = False,
     output_dir: OutputDir = Path("output"),
     model: common.Model = None,
     approve: Approve = None,
@@ -55,7 +59,7 @@ def run(
 
     _stop_when_terminated()
     options: dict[str, Any] = {name: value for name, value in asdict(limits).items() if value is not None}
-    options |= {"approve": approve, "quiet": quiet, "sandbox": sandbox}
+    options |= {"approve": approve, "challenge": challenge, "quiet": quiet, "sandbox": sandbox}
     if example:
         from workbench.demo.example import play_example
 
@@ -129,6 +133,28 @@ def accept(
         common.say_json(done.to_dict())
     else:
         common.say(f"Accepted {number}. Still untraced: {'; '.join(done.untraced) or 'none'}.")
+
+
+def challenge(
+    folder: Annotated[Path, typer.Argument(help="The run's folder.")],
+    model: Annotated[
+        str | None, typer.Option(help="A second model, to check the claims against the cells.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="Where to look for inputs that the run did not keep.")
+    ] = None,
+    time_limit: Annotated[float, typer.Option(help="Seconds for the replays.")] = 600,
+    as_json: common.Json = False,
+) -> None:
+    """Replay a run on changed data, and report the figures that do not behave as results should."""
+    from workbench.agent.challenges import api
+
+    outcome = api.challenge(folder, model, data=data, time_limit=time_limit)
+    if as_json:
+        common.say_json(outcome.to_dict())
+    else:
+        common.say(repr(outcome))
+    raise typer.Exit(1 if outcome.findings else 0)
 
 
 def _stop_when_terminated() -> None:

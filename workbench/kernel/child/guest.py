@@ -13,6 +13,7 @@ from IPython.core.getipython import get_ipython
 
 from workbench.kernel import source
 from workbench.kernel.interface import CellRequest, RunBinding
+from workbench.kernel.replay import forks
 from workbench.kernel.shell_hooks import ShellHooks
 from workbench.kernel.workspace import Workspace
 
@@ -44,7 +45,11 @@ class _Guest:
         sys.path.extend(entry for entry in entries if entry not in sys.path)
 
     def attach(self, binding: RunBinding) -> None:
+        self._binding = binding
         self.workspace.attach(binding)
+
+    def run_forked(self, *arguments: Any) -> dict[str, Any]:
+        return forks.run(self.workspace, self._binding, *arguments)
 
     def detach(self) -> None:
         self.workspace.detach()

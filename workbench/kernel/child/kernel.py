@@ -22,6 +22,7 @@ from workbench.kernel.child.process import KernelProcess
 from workbench.kernel.inputs.system_paths import is_installed
 from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
 from workbench.kernel.outputs import Outcome, timed_out
+from workbench.kernel.replay.forks import Variant
 from workbench.kernel.sandbox.isolation import Sandbox
 from workbench.text import printable
 
@@ -78,6 +79,13 @@ class ChildKernel:
 
     def load_state(self, path: Path) -> None:
         self._call_outside_cell("load_state", Path(shutil.move(path, self._started().folder / "state")))
+
+    def run_forked(
+        self, cells: Sequence[CellRequest], variant: Variant, may_fail: Sequence[int], timeout: float
+    ) -> dict[str, Any]:
+        """Run `cells` in a fork, and leave this kernel's variables as they are. `forks.run` describes the reply."""
+        self._started()
+        return dict(self._call_outside_cell("run_forked", cells, variant, may_fail, timeout))
 
     def _call_outside_cell(self, method: str, *arguments: Any) -> Any:
         try:

@@ -53,6 +53,9 @@ class ReplaySession(Session, audit.Watcher):
         mirrored.mkdir(parents=True, exist_ok=True)
         return mirrored
 
+    def locate(self, name: str) -> Path:
+        return self._scratch.mirror(name)
+
     def as_recorded(self, text: str) -> str:
         return self._scratch.as_recorded(text)
 

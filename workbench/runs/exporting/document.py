@@ -12,7 +12,7 @@ from workbench.errors import UsageError
 from workbench.runs import figure_files
 from workbench.runs.history import History
 from workbench.runs.numbers.sentences import CITATION
-from workbench.runs.report import pages
+from workbench.runs.report import challenges, pages
 from workbench.runs.report.body import FigureOrTable, Prose
 from workbench.text import fenced, one_line
 
@@ -73,6 +73,8 @@ class _Document:
         if counted := [f"{counts[status]} {words}" for status, words in _COUNTED.items() if counts[status]]:
             yield f"**Numbers.** {'; '.join(counted)}."
         yield from (f"**{label}.** {_literal(' '.join(lines))}" for label, lines in content["checks"])
+        if outcome := content["history"].challenge:
+            yield from (_literal(line) for line in f"Challenge: {challenges.text(outcome)}".splitlines())
         yield f"**Source.** The Workbench run {_literal(self._folder.name)}, whose notebook has the cells."
 
     def _prose(self, part: str) -> str:

@@ -18,7 +18,7 @@ from workbench.runs.checks import seals
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
 from workbench.runs.history import History
 from workbench.runs.numbers import drafts
-from workbench.runs.report import appendix, opening, papers
+from workbench.runs.report import appendix, challenges, opening, papers
 from workbench.runs.report.body import Body
 from workbench.runs.report.endings import shortfall, stand_ins_used
 from workbench.runs.report.marks import Marked
@@ -67,6 +67,7 @@ def content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
         "notices": _notices(folder, history, has_draft=bool(draft)),
         "counts": Counter(number.status for number in marked.numbers),
         "untraced": [number for number in marked.numbers if number.status == "untraced"],
+        "challenges": challenges,
         "duration": _duration(history),
         "version": __version__,
     }
@@ -113,6 +114,9 @@ def _notices(folder: Path, history: History, has_draft: bool) -> list[tuple[str,
         if history.ending and not history.concluded:
             why += f" {one_line(history.ending.summary, 600)}"
         notices.append(("The task was not completed.", why))
+    if history.challenge and history.challenge.findings:
+        doubted = "; ".join(finding.number for finding in history.challenge.findings)
+        notices.append(("A challenge casts doubt on:", f"{doubted}. See “Challenge” below."))
     if history.recorded_model:
         played = "The model's replies were played back from an earlier run. The cells ran for real."
         notices.append(("Recorded model.", played))
@@ -123,13 +127,15 @@ def _notices(folder: Path, history: History, has_draft: bool) -> list[tuple[str,
     return notices
 
 
+def _is_pause(before: events.Event, after: events.Event) -> bool:
+    is_later_challenge = isinstance(after, events.Challenged) and not isinstance(before, events.Turn)
+    return is_later_challenge or isinstance(after, events.Resumed | events.Accepted)
+
+
 def _duration(history: History) -> str:
     """The time spent on the latest task, without the pauses before it was resumed."""
     start = max(n for n, event in enumerate(history.events) if isinstance(event, events.Started))
     steps = pairwise(history.events[start:])
-    worked = sum(
-        (b.time - a.time for a, b in steps if not isinstance(b, events.Resumed | events.Accepted)),
-        timedelta(),
-    )
+    worked = sum((b.time - a.time for a, b in steps if not _is_pause(a, b)), timedelta())
     seconds = max(worked.total_seconds(), 0)
     return f"{seconds:.1f} seconds" if seconds < 90 else f"{seconds / 60:.1f} minutes"

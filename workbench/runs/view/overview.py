@@ -109,7 +109,21 @@ def answer(folder: Path, history: History) -> Markup:
         return tag("div", "wb-answer", Markup(written))
     if not history.concluded:
         return notice(history.ending.summary, result(history)[1])
-    return tag("div", "wb-answer", tag("div", "wb-label", "Answer"), _summary(history))
+    return tag("div", "wb-answer", tag("div", "wb-label", "Answer"), _summary(history), _challenge(history))
+
+
+def _challenge(history: History) -> Markup | None:
+    from workbench.runs.report import challenges
+
+    if history.challenge is None:
+        return None
+    tone = "wb-notice wb-warn" if history.challenge.findings else ""
+    return tag(
+        "div",
+        tone,
+        tag("div", "wb-label", "Challenge"),
+        tag("div", "wb-prose", challenges.html(history.challenge)),
+    )
 
 
 def _summary(history: History) -> Markup:

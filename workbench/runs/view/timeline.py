@@ -60,6 +60,8 @@ def _items(history: History) -> Iterator[Markup | Cell]:
                 yield _message("You", event.text) if event.author == "person" else _note(event.text)
             case events.Accepted():
                 yield _message(f"You accepted {event.number}", event.reason)
+            case events.Challenged(told=True):
+                yield _message("Challenge, sent back to the model", " ".join(f.text for f in event.findings))
             case events.Resumed():
                 yield _note("Resumed.")
 

@@ -1,0 +1,1 @@
+"""`challenge`: replays a run on changed data, and follows each figure that it reports."""
