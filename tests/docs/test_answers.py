@@ -85,6 +85,12 @@ def test_a_quotation_keeps_its_meaning_whatever_its_markup(text, true, false):
     assert [words for words in true + false if quotations.holds(passage, words)] == true
 
 
+def test_a_quotation_may_hold_quotation_marks_and_brackets():
+    passage = Passage("a.md", "", 'Set "lines": ["a", "b"], or "c" alone')
+    written = 'So [1 ""lines": ["a", "b"], or"]. And [1 "or "c"]. Or [1 "c" alone"].'
+    assert citations.check(written, [passage]).text == "So [1]. And [1]. Or [1]."
+
+
 def test_a_figure_is_compared_by_value_with_its_sign_and_exponent():
     passage = Passage("a.md", "", "Keep three at -80 C, below 2.5 × 10⁻³ mbar, for 10-20 of 1,500 h; ~~70~~.")
     figures = ["3", "−80", "0.0025", "2.5e-3", "20", "1500", "80", "2.5", "-20", "500", "70", "10³"]

@@ -3,6 +3,7 @@
 import zipfile
 from pathlib import Path
 
+import pypdf
 import pytest
 
 from tests.docs.fakes import write_pdf
@@ -47,6 +48,10 @@ def test_html_is_read_in_the_charset_that_it_declares(declared, saved):
     assert read("a.html", f'<meta charset="{declared}"><p>Жидкий азот'.encode(saved)) == (["Жидкий азот"], "")
 
 
+def test_html_that_is_not_in_its_declared_charset_is_named():
+    assert "not in the charset" in read("a.html", '<meta charset="utf-8"><p>5 µm'.encode("cp1252"))[1]
+
+
 @pytest.mark.parametrize(
     ("name", "head", "row", "foot"),
     [
@@ -83,6 +88,17 @@ def test_a_pdf_keeps_scripts_strikes_and_tables_and_names_its_scanned_pages():
     ]
     assert second.split("\n")[:3] == [*header, "| Ne | 25 | 27 |"]
     assert problem.startswith("only pages 3, 5, with no readable text")
+
+
+@pytest.mark.parametrize(("turn", "shift"), [(0, 0), (90, 0), (180, 0), (0, 100)])
+def test_a_ruled_table_keeps_its_spans_however_the_page_is_turned_or_cropped(turn, shift):
+    boxes = [(40, 746, 14), (160, 746, 14), (40, 718, 28), (160, 732, 14), (160, 718, 14)]
+    rules = " ".join(f"{x} {y} 120 {height} re S" for x, y, height in boxes)
+    write_pdf("a.pdf", [f"{rules} {placed([('Line', 'keV'), ('3A', '5'), ('', '45')])}"])
+    writer = pypdf.PdfWriter(clone_from="a.pdf")
+    writer.pages[0].rotate(turn).mediabox.lower_left = (shift / 10, shift)
+    writer.write("b.PDF")
+    assert read("b.PDF") == (["| Line | keV |\n| --- | --- |\n| 3A | 5 |\n| 3A | 45 |"], "")
 
 
 def test_a_word_file_is_read_with_its_changes_accepted_and_its_equations_named():

@@ -17,7 +17,7 @@ _ANSWER_LINE = re.compile(r"(?:^|(?<=[.!?)] ))[ \t*_#>-]*(?:final )?answer[*_ ]*
 _ANSWER_PHRASE = re.compile(r"\banswer is\b:?\s*(.+)", re.IGNORECASE)
 _ASSERTED = re.compile(r"(?:\b(?:is|are|was|were|equals)|[=:≈])[\s*$~]*(?:about |approximately )?\Z")
 _DECLINED = re.compile(r"\W*(?:decline|unknown|undetermined|not? (?:known|determinable)|can ?not be)", re.I)
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[, ][0-9]{3})+(?:\.[0-9]+)?")
 
 

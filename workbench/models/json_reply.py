@@ -82,7 +82,7 @@ def _chosen(text: str, spans: list[tuple[int, int | None]]) -> tuple[int, int | 
     for start, end in spans:
         other = text[start:end]
         other_fenced, other_alone, _ = _prominence(text, start, end)
-        same_keys = any(key in re.sub(r"\s+:", ":", other.replace("'", '"')) for key in keys)
+        same_keys = any(key in re.sub(r"(?<!\s)\s+:", ":", other.replace("'", '"')) for key in keys)
         is_citation = re.fullmatch(r"\[\d+\]", other) and not other_alone
         is_peer = (other_fenced, other_alone) == (fenced, alone) and not is_citation
         if (same_keys or is_peer) and _value(other) != value and corrections.applies("conflicting json"):

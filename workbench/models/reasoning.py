@@ -5,7 +5,7 @@ import json
 import re
 
 _START = re.compile(
-    r"\s*(?:<(?:\w+:)?(?:think|thinking|thought)>|\[THINK\]|<\|channel\|>analysis<\|message\|>)"
+    r"(?<!\s)\s*(?:<(?:\w+:)?(?:think|thinking|thought)>|\[THINK\]|<\|channel\|>analysis<\|message\|>)"
 )
 _END = re.compile(
     r"(?:</(?:\w+:)?(?:think|thinking|thought)>|\[/THINK\]"

@@ -15,7 +15,7 @@ from workbench.errors import UsageError, WorkbenchError
 
 # `$$` is a dollar sign, and `$x$` is mathematics.
 _VARIABLE = re.compile(r"\$\$|\$[^\W\d][^\s$]*\$(?!\w)|\$(?P<name>[^\W\d]\w*)")
-_QUESTION = re.compile(r"(?P<before>\s*(?:\w+\s*=\s*)?)%ask\s+(?P<question>.*\?)\s*")
+_QUESTION = re.compile(r"(?P<before>\s*(?:\w+\s*=\s*)?)%ask\s++(?P<question>.*\?)\s*")
 _ASK_OPTION = re.compile(r"\s*--(?:(?P<name>model|route)[ =](?P<value>\S+)|new\b)")
 
 

@@ -15,7 +15,7 @@ from workbench.runs.history import History
 # The ways of writing past Python's file functions that a cell's own text shows.
 _WRITES_NATIVELY = re.compile(
     r"\b(?:subprocess|os\.system|get_ipython|to_(?:hdf|parquet|netcdf)|write_\w+|sink_\w+|duckdb|recreate)\b"
-    r"""|\b(?:File|Dataset|HDFStore)\([^\n]{0,300}["'](?:[wax]|w-|r\+)["']|^\s*[!%]""",
+    r"""|\b(?:File|Dataset|HDFStore)\([^\n]{0,300}["'](?:[wax]|w-|r\+)["']|^[ \t]*[!%]""",
     re.MULTILINE,
 )
 

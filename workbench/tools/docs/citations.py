@@ -11,10 +11,12 @@ from workbench.tools.docs.passages import Passage
 UNCONFIRMED = "[citation not confirmed]"
 UNCHECKED = "not checked"
 
-# Code comes first, so that `sizes[1]` inside it is not taken for a citation.
+# Code comes first, so that `sizes[1]` inside it is not taken for a citation. A quotation may hold ["a list"].
 _MARK = re.compile(
     r"""(?P<code>```.*?(?:```|\Z)|`[^`\n]*`)
-    | \[(?P<number>\d{1,4})[\s:,]{0,9}["“'‘«](?P<quote>.{1,600}?)["”'’»][\s.]{0,9}\]
+    | \[(?P<number>\d{1,4})[\s:,]{0,9}(?:(?P<single>['‘])|["“«])
+        (?P<quote>(?:[^"\n]|"(?:(?!\[\d)[^"\n]){0,200}"){1,600}? | .{1,600}?)
+        (?(single)['’]|["”»])[\s.]{0,9}\]
     | \[(?P<numbers>\d{1,4}(?:\s{0,9}[,;]\s{0,9}\d{1,4}){0,20})(?:,\ not\ checked)?\](?!\()
     | \[(?P<label>[^\[\]\n]{1,400})\](?!\()""",
     re.VERBOSE | re.DOTALL,

@@ -27,7 +27,7 @@ _EXAMPLE_QUESTION = re.compile(
     r"""(?:(?<=ask\(")|(?<=search\(")|(?<=query\(")|(?<=--question ")|(?<=--query ")|(?<=search "))[^"\n]+"""
     r"""|(?<=["“])\w[^"“”\n]*\?(?=["”])|(?<=\| )[A-Z][^|\n]*\?[^|\n]*(?= \|)"""
 )
-_PASSED_OVER = frozenset(["_build", "_sources", "_static", "node_modules", "__pycache__", "site-packages"])
+_PASSED_OVER = frozenset(["_build", "_sources", "node_modules", "__pycache__", "site-packages"])
 # People expect these to be indexed, so a search tells them that they were not. `ignored` lists the rest.
 _UNSUPPORTED = re.compile(
     r"\.(docm?|od[tps]|rtf|pptx?|xlsx?|epub|pages|tex|rnw|adoc|asciidoc|org|mht(ml)?|djvu)"

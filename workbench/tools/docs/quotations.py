@@ -1,5 +1,6 @@
 """Compares a quotation or a figure with a passage: markup and spacing may differ, and meaning may not."""
 
+import functools
 import html
 import re
 import unicodedata
@@ -9,6 +10,8 @@ from decimal import Decimal
 from workbench.tools.docs import keywords
 from workbench.tools.docs.chunks import plain
 from workbench.tools.docs.passages import Passage
+
+_Tokens = tuple[str, ...]
 
 _NEGATIONS = frozenset(["not", "no", "never", "cannot", "without", "non", "nor", "neither", "unless"])
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -55,9 +58,8 @@ def holds(passage: Passage, quotation: str, claim: str = "") -> bool:
     # A comparison at the very end belongs to a number that was not quoted.
     quotation = re.sub(r"(?<=\s)[<>≤≥]=?\Z", "", quotation)
     pieces = [found for piece in re.split(r"\.\.\.|…", quotation) if (found := _tokens(piece))]
-    negative = bool(_NEGATIONS.intersection(_tokens(claim)))
-    forms = _forms(passage, struck="~~" in _normalized(quotation))
-    return bool(pieces) and any(_in_order(pieces, _tokens(form), negative) for form in forms)
+    readings = _readings(passage, "~~" in _normalized(quotation))
+    return bool(pieces) and any(_in_order(pieces, tokens, _is_negative(claim)) for tokens in readings)
 
 
 def figures(text: str) -> dict[str, str]:
@@ -65,6 +67,7 @@ def figures(text: str) -> dict[str, str]:
     return {_value(figure): figure for figure in _FIGURE.findall(_normalized(_NOTE_MARK.sub("", text)))}
 
 
+@functools.lru_cache(maxsize=32)
 def figures_in(passage: Passage) -> set[str]:
     text = _STRUCK.sub(" ", _normalized(f"{passage.file} ; {passage.heading} ; {passage.text}"))
     words = set(re.findall(r"[a-z]+", text.lower()))
@@ -81,7 +84,18 @@ def _value(figure: str) -> str:
     return written
 
 
+@functools.lru_cache(maxsize=32)
+def _readings(passage: Passage, struck: bool) -> set[_Tokens]:
+    return {_tokens(form) for form in _forms(passage, struck)}
+
+
+@functools.lru_cache(maxsize=32)
+def _is_negative(claim: str) -> bool:
+    return not _NEGATIONS.isdisjoint(_tokens(claim))
+
+
 def _forms(passage: Passage, struck: bool) -> Iterator[str]:
+    """The passage as it may be quoted: with or without its markup, footnote marks and line-end hyphens."""
     text = passage.text
     if not passage.file.lower().endswith((".pdf", ".html", ".htm", ".docx")):
         text = re.sub(r"(?m)^(?:> ?)+(?!\d)", "", text)  # a block quotation
@@ -103,7 +117,7 @@ def _normalized(text: str) -> str:
     return re.sub(r"[^\S\n]+", " ", re.sub(r"(?<=[-+<>])[`*$]+(?=\d)|`", "", text))
 
 
-def _tokens(text: str) -> list[str]:
+def _tokens(text: str) -> _Tokens:
     tokens = []
     after_number = False
     for found in _TOKEN.finditer(" ".join(_normalized(text).split())):
@@ -111,10 +125,10 @@ def _tokens(text: str) -> list[str]:
         is_unit = after_number and re.fullmatch(r"[mMpP](?:[A-ZΩgms]|eV|Hz|Pa)|[kKMGT][bB]", found[0])
         tokens.append(found[0] if is_unit else found[0].replace(" ", "").casefold())
         after_number = bool(found["number"])
-    return tokens
+    return tuple(tokens)
 
 
-def _in_order(pieces: list[list[str]], tokens: list[str], negative: bool) -> bool:
+def _in_order(pieces: list[_Tokens], tokens: _Tokens, negative: bool) -> bool:
     ends: list[int] | None = None  # where the pieces so far can end
     for piece in pieces:
         starts = [

@@ -123,7 +123,7 @@ def _read_grade(reply: Any, top: int) -> tuple[float, str]:
     fields = (
         {key.lower(): value for key, value in reply.items()} if isinstance(reply, dict) else {"score": reply}
     )
-    grade = re.fullmatch(rf"\s*(\d+(?:\.\d+)?)\s*(?:(?:/|out of)\s*{top})?\s*", str(fields.get("score")))
+    grade = re.fullmatch(rf"\s*(\d+(?:\.\d+)?)\s*+(?:(?:/|out of)\s*{top})?\s*", str(fields.get("score")))
     if not grade or float(grade[1]) > top:
         raise ValueError(f'"score" must be a number from 0 to {top}, not {fields.get("score")!r}.')
     return float(grade[1]), str(fields.get("justification") or fields.get("reason") or "")

@@ -27,7 +27,16 @@ _MOST_CELLS = 1_000_000  # once spans are filled in
 
 def read(data: bytes) -> list[Line]:
     decode(data)  # refuses what is not text
-    return page(data)
+    lines = page(data)
+    if any("\ufffd" in line.text for line in lines) and "\ufffd".encode() not in data:
+        lines.append(
+            Line(
+                "",
+                0,
+                omission="only the characters that are not in the charset that it declares; save it as UTF-8",
+            )
+        )
+    return lines
 
 
 def page(markup: str | bytes) -> list[Line]:

@@ -3,6 +3,8 @@
 import io
 import itertools
 import logging
+import math
+import statistics
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +24,7 @@ def read(data: bytes) -> Iterator[Line]:
     before: list[Line] = []
     with pdfplumber.open(io.BytesIO(data)) as document:
         for number, page in enumerate(document.pages, 1):
+            page = _upright(page)
             lines = _continued(before, cleaned(pdf_layout.lines(page)))
             text = "".join(line.text for line in lines)
             if 5 * text.count(pdf_layout.UNKNOWN) > len(text):
@@ -48,6 +51,19 @@ def read(data: bytes) -> Iterator[Line]:
         yield Line(
             "", 0, omission=f"only {pages}, with no readable text; if scanned, run text recognition on it"
         )
+
+
+def _upright(page: Any) -> Any:
+    """The page, turned so that most of its text runs from left to right."""
+    angles = [
+        round(math.atan2(char["matrix"][1], char["matrix"][0]) / (math.pi / 2)) % 4 for char in page.chars
+    ]
+    if not (quarters := statistics.mode(angles or [0])):
+        return page
+    page.close()
+    source = page.page_obj
+    source.attrs["Rotate"] = source.rotate = (source.rotate + 90 * quarters) % 360
+    return type(page)(page.pdf, source, page.page_number)
 
 
 def _is_picture(page: Any, text: str) -> bool:

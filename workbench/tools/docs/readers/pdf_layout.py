@@ -27,7 +27,7 @@ class _Glyph(NamedTuple):
     text: str
     left: float
     right: float
-    base: float  # the height of its baseline above the foot of the page
+    base: float  # the height of its baseline, below the top of the page and so negative
     size: float
     is_code: bool
     struck: bool = False
@@ -36,7 +36,7 @@ class _Glyph(NamedTuple):
 def lines(page: Any) -> list[Line]:
     """The text of the page, not yet numbered."""
     glyphs = _with_strikes(_glyphs(page.chars), page)
-    grids = [grid for found in _ruled_tables(page) if (grid := _filled(found, glyphs, page))]
+    grids = [grid for found in _ruled_tables(page) if (grid := _filled(found, glyphs))]
     owners = {glyph: number for number, (_, inside) in enumerate(grids) for glyph in inside}
     found: list[Line] = []
     written = set()
@@ -60,11 +60,11 @@ def _glyphs(chars: list[dict[str, Any]]) -> list[_Glyph]:
     glyphs = []
     for char in chars:
         a, b, _, _, x, y = char["matrix"]
-        if abs(b) < 1e-3:
+        if abs(b) < 1e-3 and a > 0:
             size = char["size"]
-            place = char["x0"], char["x1"], char["y0"] - descent.get(char["fontname"], 0) * size, size
+            place = char["x0"], char["x1"], -char["bottom"] - descent.get(char["fontname"], 0) * size, size
         else:  # turned text is measured along its own direction, away from the rest
-            scale = math.hypot(a, b)
+            scale = math.hypot(a, b) or 1
             left = (x * a + y * b) / scale + 10_000
             place = left, left + char["adv"] * scale, (y * a - x * b) / scale, char["width"]
         text = char["text"].translate(_LIGATURES)
@@ -79,7 +79,7 @@ def _font(char: dict[str, Any]) -> tuple[str, float]:
 
 
 def _typewriters(chars: list[dict[str, Any]]) -> set[tuple[str, float]]:
-    """The fonts in which narrow and wide letters have one width."""
+    """The fonts that are named so, or in which narrow and wide letters have one width."""
     widths: dict[tuple[str, float], dict[str, float]] = defaultdict(dict)
     for char in chars:
         if char["text"].isascii() and char["text"].isalpha():
@@ -87,20 +87,33 @@ def _typewriters(chars: list[dict[str, Any]]) -> set[tuple[str, float]]:
     return {
         font
         for font, found in widths.items()
-        if len(found) > 3 and found.keys() & set("ilftr") and max(found.values()) < 1.02 * min(found.values())
+        if re.search("Mono|Courier", str(font[0]))
+        or (
+            len(found) > 3
+            and found.keys() & set("ilftr")
+            and max(found.values()) < 1.02 * min(found.values())
+        )
     }
 
 
 def _with_strikes(glyphs: list[_Glyph], page: Any) -> list[_Glyph]:
     """Mark the characters that have a rule of about their own length through them."""
     rules = [
-        (r["x0"], r["x1"], (r["y0"] + r["y1"]) / 2) for r in [*page.lines, *page.rects] if r["height"] < 2
+        (r["x0"], r["x1"], -(r["top"] + r["bottom"]) / 2)
+        for r in [*page.lines, *page.rects]
+        if r["height"] < 2
     ]
     for note in page.annots:
         if "StrikeOut" in str(note["data"].get("Subtype")):
             corners = note["data"].get("QuadPoints") or [note[key] for key in ("x0", "y0", "x1", "y1") * 2]
             for quad in (corners[at : at + 8] for at in range(0, len(corners), 8)):
-                rules.append((min(quad[::2]), max(quad[::2]), statistics.mean(quad[1::2])))
+                rules.append(
+                    (
+                        min(quad[::2]),
+                        max(quad[::2]),
+                        statistics.mean(quad[1::2]) - note["y0"] - note["bottom"],
+                    )
+                )
     struck = set()
     for left, right, height in rules if len(rules) < _MOST_EDGES else []:
         crossed = [
@@ -176,19 +189,29 @@ def _cells(row: list[_Glyph]) -> list[Cell]:
 
 
 def _ruled_tables(page: Any) -> list[Any]:
-    return list(page.find_tables()) if 3 < len(page.edges) < _MOST_EDGES else []
+    if not 3 < len(page.edges) < _MOST_EDGES:
+        return []
+    # On a turned page a rule can be a hair off level, and pdfplumber would take it for a slope.
+    level = [
+        {**edge, "object_type": "line", "bottom": edge["top"]}
+        for edge in page.curve_edges
+        if 0 < edge["height"] < 0.01
+    ]
+    plumb = [{**edge, "object_type": "line"} for edge in page.curve_edges if 0 < edge["width"] < 0.01]
+    return list(page.find_tables({"explicit_horizontal_lines": level, "explicit_vertical_lines": plumb}))
 
 
-def _filled(found: Any, glyphs: list[_Glyph], page: Any) -> tuple[list[Line], list[_Glyph]] | None:
+def _filled(found: Any, glyphs: list[_Glyph]) -> tuple[list[Line], list[_Glyph]] | None:
     """A ruled table's lines and characters; None for the frames of a plot, which hold little text."""
     lefts, tops = (sorted({box[side] for box in found.cells}) for side in (0, 1))
     grid = [[""] * len(lefts) for _ in tops]
     inside: list[_Glyph] = []
     filled = 0
     for left, top, right, bottom in found.cells:
-        low, high = page.height - bottom, page.height - top
         held = [
-            g for g in glyphs if low < g.base + g.size / 4 <= high and left <= (g.left + g.right) / 2 < right
+            g
+            for g in glyphs
+            if top <= -g.base - g.size / 4 < bottom and left <= (g.left + g.right) / 2 < right
         ]
         rows = [_cells(row) for row in _rows(held)]
         if sum(len(row) > 1 for row in rows) > 2:

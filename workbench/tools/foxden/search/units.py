@@ -28,7 +28,7 @@ UNITS = {
 }
 _DEGREES = r"(?:°|deg(?:rees?)?)\s*(?=[ckf])"
 UNIT = f"(?:{_DEGREES})?(?:{'|'.join(sorted(UNITS, key=len, reverse=True))})"
-_MEASURE = re.compile(rf"\s*({NUMBER})\s*({UNIT})?\s*", re.IGNORECASE)
+_MEASURE = re.compile(rf"\s*({NUMBER})\s*+({UNIT})?\s*", re.IGNORECASE)
 
 
 def quantity_of(field: str) -> str | None:

@@ -116,7 +116,7 @@ def _count_by(tokens: list[Token], text: str) -> str:
         ):
             continue
         if text[token.start : token.end].lower() == "who" or _COUNTED_BY.search(text, 0, token.start):
-            return "" if re.search(r"(?i)(?:sort|order|rank)\w* by", text) else token.field
+            return "" if re.search(r"(?i)(?:sort|order|rank)\w{0,9} by", text) else token.field
     return ""
 
 

@@ -17,7 +17,7 @@ _QUOTED = re.compile(r'"([^"]+)"|`([^`]+)`|(?<!\w)\'([^\']+)\'(?!\w)')
 _IDENTIFIER = re.compile(r"/beamline=\S+|https?://\S+")
 _DESTINATION = re.compile(r"(?:in)?to\s+(?:\.{1,2}|~)?/(?!beamline=)\S*", re.IGNORECASE)
 _BEAMLINE = re.compile(r"(?:bl|id)?[\s_-]?\d{1,2}(?:-?[a-z]\d?)?(?![^\W_])", re.IGNORECASE)
-_TRUTH = re.compile(r"\s*(?:=+|:|is|set to|flag)?\s*(?:(true|yes)|false)\b", re.IGNORECASE)
+_TRUTH = re.compile(r"\s*+(?:=+|:|is|set to|flag)?\s*(?:(true|yes)|false)\b", re.IGNORECASE)
 _VAGUE = pattern(r"(high|low)(?:er)? (?:beam )?(energy|energies|temperatures?|pressures?)")
 _COUNT = rf"\d+|{'|'.join(english.NUMBERS)}"
 _EXTREME = pattern(
