@@ -53,6 +53,8 @@ def no_earlier_run():
         kernels.release()
         kernels._kept.clear()
         sys.modules["workbench.runs.folders"].remember(None)
+    if study := sys.modules.get("workbench.tools.research.study"):
+        study.forget()
     main.clear()
     main.update(before)
 

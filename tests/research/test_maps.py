@@ -273,10 +273,11 @@ def test_the_users_own_error_column_and_unanswered_inputs_survive(model):
     assert frame["question_error_"].notna().tolist() == [False, True]
 
 
-def test_a_row_that_picks_no_option_has_failed(model):
+def test_a_row_that_picks_no_option_has_answered_wrongly(model):
     model.respond = lambda request: "Yes." if "q0" in text_of(request) else "It depends."
     frame = answer_questions_multiple_choice(questions(2), "{question}", ["yes", "no"], "answer")
-    assert frame["answer"].fillna("failed").tolist() == ["yes", "failed"]
+    assert frame["answer"].tolist() == ["yes", "It depends."]
+    assert frame["answer_finish"].tolist() == ["complete", "unreadable"]
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,15 @@
-"""Grading an answer against the gold answer, without a model.
-
-One value is taken from a reply, never the best of several, so that listing many numbers earns nothing.
-"""
+"""Grading an answer against the gold answer, without a model."""
 
 import math
 import re
 import unicodedata
 from dataclasses import dataclass
 
-from workbench.runs.numbers import in_prose
-from workbench.runs.numbers.in_prose import Quantity
+from workbench.runs.numbers import identifiers
 from workbench.text import one_line
+from workbench.tools.research import answers
 
 DECLINE = "decline"
-_ANSWER_LINE = re.compile(r"(?:^|(?<=[.!?)] ))[ \t*_#>-]*(?:final )?answer[*_ ]*:[*_ ]*\s*(.+)", re.I | re.M)
-_ANSWER_PHRASE = re.compile(r"\banswer is\b:?\s*(.+)", re.IGNORECASE)
-_ASSERTED = re.compile(r"(?:\b(?:is|are|was|were|equals)|[=:≈])[\s*$~]*(?:about |approximately )?\Z")
 _DECLINED = re.compile(r"\W*(?:decline|unknown|undetermined|not? (?:known|determinable)|can ?not be)", re.I)
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[, ][0-9]{3})+(?:\.[0-9]+)?")
@@ -35,6 +29,8 @@ def read_gold(answer: str, tolerance: str, decimal_comma: bool = False) -> Gold 
     if re.fullmatch(r"#(?:N/A|[A-Z/0]+[!?])", answer):
         raise ValueError(f"the answer is the spreadsheet error {answer}. Mend its formula.")
     value = _number(answer.removesuffix("%"), decimal_comma)
+    if value is None and re.search(r"[/^×\\]", answer) and (written := answers.only_number(answer)):
+        value = written.values[0]
     if not tolerance:
         return Gold(answer, value)
     width = _number(tolerance.lstrip("±").removesuffix("%"), decimal_comma)
@@ -48,7 +44,7 @@ def read_gold(answer: str, tolerance: str, decimal_comma: bool = False) -> Gold 
 
 def check(gold: Gold, task: str, result: str, summary: str) -> tuple[str, bool]:
     """The answer that was given, and whether it is right."""
-    stated = _stated(summary)
+    stated = answers.marked(summary)
     unanswerable = gold.text.lower() == DECLINE
     if result == "abort_impossible" or (unanswerable and result == "done" and _DECLINED.match(stated)):
         return DECLINE, unanswerable
@@ -58,10 +54,10 @@ def check(gold: Gold, task: str, result: str, summary: str) -> tuple[str, bool]:
         said = stated or summary
         right = any(_says(said, option) for option in gold.text.split("|"))
         return one_line(said, 200), right and not unanswerable
-    found = next(in_prose.find(stated), None) if stated else _leading(summary, task)
+    found = answers.number(summary if stated else identifiers.hide(summary), task, leading=True)
     if found is None:
-        return one_line(stated or summary, 200), False
-    return found.text, any(_near(value, gold) for value in _values(found, gold))
+        return one_line(f"[unreadable] {stated or summary}", 200), False
+    return found.text, found.equals(gold.value, gold.tolerance, gold.text.endswith("%"))
 
 
 def _number(text: str, decimal_comma: bool) -> float | None:
@@ -78,47 +74,12 @@ def _number(text: str, decimal_comma: bool) -> float | None:
     return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
 
 
-def _stated(summary: str) -> str:
-    """What the reply marks as its answer, if anything."""
-    marked = _ANSWER_LINE.findall(summary) or _ANSWER_PHRASE.findall(summary)
-    return str(marked[-1]).strip(" *_`") if marked else ""
-
-
-def _leading(summary: str, task: str) -> Quantity | None:
-    """The first number that the reply asserts, passing over those that it repeats from the task."""
-    given = {quantity.text for quantity in in_prose.find(task)}
-    found = list(in_prose.find(summary))
-    new = [quantity for quantity in found if quantity.text not in given]
-    asserted = [q for q in found if _ASSERTED.search(summary, max(0, q.start - 30), q.start)]
-    return next(iter([q for q in asserted if q in new] or new[:1] or asserted or found), None)
-
-
-def _values(found: Quantity, gold: Gold) -> list[float]:
-    """What `found` may stand for: 25% is both 25 and 0.25."""
-    sizes = list(found.spellings)
-    if "%" in found.text:
-        sizes.append(sizes[0] / 100)
-    elif gold.text.endswith("%"):
-        sizes.append(sizes[0] * 100)
-    return [size * found.signs[0] for size in sizes]
-
-
-def _near(value: float, gold: Gold) -> bool:
-    assert gold.value is not None
-    return abs(value - gold.value) <= gold.tolerance + 1e-12 * abs(gold.value)
-
-
 def _says(said: str, option: str) -> bool:
     """Whether `said` has the words of `option`, neither denied nor as one of several."""
-    said, option = _plain(said), _plain(option).strip(". ")
+    said, option = answers.words(said), answers.words(option)
     for pair in (("yes", "no"), ("true", "false")):
         if option in pair:
             first = re.search(rf"\b({'|'.join(pair)})\b(?! or )", said)
             return first is not None and first[0] == option and f"or {option}" not in said[: first.end()]
     phrase = rf"(?<![\w-])(?<!\bnot )(?<!\bor ){re.escape(option)}(?![\w-]|\.[0-9]|,? or )"
     return bool(option and re.search(phrase, said))
-
-
-def _plain(text: str) -> str:
-    text = re.sub('[*`"“”]', "", unicodedata.normalize("NFKC", text).casefold())
-    return " ".join(re.sub("[‐-–]", "-", text).split())

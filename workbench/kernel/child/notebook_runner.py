@@ -98,7 +98,11 @@ def _manager_stub(client: Any) -> SimpleNamespace:
 
 
 def _outputs(notebook: Any) -> list[list[str]]:
-    shown = (cell.outputs for cell in notebook.cells if cell.get("outputs"))
+    """Warnings and logs, which go to stderr, are no part of a cell's answer."""
+    cells = (
+        [out for out in cell.get("outputs", []) if out.get("name") != "stderr"] for cell in notebook.cells
+    )
+    shown = filter(None, cells)
     return [[out.get("text") or out.get("data", {}).get("text/plain", "") for out in cell] for cell in shown]
 
 

@@ -61,5 +61,16 @@ def count(name: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
+def amount(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) < np.inf:
+        raise UsageError(f"{name} must be a number, not below 0; {value!r} is not.")
+    return float(value)
+
+
+def confidence(value: Any) -> None:
+    if not isinstance(value, float) or not 0.5 <= value < 1:
+        raise UsageError(f"confidence must be a fraction such as 0.95, not {value!r}.")
+
+
 def is_missing(value: Any) -> bool:
     return bool(pd.api.types.is_scalar(value) and pd.isna(value))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.errors import UsageError
 from workbench.tools.registry import tool
-from workbench.tools.research import arguments, classify, statistics
+from workbench.tools.research import arguments, classify, statistics, study
 from workbench.tools.research.classify import Category
 from workbench.tools.research.comparisons import figure
 from workbench.tools.research.fill_table import digest
@@ -202,6 +202,7 @@ def _method(tried: list[dict[str, Any]], seen: int, held_out: int, left_out: int
 
 
 def _report(tried: list[dict[str, Any]], note: str) -> pd.DataFrame:
+    lines = []
     for entry in tried[1:]:
         line = (
             f"{entry['title']}: {entry['verdict']}; {entry['n_members']} members, {entry['n_others']} others"
@@ -211,8 +212,9 @@ def _report(tried: list[dict[str, Any]], note: str) -> pd.DataFrame:
             line += (
                 f"; effect {effect} (95% interval {low} to {high}), adjusted p = {entry['p_adjusted']:.3g}"
             )
-        print(line)
-    print(note)
+        lines.append(line)
+    print(text := "\n".join([*lines, note]))
+    study.note(None, f"Looked for kinds of item with unusual scores.\n{text}")
     found = [number for number, entry in enumerate(tried) if entry["verdict"] == _FOUND]
     result = pd.DataFrame(tried).loc[[0, *sorted(found, key=lambda number: -tried[number]["signal"])]]
     # None for NaN, since pandas compares attrs when it joins tables.

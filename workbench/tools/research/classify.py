@@ -9,7 +9,7 @@ from workbench.calls import recorder
 from workbench.errors import MaxRetriesExceeded
 from workbench.models.prompts import render
 from workbench.text import one_line, printable
-from workbench.tools.research.fill_table import FillRequest, Values, digest, fill
+from workbench.tools.research.fill_table import FillRequest, Limits, Values, digest, fill
 from workbench.tools.research.single_calls import ask_json
 from workbench.tools.research.templates import Template
 
@@ -48,12 +48,12 @@ def propose_and_sort(
         categories = ask_json(request, _read_proposal, model)[:n]
     dataset.attrs[_UNFINISHED] = {key: {"column": column, "categories": [list(pair) for pair in categories]}}
 
-    def ask(item: str) -> Values:
+    def ask(item: str, _: int) -> Values:
         prompt = render("research/sort", item=item, categories=categories)
         return {column: ask_json(prompt, lambda reply: _read_memberships(reply, len(categories)), model)}
 
     job = FillRequest(column, Template(f"{{{item_col}}}", dataset), ask, {column: object}, model, categories)
-    tally = fill(dataset, job, workers)
+    tally = fill(dataset, job, Limits.of(workers))
     dataset[column] = pd.Series([entries or [] for entries in dataset[column]], dataset.index, object)
     if len(tally.problems) == len(dataset):
         raise MaxRetriesExceeded(f"No row could be sorted into the categories. The first {tally.problems[0]}")

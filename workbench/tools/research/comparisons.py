@@ -12,12 +12,12 @@ from workbench.display.html import fragment, preformatted
 from workbench.errors import UsageError
 from workbench.text import one_line, printable
 from workbench.tools.registry import tool
-from workbench.tools.research import arguments, statistics
+from workbench.tools.research import arguments, repeats, statistics, study
 
 _STRENGTHS = ("very weak", "weak", "moderate", "strong", "very strong")
 
 
-@storable("research.Comparison")
+@storable("research.Comparison", added=("warning",))
 @dataclass(frozen=True, repr=False)
 class Comparison:
     """What `compare_scores` found. `difference` is `mean_a - mean_b`, and the counts are of distinct items."""
@@ -39,6 +39,7 @@ class Comparison:
     method: str
     missing: int  # rows left out for having no score
     unmatched: int  # items left out for having a score on one side only
+    warning: str = ""  # if rows that were counted as items look like repeats
 
     @property
     def n(self) -> int:
@@ -78,7 +79,7 @@ class Comparison:
             lines.append(
                 f"Left out: {self.missing} missing scores, and {self.unmatched} whose item has none on the other side."
             )
-        return "\n".join(lines)
+        return "\n".join(filter(None, [*lines, self.warning]))
 
     def _repr_html_(self) -> str:
         return fragment(preformatted(repr(self)))
@@ -94,6 +95,7 @@ class _ScoreGroup:
     name: str
     scores: pd.Series  # indexed by item
     numbered: bool  # whether the index is only the position, and so names no item
+    unkeyed: Any  # what it was made from, if nothing there says which rows are repeats
 
     @property
     def by_item(self) -> pd.Series:
@@ -107,13 +109,14 @@ def compare_scores(
     *,
     by: str | None = None,
     item_col: str = "question",
-    score_col: str = "score",
+    score_col: str | tuple[str, str] = "score",
     paired: bool | None = None,
     confidence: float = 0.95,
 ) -> Comparison:
     """Compare two score columns, or one table's two groups `by` a column: n, difference, interval, p.
     Print it. Not significant is not "no difference".
 
+    `compare_scores(df, score_col=("score_a", "score_b"))` takes two columns, whose items are in `item_col`.
     `compare_scores(df["score_a"], df["score_b"])` takes two Series (or lists), whose items are their labels.
     `compare_scores(first, second)` takes two tables, whose items are in `item_col` and scores in `score_col`.
     `compare_scores(df, by="model")` splits one such table by a column that has two values.
@@ -126,8 +129,7 @@ def compare_scores(
     `p_value`, `significant`, `paired` and `method`. If it is not significant, report the interval: it says
     how large a difference the data still allow.
     """
-    if not isinstance(confidence, float) or not 0.5 <= confidence < 1:
-        raise UsageError(f"confidence must be a fraction such as 0.95, not {confidence!r}.")
+    arguments.confidence(confidence)
     first, second = _sides(a, b, by, item_col, score_col)
     left, right = first.by_item, second.by_item
     shared = left.index.intersection(right.index, sort=False)
@@ -141,7 +143,8 @@ def compare_scores(
             + (" that both share, or pass paired=False." if paired else ".")
         )
     estimate = (statistics.paired if paired else statistics.independent)(x, y, confidence)
-    return Comparison(
+    unkeyed = [side for side in (first, second) if side.unkeyed is not None]
+    comparison = Comparison(
         name_a=first.name,
         name_b=second.name,
         paired=paired,
@@ -159,10 +162,18 @@ def compare_scores(
         method=estimate.method,
         missing=int(first.scores.isna().sum() + second.scores.isna().sum()),
         unmatched=unmatched,
+        warning=repeats.warning([side.unkeyed for side in unkeyed], [side.scores for side in unkeyed]),
     )
+    study.note(a if isinstance(a, pd.DataFrame) else None, lambda: f"Compared the scores.\n{comparison!r}")
+    return comparison
 
 
-def _sides(a: Any, b: Any, by: str | None, item_col: str, score_col: str) -> tuple[_ScoreGroup, _ScoreGroup]:
+def _sides(a: Any, b: Any, by: str | None, item_col: str, score_col: Any) -> tuple[_ScoreGroup, _ScoreGroup]:
+    if isinstance(score_col, list | tuple) and score_col not in [*getattr(a, "columns", [])]:
+        if len(score_col) != 2 or b is not None or by is not None:
+            raise UsageError("With several score columns, give one table and two: score_col=('a', 'b').")
+        first, second = (_side(name, arguments.table(a), item_col, name) for name in score_col)
+        return first, second
     if (b is None) == (by is None) or isinstance(b, str):
         raise UsageError(
             "Give two sets of scores, as in compare_scores(df['x'], df['y']), "
@@ -200,7 +211,8 @@ def _side(name: Any, data: Any, item_col: str, score_col: str) -> _ScoreGroup:
     keyed = isinstance(data, pd.DataFrame) and item_col in data.columns
     numbered = not keyed and scores.index.equals(pd.RangeIndex(len(scores)))
     scores = arguments.scores(scores).set_axis(scores.index.to_flat_index())
-    return _ScoreGroup(one_line(printable(str(name)), 80), scores, numbered)
+    unkeyed = None if keyed or not scores.index.is_unique else data
+    return _ScoreGroup(one_line(printable(str(name)), 80), scores, numbered, unkeyed)
 
 
 def _share_items(first: _ScoreGroup, second: _ScoreGroup) -> bool:

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from workbench.models.prompts import render
 from workbench.text import one_line, printable
 from workbench.tools.registry import tool
-from workbench.tools.research import arguments, statistics
-from workbench.tools.research.comparisons import figure
-from workbench.tools.research.fill_table import FillRequest, Values, fill
+from workbench.tools.research import arguments, study, subject
+from workbench.tools.research.fill_table import FillRequest, Limits, Values, fill
 from workbench.tools.research.lists import llm_list
-from workbench.tools.research.maps import choice_job, text_job
+from workbench.tools.research.maps import Map
 from workbench.tools.research.row_pool import DEFAULT_WORKERS
 from workbench.tools.research.single_calls import ask_json
+from workbench.tools.research.subject import Sampling
+from workbench.tools.research.summaries import NOT_JUDGED, mean_line
 from workbench.tools.research.templates import Template
 
 _ROWS_SHOWN = 10
@@ -38,6 +39,7 @@ def create_dataset(
     dataset = pd.DataFrame({item_col: llm_list(prompt, temperature, n=n, model=model)}, dtype="str")
     dataset.attrs["generated_from"] = prompt
     print(f"{_preview(dataset)}\nA model wrote these {len(dataset)} items.")
+    study.note(dataset, f"A model wrote {len(dataset)} items, for the prompt {prompt!r}.")
     return dataset
 
 
@@ -49,14 +51,16 @@ def answer_questions(
     model: str | None = None,
     *,
     workers: int = DEFAULT_WORKERS,
+    **sampling: Unpack[Sampling],
 ) -> pd.DataFrame:
-    """Ask a model about each row, concurrently and in place; `{column}` in the template is the row's value.
-    A failed row is NA, not wrong.
+    """Ask a model about each row, in place; `{column}` is the row's value. A failed call is NA, not wrong.
 
     This is `map_dataframe`, and it prints the table. `<answer_col>_error` says why a row failed. After a
-    failure or an interruption, the same call again asks only about the rows that have no answer.
+    failure or an interruption, the same call again asks only about the rows that have no answer. A refusal or an
+    endless reply is an answer, and scores 0. `sampling` is `temperature`, `system`, `max_tokens`, `samples`,
+    `details`, `max_cost` and `pilot`: see `map_dataframe`.
     """
-    tally = fill(dataset, text_job(dataset, prompt_template, answer_col, model), workers)
+    tally = Map(dataset, prompt_template, model, True, workers, sampling).texts(answer_col)
     print(f"{_preview(dataset)}\n{tally}")
     return dataset
 
@@ -70,9 +74,10 @@ def answer_questions_multiple_choice(
     model: str | None = None,
     *,
     workers: int = DEFAULT_WORKERS,
+    **sampling: Unpack[Sampling],
 ) -> pd.DataFrame:
-    """As `answer_questions`, where each answer is one of `options`."""
-    tally = fill(dataset, choice_job(dataset, prompt_template, options, answer_col, model), workers)
+    """As `answer_questions`, where each answer is one of `options`: a list, or a column with a list for each row."""
+    tally = Map(dataset, prompt_template, model, True, workers, sampling).choices(answer_col, options)
     print(f"{_preview(dataset)}\n{tally}")
     return dataset
 
@@ -86,36 +91,48 @@ def score_answers(
     model: str | None = None,
     *,
     workers: int = DEFAULT_WORKERS,
+    max_cost: float | None = None,
+    pilot: int | None = None,
 ) -> pd.DataFrame:
     """A judge model grades each row 0..score_range, stored as 0..1 (NaN if it failed).
-    Prefer scoring by code where you can.
 
     The template says what to grade, such as "Is {answer} a correct answer to {question}?". The judge's reason
     goes in `<score_col>_justification`. A grade that is off the scale or unreadable is asked for again; if it
     stays so, or the row has no answer, the score is NaN and `<score_col>_error` says why. Prints the table and
     the mean with its interval. Changes the table and returns it; see `map_dataframe` for the rest.
+
+    An answer that its `_finish` column marks as refused or cut off scores 0 unjudged; drop that column to have it
+    judged. Prefer `score_by_program` where you can, and test a judge with `check_judge`.
     """
     top = arguments.count("score_range", score_range, 1, 1_000_000)
     reason_col = f"{score_col}_justification"
 
-    def ask(prompt: str) -> Values:
+    def ask(prompt: str, _: int) -> Values:
         request = render("research/score", prompt=prompt, top=top)
         grade, reason = ask_json(request, lambda reply: _read_grade(reply, top), model)
         return {score_col: grade / top, reason_col: reason}
 
+    template = Template(prompt_template, dataset)
+    settled: dict[int, Values] = {
+        row: {score_col: 0.0, reason_col: f"{NOT_JUDGED}the answer was {why}."}
+        for row, why in subject.unfinished(dataset, template.columns).items()
+    }
     job = FillRequest(
-        str(score_col),
-        Template(prompt_template, dataset),
-        ask,
-        {score_col: float, reason_col: "str"},
-        model,
-        top,
+        str(score_col), template, ask, {score_col: float, reason_col: "str"}, model, top, settled=settled
     )
-    tally = fill(dataset, job, workers)
-    print(f"{_preview(dataset)}\n{tally}")
-    if len(scores := dataset[score_col].dropna().to_numpy()) > 1:
-        low, high = map(figure, statistics.mean_interval(scores))
-        print(f"Mean {score_col}: {figure(scores.mean())} (95% interval {low} to {high}), n = {len(scores)}")
+    tally = fill(dataset, job, Limits.of(workers, max_cost, pilot))
+    if settled:
+        tally.notes.append(
+            f"{len(settled)} scored 0 unjudged, as the answer was refused, cut off or unusable."
+        )
+    text = f"{tally}{mean_line(dataset, score_col)}"
+    print(f"{_preview(dataset)}\n{text}")
+    study.note(
+        dataset,
+        f"A judge graded each row 0 to {top} with the template {template}. {text}",
+        tally.usage,
+        score_col,
+    )
     return dataset
 
 

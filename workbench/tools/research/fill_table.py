@@ -5,17 +5,20 @@ The same call then asks only about the others. Once all are answered, the same c
 """
 
 import hashlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from workbench import models
 from workbench.calls import recorder
-from workbench.errors import ModelError
+from workbench.calls.usage import Usage
+from workbench.errors import ModelError, UsageError
+from workbench.models.spending import Meter
 from workbench.text import one_line, printable
-from workbench.tools.research import arguments
+from workbench.tools.research import arguments, subject
 from workbench.tools.research.row_pool import Batch
 from workbench.tools.research.templates import MissingValue, Template
 
@@ -27,14 +30,29 @@ Values = Mapping[Hashable, Any]
 
 @dataclass(frozen=True)
 class FillRequest:
-    """`ask` turns a row's prompt into its new values. `details` is whatever else would change an answer."""
+    """`ask` turns a row's prompt and position into its new values. `details` is what else would change them."""
 
     name: str
     template: Template
-    ask: Callable[[str], Values]
+    ask: Callable[[str, int], Values]
     columns: Mapping[Hashable, Any]  # those made even if no row succeeds, each with its dtype or None
     model: str | None
     details: Any = None
+    row_details: Sequence[Any] | None = None
+    settled: Mapping[int, Values] = field(default_factory=dict)  # by position: values that need no call
+
+
+class Limits(NamedTuple):
+    workers: int
+    max_cost: float | None
+    pilot: int | None
+
+    @classmethod
+    def of(cls, workers: Any, max_cost: Any = None, pilot: Any = None) -> "Limits":
+        if max_cost is not None and not arguments.amount("max_cost", max_cost):
+            raise UsageError("max_cost must be above 0. Leave it out for no cap.")
+        rows = None if pilot is None else arguments.count("pilot", pilot, 1, 10**9)
+        return cls(arguments.count("workers", workers, 1, _MOST_WORKERS), max_cost, rows)
 
 
 @dataclass
@@ -44,9 +62,12 @@ class FillSummary:
     kept: int = 0  # finished by an earlier call
     problems: list[str] = field(default_factory=list)
     error_column: str = ""
+    left: int = 0  # that a pilot did not ask about
+    notes: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
 
     def __str__(self) -> str:
-        text = f"{self.name}: {self.rows - len(self.problems)} of {self.rows} rows done"
+        text = f"{self.name}: {self.rows - len(self.problems) - self.left} of {self.rows} rows done"
         text += f" ({self.kept} of them in an earlier call)." if self.kept else "."
         if self.problems:
             text += (
@@ -54,23 +75,50 @@ class FillSummary:
                 f"{self.error_column!r} says why. The same call again retries only those. "
                 f"First: {self.problems[0]}"
             )
-        return text
+        return "\n".join([text, *self.notes])
 
 
-def fill(frame: pd.DataFrame, job: FillRequest, workers: int) -> FillSummary:
+def fill(frame: pd.DataFrame, job: FillRequest, limits: Limits) -> FillSummary:
     """Run `job` on `frame`, in place. Finished rows are stored even if an error or interruption ends it."""
-    workers = arguments.count("workers", workers, 1, _MOST_WORKERS)
     prompts = job.template.prompts(frame)
     kept = _kept(frame, job, prompts)
-    waiting = [row for row, prompt in enumerate(prompts) if isinstance(prompt, str) and row not in kept]
-    batch = Batch(lambda row: job.ask(str(prompts[row])), waiting)
+    waiting = [
+        row
+        for row, prompt in enumerate(prompts)
+        if isinstance(prompt, str) and row not in kept and row not in job.settled
+    ]
+    count = min(limits.pilot or len(waiting), len(waiting))
+    asked = [waiting[place * len(waiting) // count] for place in range(count)]  # spread over the table
+    meter = Meter(limits.max_cost)
+
+    def ask(row: int) -> Values:
+        with meter.counting():
+            return job.ask(str(prompts[row]), row)
+
+    batch = Batch(ask, asked)
     try:
-        batch.run(workers, job.name)
+        batch.run(limits.workers, job.name)
     except BaseException:
         if batch.answers:  # otherwise the table stays as it was, with any earlier results
             _store(frame, job, prompts, kept, batch)
         raise
-    return _store(frame, job, prompts, kept, batch)
+    tally = _store(frame, job, prompts, kept, batch, set(waiting) - set(asked))
+    tally.usage = meter.usage
+    if limits.pilot and batch.answers:
+        tally.notes.append(_estimate(frame, meter, len(batch.answers), len(waiting)))
+    return tally
+
+
+def _estimate(frame: pd.DataFrame, meter: Meter, asked: int, rows: int) -> str:
+    # Recorded, because a replay spends nothing.
+    tokens, cost = recorder.call("pilot", [asked, rows], lambda: [meter.usage.total_tokens, meter.usage.cost])
+    estimate = {"rows": rows, "tokens": round(tokens * rows / asked), "cost": cost and cost * rows / asked}
+    frame.attrs["estimate"] = estimate
+    price = "at an unknown price" if cost is None else f"and ${estimate['cost']:,.4f}"
+    return (
+        f"Pilot: {asked} rows used {tokens:,} tokens, so all {rows} would use about {estimate['tokens']:,} tokens "
+        f"{price}. The same call without pilot= asks about the rest."
+    )
 
 
 def _store(
@@ -79,9 +127,26 @@ def _store(
     prompts: Sequence[str | MissingValue],
     kept: dict[int, Values],
     batch: Batch[Values],
+    left: Set[int] = frozenset(),
 ) -> FillSummary:
-    answers = {**kept, **batch.answers.copy()}  # after an interruption, late replies may still arrive
+    answers = {
+        **kept,
+        **job.settled,
+        **batch.answers.copy(),
+    }  # after an interruption, late replies may still arrive
     made = list(dict.fromkeys([*job.columns, *(name for row in sorted(answers) for name in answers[row])]))
+    finish = subject.finish_column(job.name)
+    unfinished = Counter(answers[row].get(finish) for row in sorted(answers))
+    unfinished = Counter({why: count for why, count in unfinished.items() if why in subject.UNFINISHED})
+    if unfinished:
+        answers = {row: {finish: subject.COMPLETE, **answer} for row, answer in answers.items()}
+    elif finish not in job.columns:
+        made = [name for name in made if name != finish]
+        if (
+            finish in frame.columns
+            and frame[finish].dropna().isin([subject.COMPLETE, *subject.UNFINISHED]).all()
+        ):
+            del frame[finish]  # it described earlier answers
     for name in made:
         # A column that is both read and written keeps its input wherever there is no answer.
         values = frame[name].tolist() if name in job.template.columns else [None] * len(frame)
@@ -89,13 +154,21 @@ def _store(
             values[row] = answer.get(name)
         frame[name] = _column(values, job.columns.get(name), frame.index)
     problems = [
-        None if row in answers else _problem(prompt, batch.failures.get(row))
+        None
+        if row in answers
+        else f"{_NOT_ASKED}it was not in the pilot"
+        if row in left
+        else _problem(prompt, batch.failures.get(row))
         for row, prompt in enumerate(prompts)
     ]
-    tally = FillSummary(
-        job.name, len(frame), len(kept), [p for p in problems if p], _error_column(frame, job.name)
-    )
-    if tally.problems:
+    failed = [problem for row, problem in enumerate(problems) if problem and row not in left]
+    tally = FillSummary(job.name, len(frame), len(kept), failed, _error_column(frame, job.name), len(left))
+    if unfinished:
+        counts = ", ".join(f"{count} {why}" for why, count in unfinished.items())
+        tally.notes.append(
+            f"Replies that count as wrong answers: {counts}. The column {finish!r} marks them."
+        )
+    if any(problems):
         frame[tally.error_column] = _column(problems, "str", frame.index)
     elif tally.error_column in frame.columns:
         del frame[tally.error_column]
@@ -177,8 +250,8 @@ def _finished_earlier(
 
 def _row_hashes(frame: pd.DataFrame, job: FillRequest, prompts: Sequence[str | MissingValue]) -> list[str]:
     return [
-        digest(job.details, job.model, label, prompt)
-        for label, prompt in zip(frame.index, prompts, strict=True)
+        digest(job.details, job.model, label, prompt, *([job.row_details[row]] if job.row_details else []))
+        for row, (label, prompt) in enumerate(zip(frame.index, prompts, strict=True))
     ]
 
 

@@ -13,6 +13,7 @@ from workbench.models.prompts import render
 from workbench.text import one_line, printable
 from workbench.tools.registry import tool
 from workbench.tools.research import arguments
+from workbench.tools.research.choices import Options
 
 T = TypeVar("T")
 Prompt = str | Sequence[str]
@@ -37,7 +38,7 @@ def call_llm(
     """
     if isinstance(response_format, str):
         response_format, model = (None if isinstance(model, str) else model), response_format
-    return ask_text(prompt, model, temperature, quiet, **_form(response_format))
+    return _asker(model, temperature, quiet, _form(response_format))(_messages(_turns(prompt)))
 
 
 @tool(effect="none", main=False)
@@ -61,9 +62,7 @@ def call_llm_json(
             response_format.model_validate(parsed)  # type: ignore[attr-defined]
         return parsed, reply
 
-    return _ask_until_readable(
-        prompt, lambda turns: ask_text(turns, model, temperature, **form), read, max_retries
-    )
+    return ask_until_readable(prompt, _asker(model, temperature, True, form), read, max_retries)
 
 
 @tool(effect="none", main=False)
@@ -75,21 +74,28 @@ def call_llm_multiple_choice(
     quiet: bool = True,
 ) -> Any:
     """The one of `options` that a model picks. If it picks none in `max_retries` attempts, `MaxRetriesExceeded`."""
-    return Options(options).ask(prompt, model, quiet, max_retries)
+    offered, (*earlier, last) = Options(options), _turns(prompt)
+    ask = _asker(model, 0, quiet, {})
+    return ask_until_readable([*earlier, offered.question(last)], ask, offered.read, max_retries)
 
 
-def ask_text(
-    prompt: Prompt, model: str | None, temperature: float = 0, quiet: bool = True, **form: Any
-) -> str:
-    turns = _turns(prompt)
-    messages = [
+def _asker(
+    model: str | None, temperature: float, quiet: bool, form: dict[str, Any]
+) -> Callable[[Sequence[models.Message]], str]:
+    def ask(messages: Sequence[models.Message]) -> str:
+        reply = models.complete(messages, model=model, **sampling(temperature), **form)
+        if not quiet:
+            show(messages[-1].text, reply)
+        return reply
+
+    return ask
+
+
+def _messages(turns: list[str]) -> list[models.Message]:
+    return [
         models.Message("user" if (len(turns) - place) % 2 else "assistant", text)
         for place, text in enumerate(turns)
     ]
-    reply = models.complete(messages, model=model, **_sampling(temperature), **form)
-    if not quiet:
-        _show(turns[-1], reply)
-    return reply
 
 
 def ask_json(
@@ -99,21 +105,24 @@ def ask_json(
 
     def parse(reply: Any) -> T:
         if not quiet:
-            _show(prompt, reply)
+            show(prompt, reply)
         return read(reply)
 
     return cast(
-        T, models.complete_json(prompt, parse=parse, model=model, json_mode=True, **_sampling(temperature))
+        T, models.complete_json(prompt, parse=parse, model=model, json_mode=True, **sampling(temperature))
     )
 
 
-def _ask_until_readable(
-    prompt: Prompt, ask: Callable[[Prompt], str], read: Callable[[str], T], attempts: int
+def ask_until_readable(
+    prompt: Prompt,
+    ask: Callable[[Sequence[models.Message]], str],
+    read: Callable[[str], T],
+    attempts: int = _ATTEMPTS,
 ) -> T:
     """As `ask_json`, for a reader that needs the reply's own text."""
     turns = _turns(prompt)
     for _ in range(arguments.count("max_retries", attempts, 0, 100) or 1):
-        reply = ask(turns)
+        reply = ask(_messages(turns))
         try:
             return read(reply)
         except ValueError as error:
@@ -124,48 +133,13 @@ def _ask_until_readable(
     )
 
 
-def _sampling(temperature: float) -> dict[str, Any]:
+def sampling(temperature: float) -> dict[str, Any]:
     """The default of 0 is left out for a model that refuses it. A temperature that the caller chose is not."""
     return {"temperature": temperature} if temperature else {"soft_temperature": 0}
 
 
-def _show(prompt: str, reply: Any) -> None:
+def show(prompt: str, reply: Any) -> None:
     print(mask(printable(f">>> {prompt}\n<<< {reply}")), file=sys.stderr)
-
-
-class Options:
-    """The answers allowed to a multiple-choice question."""
-
-    def __init__(self, options: Sequence[Any]) -> None:
-        self._values = [] if isinstance(options, str) else list(options)
-        self.labels = [str(value) for value in self._values]
-        if not self.labels or len(set(self.labels)) < len(self.labels):
-            raise UsageError(
-                f"options must be a list of different answers, not {one_line(repr(options), 100)}."
-            )
-
-    def ask(self, prompt: Prompt, model: str | None, quiet: bool = True, attempts: int = _ATTEMPTS) -> Any:
-        *earlier, last = _turns(prompt)
-        request = render("research/choice", prompt=last, options=json.dumps(self.labels, ensure_ascii=False))
-        return _ask_until_readable(
-            [*earlier, request], lambda turns: ask_text(turns, model, quiet=quiet), self._read, attempts
-        )
-
-    def _read(self, reply: str) -> Any:
-        # An option that merely occurs in the reply is no choice: "not A" holds "A".
-        said = [re.sub(r"(?i)^\W*(the )?(final )?answer( is|:)[:*\s]*", "", reply.strip()), reply.strip()]
-        try:
-            parsed = models.extract_json(reply)
-        except ValueError:
-            parsed = None
-        if isinstance(parsed, dict):
-            said = [str(value) for key, value in parsed.items() if key == "answer" or len(parsed) == 1] + said
-        for plain in (str.strip, lambda text: text.strip(" \n\"'`*()[]").rstrip(".!*\"')").casefold()):
-            for answer in said:
-                matches = [place for place, label in enumerate(self.labels) if plain(label) == plain(answer)]
-                if len(matches) == 1 and plain(answer):
-                    return self._values[matches[0]]
-        raise ValueError(f"The answer must be exactly one of {json.dumps(self.labels, ensure_ascii=False)}.")
 
 
 class JsonShape(NamedTuple):

@@ -2,16 +2,22 @@
 
 import re
 import string
-from collections.abc import Hashable
+import sys
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from workbench.calls import corrections
 from workbench.errors import UsageError
 from workbench.tools.research import arguments
 
 _BRACES = re.compile(r"\{\{(\w[\w ]*)\}\}|\{([^{}]+)\}")
+_IN_A_BOX = re.compile(r"\\(boxed|fbox|framebox)\s*(\{\s*\\[a-z]+\s*)*$")
+_IN_LATEX = re.compile(
+    r"\\(text(bf|it|rm|tt)?|math[a-z]{2,3}|[dt]?frac(\{[^{}]*\})?|sqrt|begin|end|overline)$"
+)
 _NAME_AND_FORMAT = re.compile(r"([^!:\[.]+)((?:\[\w+\]|\.[a-zA-Z]\w*)*(?:![rsa])?(?::[^\s'\"]*)?)")
 
 
@@ -40,15 +46,46 @@ class _Field:
 class Template:
     """Column names in braces are replaced, once. Other braces stay as they are.
 
-    A template that is a valid `str.format` string means what it would there, so `{{` is one brace.
+    A template that is a valid `str.format` string means what it would there, so `{{` is one brace. The one in
+    `\\boxed{answer}` is LaTeX's, even if a column has that name. A row also needs its values in `also`.
     """
 
-    def __init__(self, text: str, frame: pd.DataFrame) -> None:
+    def __init__(self, text: str, frame: pd.DataFrame, also: Sequence[Hashable] = ()) -> None:
         if not isinstance(text, str) or not text.strip():
             raise UsageError("The prompt template must be text, such as 'Answer briefly: {question}'.")
         self._labels = {str(label): label for label in arguments.table(frame).columns}
-        self._parts = self._as_format_string(text) or self._leniently(text, frame)
-        self.columns = list(dict.fromkeys(part.column for part in self._parts if isinstance(part, _Field)))
+        self._text = text
+        self._parts = self._without_latex(self._as_format_string(text) or self._leniently(text, frame))
+        fields = [part.column for part in self._parts if isinstance(part, _Field)]
+        self.columns = list(dict.fromkeys([*fields, *also]))
+
+    def __str__(self) -> str:
+        return repr(self._text)
+
+    def _without_latex(self, parts: list[str | _Field]) -> list[str | _Field]:
+        kept: list[str | _Field] = []
+        before = ""
+        for part in parts:
+            in_a_box = _IN_A_BOX.search(before)
+            if (
+                isinstance(part, _Field)
+                and (in_a_box or _IN_LATEX.search(before))
+                and corrections.applies("latex")
+            ):
+                field = f"{{{part.column}}}"
+                advice = (
+                    f"Write {{{field}}} to keep it, or {{ {field} }} to put the column's value in the braces."
+                )
+                if not in_a_box:
+                    raise UsageError(f"{field} in the template may be a column, or belong to LaTeX. {advice}")
+                print(
+                    f"{field} in LaTeX's box is left as it is, and not filled from the table. {advice}",
+                    file=sys.stderr,
+                )
+                part = field
+            kept.append(part)
+            before = (before + (part if isinstance(part, str) else "_"))[-200:]
+        return kept
 
     def prompts(self, frame: pd.DataFrame) -> list[str | MissingValue]:
         values = {name: arguments.column(frame, name).tolist() for name in self.columns}
