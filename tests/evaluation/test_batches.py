@@ -19,6 +19,12 @@ def evaluate(source=DOUBLES, **options):
     )
 
 
+def test_a_warning_after_a_notebooks_answer_is_not_its_answer():
+    Path("tasks.csv").write_text("tid,task,answer\nsum,What is 3 + 4?,7\n")
+    table = evaluate('import warnings\nprint("Answer: 7", end="")\nwarnings.warn("Answer: 3 is deprecated")')
+    assert (table.outcome[0], table.summary[0]) == ("correct", "Answer: 7")
+
+
 def test_a_bad_task_fails_alone_and_leaves_no_process():
     Path("tasks.csv").write_text("tid,task\nhang,a\ncrash,b\nhog,c\nask,d\nfine,e\n")
     source = """import os, subprocess, time

@@ -15,7 +15,15 @@ NOTEBOOKS = sorted(bundled("notebooks").glob("*.ipynb"))
 SHOWS = {
     "00-tour": ["Result: done", "Verified: 5 of 5", "no write pool is online"],
     "01-your-dataframe": ["The model is recorded", "-0.088", "Verified: 3 of 3"],
-    "02-probing-a-model": ["are simulated", "40 of 40 rows done", "Verified: 3 of 3", "Not significant"],
+    "02-probing-a-model": [
+        "are simulated",
+        "40 of 40 rows done",
+        "Verified: 3 of 3",
+        "n = 40 items in 240 rows",
+        "False passes",
+        "Difference",
+        "Verified: 2 of 2",
+    ],
     "03-panda-triage": ["Queue SIM-BOREAL", "no write pool is online", "Simulated data"],
     "04-foxden": ["ceo2-calib", "two_theta", "5.424", "cannot be undone"],
     "05-documentation": ["Sources:", "LOOPINGJOB", "falls below 35%"],

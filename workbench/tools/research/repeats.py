@@ -35,11 +35,11 @@ def expand(frame: pd.DataFrame, samples: int) -> int:
         return 1
     longer = frame.iloc[np.repeat(np.arange(len(frame)), samples)].copy()
     longer[SAMPLE] = np.tile(np.arange(1, samples + 1), len(frame))
-    # An empty table takes the index of the first column that it is given.
-    frame.drop(index=frame.index, columns=frame.columns, inplace=True)
+    for name in frame.columns.unique():
+        del frame[name]
+    frame.index = longer.index  # a table with no columns takes an index of any length
     for place, name in enumerate(longer.columns):
         frame.insert(place, name, longer.iloc[:, place], allow_duplicates=True)
-    frame.index = longer.index
     return samples
 
 
