@@ -111,7 +111,8 @@ def fill(frame: pd.DataFrame, job: FillRequest, limits: Limits) -> FillSummary:
 
 def _estimate(frame: pd.DataFrame, meter: Meter, asked: int, rows: int) -> str:
     # Recorded, because a replay spends nothing.
-    tokens, cost = recorder.call("pilot", [asked, rows], lambda: [meter.usage.total_tokens, meter.usage.cost])
+    spent: list[Any] = [meter.usage.total_tokens, meter.usage.cost]
+    tokens, cost = recorder.call("pilot", [asked, rows], lambda: spent)
     estimate = {"rows": rows, "tokens": round(tokens * rows / asked), "cost": cost and cost * rows / asked}
     frame.attrs["estimate"] = estimate
     price = "at an unknown price" if cost is None else f"and ${estimate['cost']:,.4f}"

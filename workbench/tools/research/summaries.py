@@ -73,15 +73,15 @@ def summarize_scores(
     table = arguments.table(dataset)
     grouping = [arguments.column(table, key).to_numpy() for key in keys]
     groups = table.groupby(grouping, sort=False, dropna=False) if keys else [((), table)]
-    rows, warnings = [], []
+    rows, warning = [], ""
     for values, group in groups:
         items = repeats.items(group, item_col)
         for name in columns:
             scores = arguments.scores(arguments.column(group, name))
             rows.append([*values, name, *Mean.of(scores, items, confidence)])
-            if items is None and not warnings:
-                warnings += filter(None, [repeats.warning([group], [scores])])
-    for warning in warnings:
+            if items is None:
+                warning = warning or repeats.warning([group], [scores])
+    if warning:
         print(warning)
     summary = pd.DataFrame(rows, columns=[*keys, "score_col", *Mean._fields])
     return summary.set_index(keys if keys and len(columns) == 1 else [*keys, "score_col"]).drop(
