@@ -4,7 +4,9 @@ import dataclasses
 import json
 import pprint
 import shutil
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,8 +19,9 @@ from workbench.agent.replay.verification import Verification
 from workbench.calls import codec, store
 from workbench.calls.codec import values
 from workbench.calls.records import storable
-from workbench.kernel.interface import CellCallbacks
+from workbench.kernel.interface import CellCallbacks, ReplayOptions
 from workbench.runs import journal
+from workbench.runs.checks import compare
 from workbench.tools import registry
 from workbench.tools.pandawms.diagnose import code_table
 
@@ -43,9 +46,18 @@ def reword(monkeypatch):
 
 def replayed(folder):
     """A replay in this process, where the records can be changed."""
-    with kernel_pool.lease("here", Path.cwd()) as lease:
+    history = journal.read(folder)
+    with kernel_pool.lease("here", Path.cwd()) as lease, tempfile.TemporaryDirectory() as root:
         lease.kernel.forget()
-        return replayer.replay(lease.kernel, folder, journal.read(folder), CellCallbacks())
+        lease.kernel.attach(replayer.binding(folder, history, "replay", ReplayOptions(Path(root))))
+        replay = replayer.Replay(history, lease.kernel, "none", None, {}, {})
+        found = list(replay.differences(replay.run(CellCallbacks())))
+    unchecked = [item for item in found if isinstance(item, compare.Unchecked)]
+    return SimpleNamespace(
+        differences=[item for item in found if type(item) is compare.Difference],
+        unchecked={item.cell for item in unchecked},
+        notes=list(map(str, unchecked)),
+    )
 
 
 def released(name, old="", new=""):

@@ -57,7 +57,7 @@ def test_rich_forms_are_compared_and_what_was_not_kept_does_not_pass(ended):
     widget = bundles.output("display", {"application/vnd.jupyter.widget-view+json": {"model_id": "a"}})
     assert found(one, one) == []
     assert found(one, other) == ["Difference"]
-    assert found(widget, widget) == ["Unchecked"]
+    assert found(widget, widget) == ["Difference"]
     assert found(Output(kind="display", text=""), one) == ["Unchecked"]  # as release 0.1.0 stored it
 
 

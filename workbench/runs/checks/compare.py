@@ -70,7 +70,9 @@ def differences(
         return
     rich = rich_outputs.compare(recorded, replayed)
     recorded, replayed = rich.recorded, rich.replayed
-    yield from (Unchecked(number, problem) for problem in rich.unchecked)
+    yield from (
+        (Unchecked if rich.is_first_release else Difference)(number, problem) for problem in rich.unchecked
+    )
     for mime, old, new in rich.pairs:
         if not incidental.nearly_equal(old := _settled(old), new := _settled(new)):
             yield Difference(number, f"Its output as {mime} differs.", *_excerpts(old, new))

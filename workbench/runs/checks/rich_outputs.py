@@ -8,6 +8,7 @@ from typing import Any
 
 from workbench.kernel import bundles
 from workbench.kernel.outputs import PDF, PLOTLY, Output
+from workbench.runs.checks.incidental import PROGRESS_BAR
 from workbench.runs.history import Cell
 from workbench.text import shorten
 
@@ -26,6 +27,7 @@ class Comparison:
     replayed: Cell
     pairs: list[tuple[str, str, str]]  # a MIME type, and its two forms, which must be the same
     unchecked: list[str]
+    is_first_release: bool = False  # it kept less than a run does now, which is no fault of the run's
 
 
 def compare(recorded: Cell, replayed: Cell) -> Comparison:
@@ -75,11 +77,12 @@ def _with_first_release(recorded: Cell, replayed: Cell) -> Comparison:
         (output.rich or output.html or output.omitted) and not as_today(output) for output in replayed.outputs
     )
     problem = "It shows an output of a kind that was not kept when the run was made, so that is not checked."
-    return Comparison(old, new, [], [problem] * is_lost)
+    return Comparison(old, new, [], [problem] * is_lost, is_first_release=True)
 
 
 def _displays(cell: Cell) -> list[Output]:
-    return [output for output in cell.outputs if output.kind in ("result", "display")]
+    shown = (output for output in cell.outputs if output.kind in ("result", "display"))
+    return [output for output in shown if not PROGRESS_BAR.search(output.text[:1000])]
 
 
 def _forms(output: Output) -> dict[str, str]:
