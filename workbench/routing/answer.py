@@ -12,9 +12,14 @@ from workbench.display import sanitize
 from workbench.display.blocks import Paragraph
 from workbench.display.html import fragment
 from workbench.display.tables import unrounded_rows_of
+from workbench.routing.rules import followups
 from workbench.routing.rules.entities import Entities
+from workbench.routing.tool_call import LABEL, ToolCall
 from workbench.text import fenced, printable
 from workbench.tools.docs import Passage
+
+UNUSED = "Not used from the question: "
+TRY_AGAIN = "This question got no answer. To repeat it, say “try again”."
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,11 @@ class Request:
     allowed: frozenset[str]
     wait: bool | None
     remote: bool  # whether it came through the server, whose callers can give no flag, argument or path
+    as_released: bool = False  # in the replay of a run of release 0.1.0, which must find its recorded calls
 
     def remembered(self, name: str) -> Any:
         """What the latest exchange that knew `name` said it was."""
-        return next((past.state[name] for past in reversed(self.earlier) if past.state.get(name)), None)
+        return followups.in_view(self.earlier).get(name)
 
     def refusal(self, route: str, what: str, permission: str) -> "Answer":
         said = f"That would {what}, which was not allowed, so nothing was done."
@@ -49,7 +55,8 @@ class Answer:
     `text` is all of it as readable text; `to_markdown()` and `to_html()` give the same for a page.
     Each of `sources` has its passage. `table` holds every row, if the answer is a list, and `result` is the
     tool's own record, such as a diagnosis or a run. If a service gave no answer, `failed` is true and the
-    text says why.
+    text says why. `call` is the tool's name and arguments, if one call gave the answer, and `python` is code
+    that asks again, with the earlier questions if this one follows them up.
     """
 
     route: str
@@ -62,13 +69,20 @@ class Answer:
     reason: str = ""  # why this route was chosen
     subject: str = ""  # this and `state` are what a follow-up needs
     state: dict[str, Any] = field(default_factory=dict)
+    call: ToolCall | None = None
+    python: str = ""
 
     @property
     def text(self) -> str:
         cited = [f"[{number}] {source.citation}" for number, source in self._numbered()]
         ending = ["\n".join(["Sources:", *cited])] if cited else []
         return _joined(
-            [*map(str, self.parts), *ending, "\n".join(f"Note: {notice}" for notice in self.notices)]
+            [
+                *map(str, self.parts),
+                *ending,
+                "\n".join(f"Note: {notice}" for notice in self.notices),
+                f"{LABEL}{self.call}" if self.call else "",
+            ]
         )
 
     def to_markdown(self) -> str:
@@ -84,7 +98,17 @@ class Answer:
             f"- [{number}] {Paragraph(source.citation).markdown()}" for number, source in self._numbered()
         )
         return _joined(
-            [*parts, cited and f"Sources:\n\n{cited}", *(f"Note: {notice}" for notice in self.notices)]
+            [
+                *parts,
+                cited and f"Sources:\n\n{cited}",
+                *(
+                    Paragraph(f"Note: {notice}").markdown()
+                    if notice.startswith(UNUSED)
+                    else f"Note: {notice}"
+                    for notice in self.notices
+                ),
+                f"{LABEL}{_code(str(self.call))}" if self.call else "",
+            ]
         )
 
     def to_html(self) -> str:
@@ -96,7 +120,11 @@ class Answer:
             source._repr_html_().replace("<summary>", f"<summary>[{number}] ", 1)
             for number, source in self._numbered()
         ]
-        notes = [*self.notices, f"Route: {self.route} ({self.reason})."]
+        notes = [
+            *self.notices,
+            *([f"{LABEL}{self.call}"] if self.call else []),
+            f"Route: {self.route} ({self.reason}).",
+        ]
         small = "<br>".join(map(html.escape, notes))
         return fragment(_joined([*parts, *sources, f"<p><small>{small}</small></p>"]))
 
@@ -110,6 +138,7 @@ class Answer:
             "table": None if self.table is None else unrounded_rows_of(self.table),
             "notices": self.notices,
             "failed": self.failed,
+            "call": self.call and dict(vars(self.call)),
         }
 
     def add_to(self, conversation: Conversation, question: str) -> None:
@@ -127,6 +156,10 @@ class Answer:
     def _numbered(self) -> list[tuple[int, Passage]]:
         # A record quotes its own evidence, so only prose needs a list.
         return list(enumerate(self.sources, 1)) if self.result is None else []
+
+
+def _code(text: str) -> str:
+    return "`" + text.replace("`", "\\x60") + "`"  # it is Python, in whose strings that is the same
 
 
 def _joined(parts: list[str]) -> str:

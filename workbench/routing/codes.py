@@ -7,6 +7,7 @@ import pandas as pd
 from workbench.routing.answer import Answer, Request
 from workbench.routing.panda import FullListing
 from workbench.routing.routes import route
+from workbench.routing.tool_call import of_panda
 from workbench.tools import pandawms
 from workbench.tools.docs import Passage, keywords
 from workbench.tools.pandawms.diagnose import code_table
@@ -39,6 +40,7 @@ def codes(request: Request) -> Answer:
         [_source(entry) for entry in entries if entry.known],
         pd.DataFrame([entry.to_dict() for entry in entries]),
         result=first,
+        call=of_panda("code", number=first.code, source=first.source),
         subject=f"PanDA {first.source} error {first.code}: {first.meaning}",
     )
 
@@ -99,4 +101,13 @@ def _listing(request: Request) -> Answer:
     shown = _COLUMNS[1:] if source else _COLUMNS
     listing = pandawms.Listing(title, table, True, "the codes in Workbench's table", shown=shown)
     origin = Passage(f"workbench:codes/{source or 'all'}", title, listing.to_text(), origin="built-in")
-    return Answer("codes", [FullListing(listing)], [origin], table, notices, listing, subject=title)
+    return Answer(
+        "codes",
+        [FullListing(listing)],
+        [origin],
+        table,
+        notices,
+        listing,
+        subject=title,
+        call=of_panda("codes", source=source),
+    )

@@ -10,8 +10,9 @@ from workbench.display.blocks import Block, Record
 from workbench.errors import ModelError
 from workbench.routing.answer import Answer, Request
 from workbench.routing.routes import route
-from workbench.routing.rules import cues
+from workbench.routing.rules import cues, shift
 from workbench.routing.rules.queue_names import Certainty
+from workbench.routing.tool_call import of_panda
 from workbench.tools import pandawms
 from workbench.tools.docs import Passage
 from workbench.tools.pandawms.conversation_state import in_view
@@ -24,9 +25,6 @@ _EXAMPLES = {
 _NO_FILES = (
     "This server reads no file that a question names, so nothing was done. "
     "Give the job's PanDA id, or run `workbench panda log` on the machine that has the log."
-)
-_THAT_QUEUE = re.compile(
-    r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )\bthere\b|\b(?:that|this|its) (?:queue|site)\b"
 )
 _AN_ORDER = re.compile(
     r"(?:please |(?:can|could) you )*(?:kill|abort|cancel|retry|resubmit|reassign|pause|resume|blacklist)\b"
@@ -52,17 +50,28 @@ def job(request: Request) -> Answer:
             return Answer("job", [_NO_FILES])
         if "files" not in request.allowed:
             return request.refusal("job", "read a local file", "files")
-        found = pandawms.diagnose_log(named.file, next(iter(named.codes), None))
+        code = next(iter(named.codes), None)
+        found, call = (
+            pandawms.diagnose_log(named.file, code),
+            of_panda("diagnose_log", path=named.file, code=code),
+        )
     elif pandaid := _identifier(request, named.pandaids, "pandaid"):
-        found = pandawms.diagnose_job(pandaid)
+        found, call = pandawms.diagnose_job(pandaid), of_panda("diagnose_job", pandaid=pandaid)
     else:
-        return _which("job")
+        return which("job")
     sources = [
         Passage(item.file, found.title, item.text, item.line, item.line + item.text.count("\n"), origin="log")
         for item in found.evidence
     ]
     answer = Answer(
-        "job", [found], sources, None, _others(named.pandaids), subject=found.subject, state=in_view(found)
+        "job",
+        [found],
+        sources,
+        None,
+        _others(named.pandaids),
+        subject=found.subject,
+        state=in_view(found),
+        call=call,
     )
     return _explained(answer, found, request)
 
@@ -71,10 +80,12 @@ def job(request: Request) -> Answer:
 def task(request: Request) -> Answer:
     """The state or failures of one particular PanDA task, even if its id is not given."""
     if not (taskid := _identifier(request, request.named.taskids, "taskid")):
-        return _which("task")
+        return which("task")
     found = pandawms.triage(taskid)
-    notices = _others(request.named.taskids)
-    answer = Answer("task", [found], [], found.clusters, notices, subject=found.subject, state=in_view(found))
+    others, call = _others(request.named.taskids), of_panda("triage", taskid=taskid)
+    answer = Answer(
+        "task", [found], [], found.clusters, others, subject=found.subject, state=in_view(found), call=call
+    )
     return _explained(answer, found, request)
 
 
@@ -87,14 +98,25 @@ def queue(request: Request) -> Answer:
     if not (name or several):
         name = _listed_name(request) or request.remembered("queue")
         if not name:
-            return _which("queue")
+            return which("queue")
     if name:
         found = pandawms.queue(name)
         subject = f"PanDA queue status {found.status}. {found.reason}"
-        return _explained(Answer("queue", [found], subject=subject, state=in_view(found)), found, request)
+        call = of_panda("queue", name=found.name)
+        return _explained(
+            Answer("queue", [found], subject=subject, state=in_view(found), call=call), found, request
+        )
     listing = _with_status(pandawms.queues(), text)
     return _explained(
-        Answer("queue", [FullListing(listing)], table=listing.table, subject="PanDA queues"), listing, request
+        Answer(
+            "queue",
+            [FullListing(listing)],
+            table=listing.table,
+            subject="PanDA queues",
+            call=of_panda("queues"),
+        ),
+        listing,
+        request,
     )
 
 
@@ -102,11 +124,12 @@ def queue(request: Request) -> Answer:
 def errors(request: Request) -> Answer:
     """Which errors PanDA's jobs have had lately, and how often."""
     named, last = request.named, request.follows
-    before = last.state if last and last.route == "errors" else {}
+    before = last.state if last and last.route == "errors" and "call" not in last.state else {}
     hours = math.ceil(named.hours or before.get("hours") or 6)
     name = (named.queue if named.queue_certainty >= Certainty.SHAPED else "") or before.get("queue")
-    if not name and _THAT_QUEUE.search(request.question.lower()):
+    if not name and shift.asks_about_a_place_in_view(request.question):
         name = request.remembered("queue")
+    name = pandawms.queue(name).name if name and request.as_released else name
     listing = pandawms.errors(hours, name or None)
     if named.codes:
         kept = listing.table[listing.table["code"].isin(named.codes)].reset_index(drop=True)
@@ -115,8 +138,10 @@ def errors(request: Request) -> Answer:
     subject = "".join(
         f"PanDA {row.source} error {row.code}: {row.meaning}" for row in listing.table.head(1).itertuples()
     )
-    state = {"hours": hours, "queue": name}
-    return Answer("errors", [listing], table=listing.table, result=listing, subject=subject, state=state)
+    state, call = {"hours": hours, "queue": name}, of_panda("errors", hours=hours, queue=name)
+    return Answer(
+        "errors", [listing], table=listing.table, result=listing, subject=subject, state=state, call=call
+    )
 
 
 def _identifier(request: Request, labelled: tuple[int, ...], name: str) -> int | None:
@@ -132,7 +157,7 @@ def _identifier(request: Request, labelled: tuple[int, ...], name: str) -> int |
     return None if another else request.remembered(name)
 
 
-def _which(kind: str) -> Answer:
+def which(kind: str) -> Answer:
     return Answer(kind, [f"Which {kind} do you mean? {_EXAMPLES[kind]}"], state={"awaiting": True})
 
 
@@ -164,14 +189,19 @@ def _with_status(listing: pandawms.Listing, text: str) -> pandawms.Listing:
     return dataclasses.replace(listing, title=title, table=kept)
 
 
+def notices(request: Request) -> list[str]:
+    said = []
+    if request.named.host:
+        said.append("Only the id or name was taken from the link: the configured monitor was asked.")
+    if _AN_ORDER.match(request.question.lower()):
+        said.append("Workbench only reads PanDA: nothing was killed, retried or changed.")
+    return said
+
+
 def _explained(answer: Answer, found: Record, request: Request) -> Answer:
     """Lead with the answer to a question that asks for more than the result shows anyway."""
     parts: list[Any] = answer.parts
-    notices = answer.notices
-    if request.named.host:
-        notices = [*notices, "Only the id or name was taken from the link: the configured monitor was asked."]
-    if _AN_ORDER.match(request.question.lower()):
-        notices = [*notices, "Workbench only reads PanDA: nothing was killed, retried or changed."]
+    notes = [*answer.notices, *notices(request)]
     mentioned = f"{request.named.queue} {request.named.file}".lower()
     if any(word not in mentioned for word in cues.specifics(request.question)):
         earlier = [(past.question, past.answer) for past in request.earlier]
@@ -182,5 +212,5 @@ def _explained(answer: Answer, found: Record, request: Request) -> Answer:
             elif said.quotes and answer.table is None:
                 parts = [*parts, said]
         except ModelError as error:
-            notices = [*notices, f"The model added nothing. {error}"]
-    return dataclasses.replace(answer, parts=parts, notices=notices, result=found)
+            notes = [*notes, f"The model added nothing. {error}"]
+    return dataclasses.replace(answer, parts=parts, notices=notes, result=found)

@@ -5,16 +5,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench import models
+from workbench.calls import corrections
 from workbench.conversations import Conversation, Exchange
-from workbench.display.blocks import Paragraph, Record
+from workbench.display.blocks import Paragraph
 from workbench.errors import ConfigurationError, ModelError, ServiceError, UsageError
-from workbench.routing import handlers, routes  # noqa: F401 (importing the handlers registers them)
-from workbench.routing.answer import Answer, Request
-from workbench.routing.rules import choose
+from workbench.routing import handlers, model_choice, routes, tool_answers  # noqa: F401 (importing the handlers registers them)
+from workbench.routing.answer import TRY_AGAIN, UNUSED, Answer, Request
+from workbench.routing.rules import choose, cues, queue_names, replies, shift
 from workbench.routing.rules.cues import Choice
 from workbench.routing.transcripts import Messages, conversation_of
 from workbench.text import one_line
+from workbench.tools import pandawms
 from workbench.tools.docs.api import checked_question
+
+_MOST_REPEATED = 20
 
 
 def ask(
@@ -42,6 +46,8 @@ def ask(
     allowed = frozenset([allow] if isinstance(allow, str) else allow)
     conversation, question = _conversation(session_id, messages), checked_question(question)
     answer = respond(question, conversation.recent(), model, route, allowed, wait=wait)
+    earlier = conversation.exchanges() if answer.state.get("follows_up") else []
+    answer = dataclasses.replace(answer, python=_as_python(earlier, question, model, route, allowed))
     answer.add_to(conversation, question)
     return answer
 
@@ -55,8 +61,13 @@ def respond(
     *,
     wait: bool | None = None,
     remote: bool = False,
+    offered: model_choice.Offered | None = None,
 ) -> Answer:
-    """As `ask`, but stores nothing. A `remote` caller is told only of remedies that the server's users have."""
+    """As `ask`, but stores nothing.
+
+    A `remote` caller is told only of remedies that the server's users have, and for one a model may choose only
+    among the tools and parameters that are `offered`.
+    """
     question, table = checked_question(question), routes.table()
     for name in allowed:
         _check_among(name, [*routes.PERMISSIONS, *routes.added()], "something to allow")
@@ -65,22 +76,143 @@ def respond(
     if model:
         models.resolve(model)  # a misspelt name is told even where this question needs no model
 
-    reading = choose.by_rules(question, earlier)
-    choice = Choice(route, "you chose it") if route else reading.choice
-    if not choice.settled and models.available(model):
-        choice = choose.by_model(question, earlier, choice, model)
-    request = Request(question, reading.named, earlier, reading.follows, model, allowed, wait, remote)
-    try:
-        answer = table[choice.route].handler(request)
-    except (ServiceError, ModelError, ConfigurationError) as error:
-        answer = Answer(choice.route, [_Failure(str(error))], failed=True, subject=one_line(question, 300))
-    if not choice.settled and choice.route != "docs":
-        doubt = (
-            f"The route {choice.route} was a guess. "
-            'To ask the documents, begin with "According to the documents".'
+    as_released = not corrections.applies("ask chooses tools")
+    restated = None if as_released else replies.restated(question, earlier)
+    question, earlier = restated or (question, earlier)
+    if not as_released and route in (None, "docs") and (said := replies.aside(question, earlier)):
+        parts = [tool_answers.Blocks(Paragraph(said))]
+        return Answer(
+            "docs", parts, reason="it replies to the last answer", state={"aside": True, "follows_up": True}
         )
-        answer = dataclasses.replace(answer, notices=[*answer.notices, doubt])
-    return dataclasses.replace(answer, reason=choice.reason)
+    earlier = [past for past in earlier if not past.state.get("aside")]
+    reading = choose.by_rules(question, earlier)
+    request = Request(
+        question, reading.named, earlier, reading.follows, model, allowed, wait, remote, as_released
+    )
+    choice, plan = _decide(request, reading.choice, route, (offered or {}) if remote else None)
+    answer = _answer(request, choice, plan)
+    marks = {
+        "asked": restated and question,
+        "chosen": route,
+        "follows_up": bool(restated) or _follows_up(request, answer),
+    }
+    kept = {name: value for name, value in answer.state.items() if name not in marks}
+    state = kept | {name: value for name, value in marks.items() if value}
+    notices = [f"Taken as: {one_line(question, 300)}"] * bool(restated) + answer.notices
+    return dataclasses.replace(answer, reason=choice.reason, state=state, notices=notices)
+
+
+def _decide(
+    request: Request, by_rules: Choice, route: str | None, offered: model_choice.Offered | None
+) -> tuple[Choice, shift.Plan | None]:
+    """The route and, if one was picked, the tool. A model is asked only where the rules leave doubt."""
+    choice = Choice(route, "you chose it") if route else by_rules
+    if request.as_released:
+        asks_model = not choice.settled and models.available(request.model)
+        return choose.by_model(
+            request.question, request.earlier, choice, request.model
+        ) if asks_model else choice, None
+    claimed = cues.TO_THE_DOCUMENTS.match(request.question) or routes.matching(request.question[:4000])
+    plan = None if claimed or route not in (None, *shift.ROUTES) else shift.plan(request, choice, _places)
+    if route:
+        return choice, plan if plan and plan.route == route else None
+    if plan and (plan.route != choice.route or plan.route not in ("job", "task")):
+        choice = Choice(
+            plan.route, choice.reason if plan.route == choice.route else "it asks how PanDA's jobs are doing"
+        )
+    # What is left of a question about one job, task or queue goes to the model with that record.
+    in_doubt = not choice.settled or (plan and plan.unused and (plan.call or plan.route == "errors"))
+    if not (in_doubt and models.available(request.model)):
+        return choice, plan
+    picked = model_choice.choose(request, offered)
+    if picked is None:
+        return dataclasses.replace(choice, reason=f"{choice.reason}; the model did not choose"), plan
+    if isinstance(picked, str):
+        return Choice(picked, "the model chose it"), plan if plan and plan.route == picked else None
+    call, unused = picked
+    chosen = shift.Plan(
+        call.route, request.named, call, plan.focus if plan else "", (unused,) if unused else ()
+    )
+    return Choice(call.route, "the model chose the call"), chosen
+
+
+def _places() -> dict[str, str]:
+    try:
+        table = pandawms.queues().table
+    except (ServiceError, ConfigurationError):
+        return {}  # the word is then reported as not used
+    return queue_names.index(zip(table["queue"], table["site"].fillna("").astype(str), strict=True))
+
+
+def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer:
+    request = dataclasses.replace(request, named=plan.named) if plan else request
+    call = plan.call if plan else None
+    # An argument that the rules or a model gave is not the caller's mistake.
+    expected = (ServiceError, ModelError, UsageError if call else ConfigurationError)
+    try:
+        if plan and call:
+            answer = dataclasses.replace(tool_answers.answer(call, request, plan.focus), route=choice.route)
+        else:
+            answer = routes.table()[choice.route].handler(request)
+    except expected as error:
+        named = request.named
+        state = {"pandaid": named.pandaids[:1], "taskid": named.taskids[:1]}
+        state = {name: ids[0] for name, ids in state.items() if ids} | (call.state if call else {})
+        parts = [tool_answers.Blocks(Paragraph(str(error)))]
+        answer = Answer(
+            choice.route, parts, failed=True, subject=one_line(request.question, 300), state=state, call=call
+        )
+    notices = list(answer.notices)
+    if not choice.settled and choice.route != "docs":
+        notices.append(
+            f'The route {choice.route} was a guess. To ask the documents, begin with "According to the documents".'
+        )
+    if request.as_released:
+        return dataclasses.replace(answer, notices=notices, call=None)
+    explained = any(isinstance(part, pandawms.Answer) and part.model for part in answer.parts)
+    if plan and plan.unused and not (explained or answer.failed):
+        notices.insert(
+            0, f"{UNUSED}{one_line(', '.join(plan.unused), 300)}. The answer is that of the call shown."
+        )
+    if answer.call and "hours" in answer.call.arguments and (asked := request.named.hours):
+        given = answer.call.arguments["hours"]
+        notices += (
+            [f"The window is {given} h, the nearest that can be had to {asked:.3g} h."]
+            if call and asked != given
+            else []
+        )
+    state = {**(answer.call.state if answer.call else {}), **answer.state}
+    state = {name: value for name, value in state.items() if name != "failed"} | (
+        {"failed": True} if answer.failed else {}
+    )
+    return dataclasses.replace(answer, notices=notices + [TRY_AGAIN] * answer.failed, state=state)
+
+
+def _follows_up(request: Request, answer: Answer) -> bool:
+    """Whether the answer may rest on the earlier questions."""
+    if not request.earlier or request.follows:
+        return bool(request.earlier)
+    if answer.call and not request.earlier[-1].state.get("awaiting"):
+        given = [answer.call.arguments.get(name) for name in ("pandaid", "taskid", "queue", "name")]
+        spans = answer.call.tool == "pandawms.ticket" and not request.named.hours
+        return spans or any(value and str(value).lower() not in request.question.lower() for value in given)
+    return answer.route not in ("docs", "codes")
+
+
+def _as_python(
+    earlier: list[Exchange], question: str, model: str | None, route: str | None, allowed: frozenset[str]
+) -> str:
+    """Earlier questions are asked again with no leave to act, so that nothing is saved or run twice."""
+
+    def line(text: str, **options: Any) -> str:
+        given = "".join(f", {name}={value!r}" for name, value in {"model": model, **options}.items() if value)
+        return f"workbench.ask({text!r}{', chat' if earlier else ''}{given})"
+
+    opening = ["from workbench.conversations import Conversation", "chat = Conversation()"] if earlier else []
+    before = [line(past.question, route=past.state.get("chosen")) for past in earlier[-_MOST_REPEATED:]]
+    return "\n".join(
+        ["import workbench", *opening, *before, line(question, route=route, allow=sorted(allowed))]
+    )
 
 
 class DocumentQueryAgent:
@@ -99,16 +231,6 @@ class DocumentQueryAgent:
         answer = ask(question, self._conversation, self.model, route="docs")
         asked = {"question": question, "model": self.model, "session_id": self.session_id}
         return {"answer": answer.text, **asked, **answer.to_dict()}
-
-
-class _Failure(Record):
-    """An error's message, which may quote a service and so must not be read as Markdown."""
-
-    def __init__(self, message: str) -> None:
-        self._message = message
-
-    def blocks(self) -> list[Any]:
-        return [Paragraph(self._message)]
 
 
 def _check_among(name: str, known: list[str], what: str) -> None:

@@ -79,9 +79,9 @@ class Ask(Panel):
                 raise
 
         words = f"Answering “{one_line(question, 80)}”…"
-        self._work.start(words, answer, lambda found: self._show(question, route, found))
+        self._work.start(words, answer, lambda found: self._show(question, found))
 
-    def _show(self, question: str, route: str | None, answer: Answer) -> None:
+    def _show(self, question: str, answer: Answer) -> None:
         shown = [parts.Html(tag("div", "wb-said", shorten(question, 2_000)))]
         shown.append(
             parts.Html(
@@ -92,9 +92,11 @@ class Ask(Panel):
             hand_over = parts.button("Take it to Research", lambda: self.frame.research().propose(question))
             shown += [parts.Html("This needs the agent to write and run code."), parts.row(hand_over)]
         else:
-            python = actions.call("workbench.ask", question, model=self.frame.model, route=route)
             task = f"Investigate further this answer to “{one_line(question, 300)}”."
-            shown += [*_body(answer), actions.Actions(self.frame).offer(answer, "answer", python, task)]
+            shown += [
+                *_body(answer),
+                actions.Actions(self.frame).offer(answer, "answer", answer.python, task),
+            ]
         earlier = self._exchanges.children[1 - _SHOWN_EXCHANGES :]
         parts.replace(self._exchanges, *earlier, parts.column(*shown, classes="wb-exchange"))
         self._work.say("")

@@ -43,8 +43,9 @@ def ask(
     allow: Allow = None,
     wait: Wait = True,
     json: common.Json = False,
+    markdown: common.Markdown = False,
 ) -> None:
-    """Ask about documentation, a PanDA job, task, queue or error code, or FOXDEN datasets."""
+    """Ask about documentation, a PanDA job, task, site, shift or error code, or FOXDEN datasets."""
     from workbench import routing
 
     if bool(words) == (question is not None):
@@ -61,6 +62,6 @@ def ask(
         common.say_json(answer.to_dict())
     else:
         common.tell(f"Route: {answer.route} ({answer.reason})")
-        common.say(answer.text)
+        common.say(answer.to_markdown() if markdown else answer.text)
     if answer.failed:
         raise typer.Exit(1)

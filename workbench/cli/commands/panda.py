@@ -155,16 +155,22 @@ def site(
     markdown: Markdown = False,
 ) -> None:
     """Show a site's failure rates by queue, node and task, when each error began, and whose fault it is."""
-    from workbench.tools import pandawms
-
-    _present(pandawms.site(name, hours), options, "errors", markdown=markdown, plot=plot)
+    _report("site", options, markdown, plot, queue=name, hours=hours)
 
 
 def shift(options: _SharedOptions, hours: Hours = 8, plot: Plot = None, markdown: Markdown = False) -> None:
     """Show what is failing on the grid and what has changed. With --markdown, this is the handover."""
-    from workbench.tools import pandawms
+    _report("shift", options, markdown, plot, hours=hours)
 
-    _present(pandawms.shift(hours), options, "errors", markdown=markdown, plot=plot)
+
+def _report(tool: str, options: _SharedOptions, markdown: bool, plot: Path | None, **arguments: Any) -> None:
+    from workbench.routing.tool_call import of_panda
+    from workbench.tools import pandawms
+    from workbench.tools.pandawms.conversation_state import in_view
+
+    found = getattr(pandawms, tool)(**arguments)
+    state = of_panda(tool, **arguments).state | in_view(found)
+    _present(found, options, "errors", state=state, markdown=markdown, plot=plot)
 
 
 def queue(
@@ -185,10 +191,11 @@ def errors(
     cache_dir: CacheDir = None,
 ) -> None:
     """Count the errors of the last hours."""
+    from workbench.routing.tool_call import of_panda
     from workbench.tools.pandawms.api import error_reports
 
     found = error_reports.summarise(hours, name, cache_dir and cache_dir.expanduser())
-    state = {"hours": hours, "queue": name}
+    state = of_panda("errors", hours=hours, queue=name).state
     _present(found, options, "errors", state=state)
 
 

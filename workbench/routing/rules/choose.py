@@ -36,12 +36,12 @@ def by_rules(question: str, earlier: Sequence[Exchange] = ()) -> ParsedQuestion:
         return ParsedQuestion(choice, named)
     choice = cues.weigh(question, named)
     if last and followups.refers_back(question):
-        return ParsedQuestion(followups.continued(question, named, last, choice), named, last)
+        return ParsedQuestion(followups.continued(question, named, earlier, choice), named, last)
     return ParsedQuestion(choice, named)
 
 
 def by_model(question: str, earlier: Sequence[Exchange], guess: Choice, model: str | None) -> Choice:
-    """The model gives only the name of a route. If it cannot, the rules' guess stands."""
+    """Release 0.1.0's request, for the replay of its runs. `model_choice` has taken its place."""
     table = routes.table()
     names = list(table)
 

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from workbench.routing.rules.entities import URL, Entities
 from workbench.routing.rules.queue_names import Certainty
+from workbench.text import shorten
 from workbench.tools.docs import keywords
 
 NEEDS = {"job": "pandaid", "task": "taskid", "queue": "queue"}  # as a conversation's state names them
-TO_THE_DOCUMENTS = re.compile(r"(?i)\W*according to the doc(?:s|uments|umentation)\b\W*")
+TO_THE_DOCUMENTS = re.compile(r"(?i)(?<!\W)\W*+according to the doc(?:s|uments|umentation)\b\W*")
+NOTHING_FITS = "no other route fits"
 
 _DOCS_LEAD = 1.5
 _CLEAR_MARGIN = 2
@@ -106,6 +108,7 @@ def asks_about_codes(question: str, named: Entities) -> bool:
 
 
 def weigh(question: str, named: Entities) -> Choice:
+    question = shorten(question, 4000)
     text = _spelt_out(question)
     marked = " ".join([text, *_marks(question, text, named)])
     found = [cue for cue in _cues() if cue.pattern.search(marked)]
@@ -119,7 +122,7 @@ def weigh(question: str, named: Entities) -> Choice:
     reasons = [cue for cue in found if cue.weights.get(best, 0) > 0]
     asks_for_a_definition = best == "docs" and _DEFINITION.fullmatch(text) is not None
     if not reasons:
-        return Choice(best, "no other route fits", settled=asks_for_a_definition)
+        return Choice(best, NOTHING_FITS, settled=asks_for_a_definition)
     strongest = max(reasons, key=lambda cue: cue.weights[best])
     is_clear = scores[best] - scores[second] >= _CLEAR_MARGIN
     return Choice(best, f"it {strongest.about}", settled=asks_for_a_definition or is_clear)

@@ -60,7 +60,7 @@ _NUMERALS = (
 _COUNTS = {"couple of": 2, "few": 3, "twenty-four": 24} | {word: n for n, word in enumerate(_NUMERALS, 1)}
 _UNITS = {"m": 1 / 60, "h": 1, "d": 24, "w": 168}
 _SPAN = re.compile(
-    rf"\b(?:(?:last|past|previous|this) (?:(\d{{1,4}}(?:\.\d+)?|{'|'.join(_COUNTS)})[ -]?)?|(\d{{1,4}})[ -]?(?=h))"
+    rf"\b(?:(?:last|past|previous|this) (?:(\d{{1,4}}(?:\.\d+)?|{'|'.join(_COUNTS)})[ -]?)?|(\d{{1,4}})[ -]?(?=h|d\b|\w{{1,7}} ago))"
     r"(min(?:ute)?s?|h(?:ou)?rs?|h|days?|d|weeks?)\b"
 )
 _NAMED_SPANS = {
@@ -170,3 +170,9 @@ def _hours(text: str) -> float | None:
         count = span[1] or span[2] or "one"
         return float(_COUNTS.get(count, count)) * _UNITS[span[3][0]]
     return next((hours for pattern, hours in _NAMED_SPANS.items() if re.search(pattern, text)), None)
+
+
+def without_spans(text: str) -> str:
+    """Lower-case `text` without the words from which `hours` was read."""
+    spans = (pattern for pattern in (_SPAN, *map(re.compile, _NAMED_SPANS)) if pattern.search(text))
+    return next(spans, _SPAN).sub(" ", text, count=1)

@@ -2,6 +2,8 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
+from typing import Any
 
 from workbench.conversations import Exchange
 from workbench.routing.rules import cues
@@ -52,6 +54,16 @@ def topics(question: str) -> list[str]:
     return [term for term in keywords.terms(question) if not _VAGUE.fullmatch(term)]
 
 
+def in_view(earlier: Sequence[Exchange]) -> dict[str, Any]:
+    """The latest job, task, queue and so on of a conversation."""
+    state: dict[str, Any] = {}
+    for past in earlier:
+        if past.state.get("failed") and past.state.keys() & {"pandaid", "taskid"}:
+            state = {}  # "its task" is not that of the job before the one that could not be found
+        state |= {name: value for name, value in past.state.items() if value}
+    return state
+
+
 def refers_back(question: str) -> bool:
     written = _EMPTY_IT.sub(" ", " ".join(question.split()))
     text, own = written.lower(), topics(written)  # only its capitals tell DID from "did"
@@ -85,9 +97,9 @@ def supplied(question: str, named: Entities, last: Exchange) -> tuple[Choice, En
     return choice, dataclasses.replace(named, numbers=numbers, codes=())
 
 
-def continued(question: str, named: Entities, last: Exchange, alone: Choice) -> Choice:
-    """The route for a question that refers back to `last`, and that would by itself have been routed `alone`."""
-    text = question.lower()
+def continued(question: str, named: Entities, earlier: Sequence[Exchange], alone: Choice) -> Choice:
+    """The route for a question that refers back, and that would by itself have been routed `alone`."""
+    text, last, known = question.lower(), earlier[-1], in_view(earlier)
     about = last.state.get("about", last.route)
     same = Choice(about, "it follows up on the last answer")
     general = bool(_OF_THE_DOCUMENTS.search(text)) or not topics(question)
@@ -95,8 +107,8 @@ def continued(question: str, named: Entities, last: Exchange, alone: Choice) -> 
         return alone
     pointed = re.search(r"\b(?:its|that|this|the) (job|task|queue|site)\b", text)
     kind = pointed[1].replace("site", "queue") if pointed else ""
-    if kind and kind != about and not general and last.state.get(cues.NEEDS[kind]):
-        return Choice(kind, f"it asks about the {kind} of the last answer")
+    if kind and kind != about and not general and (known.get(cues.NEEDS[kind]) or known.get("failed")):
+        return Choice(kind, f"it asks about the {kind} of an earlier answer")
     if about == "errors" and (named.hours or named.queue):
         return same
     if about == "foxden" and not general and not (alone.settled and alone.route != "foxden"):

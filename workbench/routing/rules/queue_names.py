@@ -1,7 +1,11 @@
-"""Finds the name of a PanDA queue in a question by its look, without asking any service."""
+"""Finds the name of a PanDA queue in a question by its look, or among the known names."""
 
 import enum
 import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from workbench.text import closest
 
 _WORD = re.compile(r"(?<![\w$%./-])[A-Za-z][A-Za-z0-9]*(?:[_-][A-Za-z0-9]+)*(?![\w/=(]|\.\w)")
 # Large sites, and the endings that sites give their queues.
@@ -56,3 +60,27 @@ def _rate(match: re.Match[str]) -> Certainty | None:
     opens = re.search(rf"(?:^|\b(?:is|of|about|for) ){_QUEUE_WORD} $", before)
     closes = re.fullmatch(r"\W*(?:(?:on|off)line\W*)?", after)
     return Certainty.SHAPED if opens and closes and word.lower() not in ("status", "limits") else None
+
+
+def index(queues: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From pairs of a queue and its site: each name in lower case, and each part that only one site's names have."""
+    names, parts = {}, defaultdict(set)
+    for queue, site in queues:
+        names |= {site.lower(): site, queue.lower(): queue}
+        for part in re.split(r"[_-]", f"{queue}_{site}".lower()):
+            parts[part].add(site or queue)
+    unique = {part: sites.pop() for part, sites in parts.items() if len(sites) == 1 and len(part) > 2}
+    return {part: site for part, site in unique.items() if not _NOT_A_NAME.fullmatch(part.upper())} | names
+
+
+def among(words: list[str], text: str, known: dict[str, str]) -> tuple[str, str]:
+    """Which of `words` names a place, and that place. One that only seems to is passed on, to be told so."""
+    if word := next((word for word in words if word in known), None):
+        return word, known[word]
+    for word in words:
+        placed = re.search(rf"(?<!look )(?<!looking )\bat {re.escape(word)}(?! (?:of|in)\b)", text)
+        if (placed and word not in ("night", "noon", "midnight", "least", "once")) or (
+            len(word) > 4 and closest(word, known, 82)
+        ):
+            return word, word
+    return "", ""

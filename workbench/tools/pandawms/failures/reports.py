@@ -77,17 +77,20 @@ class Overview(Record):
         drawn = {name: table for name, table in parts.items() if len(table) > (name == "queues")}
         return plots.triage(drawn or parts, self.simulated)
 
-    def changes(self) -> list[str]:
-        """What changed since the window before, in sentences."""
+    def changes(self, codes: tuple[int, ...] = ()) -> list[str]:
+        """What changed since the window before, or how the errors with these codes did, in sentences."""
         if self.rate_before is None or not self.ended:
             return ["There is nothing to compare: one of the two windows has no list of ended jobs."]
-        changed = self.errors[~self.errors["trend"].isin(["", "steady"])]
+        wanted = self.errors["code"].isin(codes) if codes else ~self.errors["trend"].isin(["", "steady"])
+        changed = self.errors[wanted]
         said = [
-            f"{row.error} {'has' if row.trend == 'stopped' else 'is'} {row.trend}: {row.rate_before:.1%} of jobs "
+            f"{row.error} {'has' if row.trend == 'stopped' else 'is'} {row.trend or 'too rare to judge'}: {row.rate_before:.1%} of jobs "
             f"in the {self.hours} h before, {row.rate:.1%} now "
             f"({row.failed_before:,} jobs, then {row.failed:,}). {row.meaning}"
             for row in changed.head(_ROWS).itertuples()
         ]
+        if codes:
+            return said or self.onsets(codes)
         moved = self.queues[self.queues["trend"].isin(["growing", "falling"])]
         said += [
             f"At {row.queue} the failure rate went from {row.rate_before:.1%} to {row.rate:.1%}."
