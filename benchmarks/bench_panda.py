@@ -3,6 +3,8 @@
 Triage: jobs of the simulated task, a fifth of them failed and each with its own message, are served by the
 stand-in monitor. The time is the processor time from the fetched rows to the printed summary,
 the best of three.
+Site: 50,000 such jobs at one queue, among 40 tasks, make a day, and as many the day before. The time is
+that of the whole call and its printing, less what was spent inside the requests.
 Memory: the peak resident size of a whole `workbench panda log` process, on a 1 GB log with one real cause.
 Scanning: a whole diagnosis of a 200 MB log against `re.search` on each line, the best of five each, in turn.
 One line in 200 is an error of the kind that successful jobs print. All logs are constructed.
@@ -16,13 +18,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 from benchmarks.figure import Figure
 from workbench.demo.monitor import TASK_ID, StandInMonitor, story
 from workbench.tools import pandawms
 from workbench.tools.pandawms.api import tasks
 from workbench.tools.pandawms.monitor import joblist
+from workbench.tools.pandawms.monitor.client import Monitor
 
 CAUSE = b"2026-03-10 12:00:00,000 | WARNING  | pilot has decided to kill looping job 7100000005"
 # Linux counts a parent's peak towards its child's, so a small go-between starts the command.
@@ -58,6 +64,40 @@ def triage(total: int) -> tuple[float, int]:
         return str(tasks.analyse(found.task, joblist.JobList(joblist.as_table(rows), True, "", []), ""))
 
     return min(seconds(after_the_fetch) for _ in range(3)), len(monitor.requests)
+
+
+def site_day(total: int) -> tuple[float, int]:
+    """Seconds outside the fetch, and requests."""
+    pool = story.jobs(total)[:total]
+    rows = [
+        job
+        | {
+            "pandaid": number,
+            "jeditaskid": 1 + number % 40,
+            "computingsite": story.BAD_QUEUE,
+            "endtime": str(
+                story.NOW - timedelta(seconds=1 + number * 86_398 // total + 2 * (number >= total))
+            ),
+        }
+        for number, job in enumerate(pool + pool)
+    ]
+    fetching, get = [], Monitor.get
+
+    def timed(*arguments: Any, **named: Any) -> Any:
+        started = time.process_time()
+        reply = get(*arguments, **named)
+        fetching.append(time.process_time() - started)
+        return reply
+
+    with StandInMonitor() as monitor, mock.patch.object(Monitor, "get", timed):
+        monitor.jobs = {job["pandaid"]: job for job in rows}
+        os.environ.update(monitor.settings)
+        started = time.process_time()
+        found = pandawms.site(story.BAD_QUEUE, 24)
+        assert story.BAD_NODE in str(found)
+        spent = time.process_time() - started - sum(fetching)
+    assert found.complete and found.ended == total and found.rate_before is not None
+    return spent, len(monitor.requests)
 
 
 def filler(prefixed: bool = True) -> bytes:
@@ -128,3 +168,6 @@ def measure() -> Iterator[Figure]:
     yield Figure(
         "Requests for each", f"{asked} and {asked_large}", "at most 10", max(asked, asked_large) <= 10
     )
+    spent, asked = site_day(50_000)
+    measured = f"{spent:.2f} s, {asked} requests"
+    yield Figure("A site's day of 50,000 jobs", measured, "under 3 s, at most 10", spent < 3 and asked <= 10)

@@ -93,6 +93,13 @@ CALLS = [
     "kinds = ideate_categories(items, n=1)\n"
     "print(examples_in_category(items, kinds.iloc[-1], n=2))\nkinds",
 ]
+ASKED = [
+    "print(workbench.ask('errors at SIM-BOREAL in the last 3 hours').text)",
+    "print(workbench.ask('whats failing right now'))",
+    "print(workbench.ask('Why did job 7100000001 fail?').text)",
+    "print(workbench.ask('anything on fire?').route)",
+    "print(workbench.ask('job 1234567890').text, workbench.ask('pilot error 1150').text)",
+]
 CAPPED = [
     "cause = code(1137)\nfailed = job(7100000001)\nprint(cause)",
     "word = ask_model('Say yes.')\nfailed",
@@ -105,6 +112,7 @@ def reply_to_a_tool(request):
         return None  # the agent's turn, which is scripted
     idea = {"task": "Count carries.", "plan": ["Count"], "likelihood": 0.5, "significance": 0.5}
     replies = {
+        '{"route"': {"route": "errors"},
         '{"tasks"': {"tasks": [idea]},
         '{"categories"': {
             "categories": [{"title": "Questions", "description": "It ends in a question mark."}]
@@ -147,6 +155,7 @@ def main(target):
         exec(BEFORE_THE_RUN, vars(sys.modules["__main__"]))
         shown = [f"shown = {record}\nprint(shown)\nshown" for record in RECORDS]
         make(model, target / "records", [IMPORTED, *shown, *CALLS])
+        make(model, target / "asked", ASKED)
         make(model, target / "capped", [*CAPPED, "print('never run')"], max_cells=len(CAPPED))
     shutil.rmtree(FOLDER)
 

@@ -22,6 +22,11 @@ def test_a_run_that_imports_tools_by_name_and_prints_every_record_verifies(store
     assert verdict.ok and verdict.differences == [], str(verdict)
 
 
+def test_a_run_that_called_ask_finds_its_tool_calls_and_its_choice_of_route(stored):
+    verdict = workbench.verify(stored("asked"))
+    assert verdict.ok and verdict.differences == [], str(verdict)
+
+
 def test_a_capped_run_resumes_with_its_variables_and_finishes(stored, model):
     folder = stored("capped")
     model.script(

@@ -169,6 +169,14 @@ def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer
         )
     if request.as_released:
         return dataclasses.replace(answer, notices=notices, call=None)
+    if (
+        choice.route == "docs"
+        and not (choice.settled or request.follows)
+        and shift.sounds_operational(request.question)
+    ):
+        notices.append(
+            "This is from the documents. To ask the monitor, name a job, task or site, or ask what is failing."
+        )
     explained = any(isinstance(part, pandawms.Answer) and part.model for part in answer.parts)
     if plan and plan.unused and not (explained or answer.failed):
         notices.insert(
@@ -178,7 +186,7 @@ def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer
         given = answer.call.arguments["hours"]
         notices += (
             [f"The window is {given} h, the nearest that can be had to {asked:.3g} h."]
-            if call and asked != given
+            if asked != given
             else []
         )
     state = {**(answer.call.state if answer.call else {}), **answer.state}

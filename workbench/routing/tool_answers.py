@@ -9,11 +9,19 @@ from workbench.display.blocks import Block, Paragraph, Quote, Record
 from workbench.display.listing import Listing
 from workbench.routing import panda
 from workbench.routing.answer import Answer, Request
+from workbench.routing.rules import shift_words
 from workbench.routing.tool_call import ToolCall
 from workbench.text import count, one_line, shorten
 from workbench.tools import pandawms, registry
 from workbench.tools.pandawms.conversation_state import in_view
 from workbench.tools.pandawms.failures.reports import Overview
+
+# What the rules may have to ask for.
+_NEEDS = {
+    "pandawms.ticket": ("queue", "queue"),
+    "pandawms.failing_inputs": ("taskid", "task"),
+    **dict.fromkeys(["pandawms.log_tail", "pandawms.read_log", "pandawms.log_files"], ("pandaid", "job")),
+}
 
 
 class Blocks(Record):
@@ -27,13 +35,14 @@ class Blocks(Record):
 
 
 def answer(call: ToolCall, request: Request, focus: str = "") -> Answer:
-    if call.tool == "pandawms.ticket" and "queue" not in call.arguments:
-        return dataclasses.replace(panda.which("queue"), state={"awaiting": True, **call.state})
+    needed, kind = _NEEDS.get(call.tool, ("", ""))
+    if needed and needed not in call.arguments:
+        return dataclasses.replace(panda.which(kind), state={"awaiting": True, **call.state})
     group = call.tool.rpartition(".")[0]
     tools = registry.in_group(group) if group == "pandawms" else registry.tools()
     result = next(tool for tool in tools if tool.name == call.tool).function(**call.arguments)
     shown = _as_record(call, result)
-    lead = _lead(result, focus, request.named.codes)
+    lead = _lead(result, focus, request.named.codes, shift_words.symptom_in(request.question))
     table = (
         shown.table if isinstance(shown, Listing) else result.errors if isinstance(result, Overview) else None
     )
@@ -61,7 +70,7 @@ def _as_record(call: ToolCall, result: Any) -> Any:
     return result if isinstance(result, Record) else Blocks(Quote(call.tool, shorten(str(result), 100_000)))
 
 
-def _lead(result: Any, focus: str, codes: tuple[int, ...]) -> list[str]:
+def _lead(result: Any, focus: str, codes: tuple[int, ...], symptom: str) -> list[str]:
     """The direct answer to the question, which goes before the whole report."""
     if isinstance(result, Listing) and "jobstatus" in result.table and len(result.table):
         states = result.table["jobstatus"].value_counts()
@@ -70,6 +79,8 @@ def _lead(result: Any, focus: str, codes: tuple[int, ...]) -> list[str]:
         ]
     if not isinstance(result, Overview) or not result.ended:
         return []
+    if symptom and not codes and not (codes := result.mentioning(symptom)):
+        return [f"No error of this window or the one before mentions “{symptom}”."]
     if focus == "nodes":
         return result.suspected("wn")
     if focus == "blame":

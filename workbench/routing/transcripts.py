@@ -8,8 +8,8 @@ from workbench import models
 from workbench.conversations import Conversation
 from workbench.errors import UsageError
 from workbench.routing import tool_call
-from workbench.routing.answer import TRY_AGAIN
-from workbench.routing.rules import choose, replies
+from workbench.routing.answer import TRY_AGAIN, Request
+from workbench.routing.rules import choose, replies, shift
 from workbench.text import one_line
 
 Messages = Sequence[Mapping[str, Any] | models.Message]
@@ -49,6 +49,11 @@ def _replay(conversation: Conversation, question: str, answer: str) -> None:
         conversation.add(question=question, answer=answer, route="docs", state={"aside": True})
         return
     reading, call = choose.by_rules(meant, earlier), tool_call.shown_in(answer)
+    awaiting = bool(re.match(r"Which (?:job|task|queue) do you mean\?", answer))
+    if awaiting:  # no call was made, so the answer shows none
+        request = Request(meant, reading.named, earlier, reading.follows, None, frozenset(), None, False)
+        plan = shift.plan(request, reading.choice, dict)
+        call = plan.call if plan else None
     route, named, last = call.route if call else reading.choice.route, reading.named, reading.follows
     bare = max(named.numbers, default=None)
     by_route: dict[str, dict[str, Any]] = {
@@ -69,7 +74,7 @@ def _replay(conversation: Conversation, question: str, answer: str) -> None:
         }
     state = {**(last.state if last else {}), **{name: value for name, value in found.items() if value}}
     state |= {**(call.state if call else {}), "asked": meant, "failed": TRY_AGAIN in answer}
-    state |= {"replayed": True, "awaiting": answer.startswith(f"Which {route} do you mean?")}
+    state |= {"replayed": True, "awaiting": awaiting}
     state["about"] = state.get("about", route) if route == "docs" else route
     subject = last.subject if last else question
     if route in ("job", "task", "codes", "errors"):

@@ -15,6 +15,7 @@ from workbench.routing.router import respond
 from workbench.routing.transcripts import conversation_of
 from workbench.serve import limits
 from workbench.serve.http_errors import Failure
+from workbench.serve.mcp_tools import OFFERED
 from workbench.serve.model_list import ModelList
 from workbench.serve.threads import Workers
 from workbench.text import one_line
@@ -54,7 +55,9 @@ class AskService:
         before = (stored if _agree(stored, earlier) else conversation_of(earlier)).recent()
 
         # Research is allowed only in a second step, once it is known that the question needs a kernel.
-        answer = respond(question, before, model, route, self.allowed - {"research"}, remote=True)
+        answer = respond(
+            question, before, model, route, self.allowed - {"research"}, remote=True, offered=OFFERED
+        )
         if answer.route == "research" and "research" in self.allowed:
             with self._room_for_a_run():
                 answer = respond(question, before, model, "research", self.allowed, remote=True)

@@ -29,14 +29,15 @@ _SOURCES = {
     "executor": r"\bexe(?:cutor|error|\b)",
     "transform": r"\btrans(?:form|exit)|\btrf\b|\bexit(?:ed|s)?[ _-]?(?:code|status|with|\d)",
     "dataservice": r"\bddm|data ?service",
-    "supervisor": r"supervisor|\bsup ?error",
+    "supervisor": r"supervisor|\bsup(?: ?error|:)",
     "jobdispatcher": r"dispatcher",
     "taskbuffer": r"task ?buffer",
     "brokerage": r"brokerage",
 }
 _CODE = re.compile(
     r"(?:errors?|\berr|codes?|exit(?:ed|s)?(?: status)?|fail(?:ed|s|ing|ure)? with|pilot|transform|buffer"
-    r"|dispatcher|\bddm|dataservice|supervisor|executor)(?: with)?(?:[\s:=#]|\bnumber\b|\bno\.){0,6}"
+    r"|dispatcher|\bddm|dataservice|supervisor|executor"
+    r"|\b(?:exe|sup|brokerage)(?=:))(?: with)?(?:[\s:=#]|\bnumber\b|\bno\.){0,6}"
     rf"(\d{{1,7}}){_NOT_A_QUANTITY}"
 )
 _OTHER_PROGRAMS = re.compile(
@@ -60,7 +61,8 @@ _NUMERALS = (
 _COUNTS = {"couple of": 2, "few": 3, "twenty-four": 24} | {word: n for n, word in enumerate(_NUMERALS, 1)}
 _UNITS = {"m": 1 / 60, "h": 1, "d": 24, "w": 168}
 _SPAN = re.compile(
-    rf"\b(?:(?:last|past|previous|this) (?:(\d{{1,4}}(?:\.\d+)?|{'|'.join(_COUNTS)})[ -]?)?|(\d{{1,4}})[ -]?(?=h|d\b|\w{{1,7}} ago))"
+    rf"\b(?:(?:last|past|previous|this) (?:(\d{{1,4}}(?:\.\d+)?|{'|'.join(_COUNTS)})[ -]?)?"
+    r"|(\d{1,4})[ -]?(?=h|d\b|\w{1,7} ago))"
     r"(min(?:ute)?s?|h(?:ou)?rs?|h|days?|d|weeks?)\b"
 )
 _NAMED_SPANS = {
@@ -172,7 +174,7 @@ def _hours(text: str) -> float | None:
     return next((hours for pattern, hours in _NAMED_SPANS.items() if re.search(pattern, text)), None)
 
 
-def without_spans(text: str) -> str:
-    """Lower-case `text` without the words from which `hours` was read."""
-    spans = (pattern for pattern in (_SPAN, *map(re.compile, _NAMED_SPANS)) if pattern.search(text))
-    return next(spans, _SPAN).sub(" ", text, count=1)
+def span_in(text: str) -> str:
+    """The words of lower-case `text` from which `hours` is read."""
+    found = (re.search(pattern, text) for pattern in (_SPAN, *_NAMED_SPANS))
+    return next((each[0] for each in found if each), "")

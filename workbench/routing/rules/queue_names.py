@@ -64,13 +64,18 @@ def _rate(match: re.Match[str]) -> Certainty | None:
 
 def index(queues: Iterable[tuple[str, str]]) -> dict[str, str]:
     """From pairs of a queue and its site: each name in lower case, and each part that only one site's names have."""
-    names, parts = {}, defaultdict(set)
+    sites, parts = defaultdict(list), defaultdict(set)
     for queue, site in queues:
-        names |= {site.lower(): site, queue.lower(): queue}
-        for part in re.split(r"[_-]", f"{queue}_{site}".lower()):
-            parts[part].add(site or queue)
-    unique = {part: sites.pop() for part, sites in parts.items() if len(sites) == 1 and len(part) > 2}
-    return {part: site for part, site in unique.items() if not _NOT_A_NAME.fullmatch(part.upper())} | names
+        sites[site or queue].append(queue)
+    names = {}
+    for site, members in sites.items():
+        place = site if len(members) > 1 else members[0]
+        names[site.lower()] = place
+        for part in re.split(r"[_-]", "_".join([site, *members]).lower()):
+            parts[part].add(place)
+    unique = {part: places.pop() for part, places in parts.items() if len(places) == 1 and len(part) > 2}
+    unique = {part: place for part, place in unique.items() if not _NOT_A_NAME.fullmatch(part.upper())}
+    return unique | names | {queue.lower(): queue for members in sites.values() for queue in members}
 
 
 def among(words: list[str], text: str, known: dict[str, str]) -> tuple[str, str]:
@@ -78,9 +83,8 @@ def among(words: list[str], text: str, known: dict[str, str]) -> tuple[str, str]
     if word := next((word for word in words if word in known), None):
         return word, known[word]
     for word in words:
-        placed = re.search(rf"(?<!look )(?<!looking )\bat {re.escape(word)}(?! (?:of|in)\b)", text)
-        if (placed and word not in ("night", "noon", "midnight", "least", "once")) or (
-            len(word) > 4 and closest(word, known, 82)
-        ):
+        name = re.escape(word)
+        placed = rf"(?:errors|failures|jobs|rate|failing|problems) at {name}\b|^is {name} (?:down|up|ok|o(?:n|ff)line)$"
+        if re.search(placed, text) or (len(word) > 4 and closest(word, known, 82)):
             return word, word
     return "", ""

@@ -57,7 +57,7 @@ def aside(question: str, earlier: list[Exchange]) -> str | None:
     if _AGAIN.fullmatch(said) and not last:
         return "There is no earlier question to try again."
     if _YES.fullmatch(f"{said} ") or said in ("no", "nope", "no thanks", "thank you"):
-        return "Nothing is waiting for a yes or no. What would you like to know?"
+        return "No suggestion is waiting for a reply. What would you like to know?"
     if (
         last
         and last.state.get("failed")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from workbench.tools.pandawms.diagnose.diagnosis import Diagnosis
-from workbench.tools.pandawms.failures.reports import Overview, SiteReport
+from workbench.tools.pandawms.failures.reports import ShiftReport, SiteReport
 from workbench.tools.pandawms.failures.summary import Triage
 from workbench.tools.pandawms.failures.ticket import Ticket
 from workbench.tools.pandawms.monitor.records import Queue
@@ -17,9 +17,10 @@ def in_view(result: object) -> dict[str, Any]:
         return {"taskid": result.taskid, "queue": next(iter(result.suspects["queue"].dropna()), None)}
     if isinstance(result, Ticket):
         return in_view(result.site)
-    if isinstance(result, Overview):
+    if isinstance(result, SiteReport):
+        return {"queue": result.name}
+    if isinstance(result, ShiftReport):
         named = result.suspects
-        queues = [result.name] if isinstance(result, SiteReport) else named["queue"].dropna()
         tasks = map(int, named.loc[named["field"] == "jeditaskid", "value"])
-        return {"queue": next(iter(queues), None), "taskid": next(tasks, None), "hours": result.hours}
+        return {"queue": next(iter(named["queue"].dropna()), None), "taskid": next(tasks, None)}
     return {"queue": result.name} if isinstance(result, Queue) else {}

@@ -11,7 +11,7 @@ from workbench import settings
 from workbench.calls import http
 from workbench.display.tables import minute
 from workbench.errors import NotFound, ServiceError, Unavailable, UsageError
-from workbench.text import one_line
+from workbench.text import closest, one_line
 from workbench.tools.cache import Cache
 from workbench.tools.pandawms.diagnose.error_fields import whole_number
 from workbench.tools.pandawms.logs.redaction import redact
@@ -128,7 +128,9 @@ def _suggestions(wanted: str, records: dict[str, Any]) -> str:
             limit=4,
         )
     ]
-    names = list(dict.fromkeys(near))[:6]
+    sites = {str(record.get("atlas_site") or "").lower(): name for name, record in records.items()}
+    site = closest(wanted.lower(), sites, cutoff=80)
+    names = list(dict.fromkeys([*near, *([sites[site]] if site else [])]))[:6]
     return f"Did you mean {', '.join(names)}?" if names else "`workbench panda queue` lists them all."
 
 

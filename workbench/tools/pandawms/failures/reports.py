@@ -84,9 +84,10 @@ class Overview(Record):
         wanted = self.errors["code"].isin(codes) if codes else ~self.errors["trend"].isin(["", "steady"])
         changed = self.errors[wanted]
         said = [
-            f"{row.error} {'has' if row.trend == 'stopped' else 'is'} {row.trend or 'too rare to judge'}: {row.rate_before:.1%} of jobs "
+            f"{row.error} {'has' if row.trend == 'stopped' else 'is'} {row.trend or 'too rare to judge'}: "
+            f"{row.rate_before:.1%} of jobs "
             f"in the {self.hours} h before, {row.rate:.1%} now "
-            f"({row.failed_before:,} jobs, then {row.failed:,}). {row.meaning}"
+            f"({count(row.failed_before, 'job')}, then {row.failed:,}). {row.meaning}"
             for row in changed.head(_ROWS).itertuples()
         ]
         if codes:
@@ -108,6 +109,11 @@ class Overview(Record):
             for row in rows.itertuples()
         ]
         return said + [f"No failed job had {code} as its leading error in either window." for code in absent]
+
+    def mentioning(self, word: str) -> tuple[int, ...]:
+        """The codes of the errors whose meaning or message has `word`."""
+        said = (self.errors["meaning"].fillna("") + " " + self.errors["example"].fillna("")).astype(str)
+        return tuple(self.errors.loc[said.str.lower().str.contains(word, regex=False), "code"])
 
     def suspected(self, field: str) -> list[str]:
         """The suspects of one kind (`computingsite`, `wn` or `jeditaskid`) in sentences, or that there is none."""

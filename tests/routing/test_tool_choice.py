@@ -1,0 +1,108 @@
+"""Which tool a question reaches, by the rules or by a model."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import workbench
+from benchmarks.bench_routing import is_useful
+from workbench import ask
+from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID, story
+from workbench.routing import model_choice
+from workbench.routing.answer import UNUSED, Request
+from workbench.routing.rules import choose, shift
+from workbench.serve.ask_service import AskService
+from workbench.serve.mcp_tools import OFFERED
+from workbench.tools import registry
+
+
+def examples(name):
+    path = Path(__file__).parents[2] / "benchmarks" / f"{name}_questions.jsonl"
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def test_the_examples_reach_their_tools():
+    assert [row["question"] for row in examples("shift") if not is_useful(row, ask(row["question"]))] == []
+    assert not is_useful({"tool": "errors", "arguments": {"hours": 2}}, ask("errors in the last 3 hours"))
+
+
+def test_other_kinds_of_question_are_left_alone():
+    for row in examples("routing"):
+        reading = choose.by_rules(row["question"])
+        request = Request(row["question"], reading.named, [], None, None, frozenset(), None, False)
+        plan = shift.plan(request, reading.choice, dict)
+        assert plan is None or row["route"] in shift.ROUTES, row["question"]
+
+
+@pytest.mark.parametrize(
+    ("question", "opening"),
+    [
+        ("any black hole nodes?", f"Worker node {story.BAD_NODE}"),
+        ("when did 1137 start at boreal", "It began at 2026-03-10 14:00"),
+        ("what changed in the last hour", "pilot:1305 is growing"),
+        ("any cvmfs problems?", "pilot:1377"),
+    ],
+)
+def test_the_direct_answer_comes_before_the_report(question, opening):
+    assert opening in ask(question).text.partition("\n")[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "unused"),
+    [
+        ("errors for user bob", "user, bob"),
+        ("errors except at boreal", "except, boreal"),
+        (f"failures of task {TASK_ID} in the last 6 hours", "last 6 hours"),
+        ("compare boreal and caldera", "caldera"),
+    ],
+)
+def test_what_was_not_used_is_named(question, unused):
+    assert f"{UNUSED}{unused}." in ask(question).text
+
+
+def test_an_unknown_place_is_not_answered_for_the_grid():
+    answer = ask("errors at narnia")
+    assert answer.failed and "no queue 'narnia'" in answer.text
+
+
+def test_a_model_picks_the_tool_where_words_are_left_and_is_corrected(model):
+    call = {"tool": "pandawms.jobs", "arguments": {"queue": "delta", "hours": 2}, "unused": "user bob"}
+    invented = {"tool": "pandawms.job", "arguments": {"pandaid": EXAMPLE_JOBS["crash"]}}
+    model.script(json.dumps(invented), json.dumps(call))
+    answer = ask("errors for user bob at delta")
+    assert answer.text.endswith("Call: pandawms.jobs(queue='delta', hours=2)")
+    assert f"{UNUSED}user bob" in answer.text and set(answer.table["computingsite"]) == {"SIM-DELTA"}
+    assert "pandawms.failing_inputs(taskid, max_requests=50)" in model.prompts[0]
+
+
+def test_a_model_gets_only_tools_that_read(model):
+    @workbench.tool
+    def ring_current(hours: float = 1):
+        """The ring's current."""
+        return [hours * 50]
+
+    @workbench.tool(effect="writes")
+    def dump_beam():
+        """Dump the beam."""
+
+    try:
+        local = set(model_choice.candidates(frozenset(), None))
+        assert {"ring_current", "pandawms.site", "foxden.datasets"} <= local
+        assert not local & {
+            "dump_beam",
+            "call_llm",
+            "foxden.download",
+            "foxden.publish",
+            "pandawms.diagnose_log",
+        }
+        assert "pandawms.diagnose_log" in model_choice.candidates(frozenset(["files"]), None)
+        assert set(model_choice.candidates(frozenset(["files"]), OFFERED)) <= set(OFFERED)
+        model.respond = lambda request: json.dumps({"tool": "ring_current", "arguments": {"hours": 2}})
+        assert "[100.0]" in ask("Got juice?").text
+        assert AskService().ask("Got juice?", None).call is None
+        model.respond = lambda request: json.dumps({"tool": "pandawms.queue", "arguments": {"name": "delta"}})
+        assert AskService().ask("Got juice?", None).result.name == "SIM-DELTA"
+    finally:
+        registry.unregister("ring_current")
+        registry.unregister("dump_beam")

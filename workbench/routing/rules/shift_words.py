@@ -1,0 +1,110 @@
+"""Reads a shifter's question by the vocabulary in shift.toml: its topics, its place, and its other words."""
+
+import functools
+import math
+import re
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from workbench.routing.answer import Request
+from workbench.routing.rules import entities, queue_names
+from workbench.routing.rules.queue_names import Certainty
+from workbench.routing.tool_call import ToolCall
+from workbench.text import closest
+from workbench.tools.stop_words import STOP_WORDS
+
+_MOST_HOURS = 168
+_WORD = re.compile(r"\w+(?:[.:-]\w+)*")
+_NODE = re.compile(r"\b(?:(?:node|host|wn) ([a-z][\w-]{0,40}?\d[\w.-]{0,100})|(wn-?\d[\w.-]{0,100}))(?<!\.)")
+_SYMPTOMS = {
+    "stage.?in": "stage-in",
+    "stage.?out": "stage-out",
+    "heart beat": "heartbeat",
+    "cvmf": "cvmfs",
+    "seg.*": "segmentation",
+    "time.?out": "timed out",
+}
+_OFTEN_MISTYPED = (
+    "failing",
+    "failed",
+    "failure",
+    "failures",
+    "error",
+    "errors",
+    "handover",
+    "ticket",
+    "summary",
+)
+
+
+def _spelt(word: re.Match[str]) -> str:
+    return closest(word[0], _OFTEN_MISTYPED, cutoff=88) or word[0]
+
+
+class ShiftQuestion:
+    def __init__(self, request: Request, places: Callable[[], dict[str, str]]) -> None:
+        self.request, self.named, self._places = request, request.named, places
+        text = " ".join(entities.URL.sub(" ", request.question[:4000]).lower().replace("’", "'").split())
+        self.text = re.sub(r"\b[a-z]{5,12}\b", _spelt, text.strip(" ?!."))
+        self.topics = {name for name, pattern in vocabulary()[1].items() if pattern.search(self.text)}
+        node = _NODE.search(self.text)
+        self.node = node and (node[1] or node[2])
+        self.place = self.named.queue if self.named.queue_certainty >= Certainty.SHAPED else ""
+        self.place_as_typed = self.place.lower()
+        last = request.earlier[-1] if request.earlier else None
+        self.awaited = bool(last and last.state.get("awaiting") and "call" in last.state)
+        self.prior = ToolCall(**last.state["call"]) if last and "call" in last.state else ToolCall("")
+        self.follows = bool(self.prior.tool and request.follows) or bool(
+            request.follows and request.remembered("queue")
+        )
+
+    @property
+    def hours(self) -> int | None:
+        return min(math.ceil(self.named.hours), _MOST_HOURS) if self.named.hours else None
+
+    def left_over(self, topics: tuple[str, ...], used: dict[str, Any]) -> list[str]:
+        """The words that neither `topics` nor the values in `used` account for."""
+        filler, patterns = vocabulary()
+        span = entities.span_in(self.text)
+        text = self.text.replace(span, " ", 1) if span else self.text
+        spans = [found.span() for name in topics for found in patterns[name].finditer(text)]
+        values = {str(value).lower() for value in used.values()} | {*map(str, used.get("codes", ()))}
+        values |= {self.place_as_typed} if used.get("queue") else set()
+        words = (
+            w[0] for w in _WORD.finditer(text) if not any(a < w.end() and w.start() < b for a, b in spans)
+        )
+        left = (
+            w
+            for w in words
+            if w not in filler and not {w, w.rpartition(":")[2], w.removesuffix("s")} & values
+        )
+        return list(dict.fromkeys([*left, *([span] if span and not used.get("hours") else [])]))
+
+    def unknown_words(self, topics: tuple[str, ...] = ()) -> list[str]:
+        known = {"hours": True, "codes": self.named.codes, "queue": self.place, "node": self.node}
+        return self.left_over(topics or tuple(vocabulary()[1]), known)
+
+    def find_place(self) -> None:
+        """Take a word that no topic knows for a queue or site, if the list of queues bears that out."""
+        words = [word for word in self.unknown_words() if word[0].isalpha()]
+        if words and not self.place:
+            self.place_as_typed, self.place = queue_names.among(words, self.text, self._places())
+
+
+def symptom_in(question: str) -> str:
+    """A kind of failure that the question names in words, as the table of codes spells it."""
+    found = vocabulary()[1]["symptom"].search(question[:4000].lower())
+    word = re.sub(r"^(?:lost|out of) |s$", "", found[0]) if found else ""
+    return next((spelt for typed, spelt in _SYMPTOMS.items() if re.fullmatch(typed, word)), word)
+
+
+@functools.cache
+def vocabulary() -> tuple[frozenset[str], dict[str, re.Pattern[str]]]:
+    data = tomllib.loads(Path(__file__).with_name("shift.toml").read_text("utf-8"))
+    topics = {
+        name: re.compile(rf"(?<![\w.-])(?:{'|'.join(words)})(?![\w-])")
+        for name, words in data["topics"].items()
+    }
+    return STOP_WORDS | frozenset(data["filler"].split()), topics
