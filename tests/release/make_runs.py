@@ -135,9 +135,11 @@ def make(model, target, cells, **options):
     derived = shutil.ignore_patterns("report-trace*", ".lock")
     shutil.copytree(run.folder, target, ignore=derived)
     # Imports look at directories of the machine, which a sample should not name.
-    manifest = target / "inputs" / "manifest.jsonl"
-    lines = manifest.read_text().splitlines(keepends=True)
-    manifest.write_text("".join(line for line in lines if '"directory"' not in line or str(FOLDER) in line))
+    for manifest in target.glob("inputs/manifest.jsonl"):
+        lines = manifest.read_text().splitlines(keepends=True)
+        manifest.write_text(
+            "".join(line for line in lines if '"directory"' not in line or str(FOLDER) in line)
+        )
     print(target.name, run.result)
 
 
