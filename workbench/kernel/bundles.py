@@ -11,7 +11,7 @@ from workbench.kernel.outputs import PDF, PLOTLY, Output
 from workbench.text import one_line, shorten
 
 LONGEST_TEXT = 30_000
-_PLACEHOLDER = re.compile(r"\s*(?:<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>)?\s*")
+_PLACEHOLDER = re.compile(r"\s*+(?:<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>)?\s*")
 _STYLER_ID = re.compile(r'(?<=["#]T_)[0-9a-f]{5}(?![0-9a-z])')
 _WIDGET = "application/vnd.jupyter.widget-view+json"  # only a pointer into a kernel that will be gone
 
