@@ -115,6 +115,21 @@ def test_the_agent_gets_one_chance_and_the_report_tells_what_stands(model, tmp_p
     assert workbench.verify(run.folder).ok
 
 
+def test_a_tools_table_is_changed_but_a_changed_request_is_untested(model):
+    tools = """import numpy as np, pandas as pd
+from workbench.calls.recorder import call
+jobs = call("jobs", "all", lambda: pd.DataFrame({"hours": np.arange(30) ** 0.5}))
+record_result("hours", jobs.hours.mean())"""
+    asks = """try:
+    rating = call("rate", str(jobs.hours.sum()), lambda: "4.5")
+except Exception:
+    rating = "0"
+record_result("rating", float(rating))"""
+    outcome = workbench.challenge(run_cells(model, tools, asks).folder)
+    assert outcome.to_dict()["tested"] == 1 and not outcome.findings
+    assert outcome.untested[0].startswith("rating: ") and "changed request" in outcome.untested[0]
+
+
 def test_what_was_not_changed_is_untested_and_not_passed(model, tmp_path):
     (tmp_path / "raw.bin").write_bytes(bytes(range(7)))
     run = run_cells(model, 'record_result("level", sum(open("raw.bin", "rb").read()) / 9)')

@@ -79,6 +79,16 @@ def test_a_changed_file_reads_as_before(name, content, read):
     )
 
 
+@pytest.mark.parametrize(
+    ("head", "kept"),
+    [("name,g,v\n,,mm\n", 2), ("Title, 2020\nname,2019,2020\n", 2), ("name,g,v\n", 1), ("", 0)],
+)
+def test_only_headings_escape_a_change(head, kept):
+    content = (head + "".join(f"s{n},{n or ''},{n / 3}\n" for n in range(20))).encode()
+    first, second = (set(rewritten("a.csv", content, Change("halve", seed))) for seed in (0, 1))
+    assert len(first & second) == kept
+
+
 def test_hdf5_keeps_its_shapes_links_and_axis():
     content = io.BytesIO()
     with h5py.File(content, "w") as file:

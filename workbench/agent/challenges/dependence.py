@@ -113,10 +113,10 @@ def _judge(trials: Trials, figure: Figure) -> str | None:
 def _doubt(trials: Trials, figure: Figure, origin: Origin, is_guess: bool) -> str | None:
     """Why a figure that the code takes from the data may rightly have stayed as it is."""
     gave = [change for change in _LADDER if trials.value(figure, change) is not None]
-    if not trials.changed or (trials.survey.sources - trials.changed and not is_guess):
-        return "did not move, but may come from data that could not be changed"
     if _NUDGE not in gave or not set(_ROWS) & set(gave):
         return f"could not be followed on changed data: {trials.problem(_LADDER)}"
+    if not trials.changed or (trials.survey.sources - trials.changed and not is_guess):
+        return "did not move, but may come from data that could not be changed"
     if is_guess and not figure.is_p and figure.value:
         return None
     is_typed = _is_among(figure.value, set(origin.literals))
@@ -170,7 +170,9 @@ def _is_given(figure: Figure, origin: Origin, task: str) -> bool:
     if _is_named_a_constant(figure, origin) or origin.is_setting or _is_among(figure.value, stated):
         return True
     if _is_among(figure.value, set(origin.literals)):
-        return figure.is_count and abs(figure.value) <= 12
+        return figure.is_count and (
+            abs(figure.value) <= 12 or bool(figure.line)
+        )  # or part of a printed label
 
     def digits(number: float) -> float:
         return float(number / 10 ** math.floor(math.log10(number)))

@@ -164,10 +164,13 @@ def _of_token(trace: Trace, cell: int, token: re.Match[str], read: Callable[[Cel
     is_p = 0 <= value <= 1 and bool(_P.search(_label(token)) or is_called_p)
     error = _ERROR.match(line, token.end())
     quoted = [span.high - span.low for span in trace.quantity.ranges if span.low <= abs(value) <= span.high]
+    label = _label(token) or _words(line)
+    if number.status == "stated":  # the words around a typed number tell whether it is offered as a result
+        label = " ".join([*_words(number.sentence.partition(number.text)[0]).split()[-5:], label])
     return Figure(
         number.text,
         f"{'p < ' * (trace.quantity.p_value == 'below')}{number.text} (“{one_line(line, 70)}”)",
-        _label(token) or _words(line),
+        label,
         cell,
         value,
         read,

@@ -48,7 +48,7 @@ def _allowed(trials: Trials, figure: Figure) -> float:
 def _matters(trials: Trials, figure: Figure, values: list[float], scatter: float) -> bool:
     if figure.is_p:
         return min(values) < ALPHA < max(values)
-    if figure.has_p or figure.rows > 1 or figure.says("max|min|null|shuffled|example|first"):
+    if figure.has_p or figure.rows > 1 or figure.says(r"max|min(imum)?\b|null|shuffled|example|first"):
         return False
     if not trials.survey.sources:  # a simulation of something that is nil, or rare
         is_rare = 0 < figure.value < 0.2 and scatter < min(0.006, 0.15 * figure.value)

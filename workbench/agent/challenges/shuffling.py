@@ -132,7 +132,7 @@ def _test(trials: Trials, figure: Figure, claimed: float) -> None:
     for count, change in enumerate(_SHUFFLES, 1):
         values += trials.values(figure, [change])
         hits = [value for value in values if strength(value) >= bar]
-        if count == 3 and not values:
+        if count >= 3 and len(values) < count / 2:
             trials.skip([figure], f"could not be followed on shuffled data: {trials.problem(_SHUFFLES)}")
             return
         if count == 2 and values and not any(differ(value, figure.value) for value in values):

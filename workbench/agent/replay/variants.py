@@ -52,6 +52,12 @@ class Variants:
             cell = dataclasses.replace(history.cells[ran["number"] - 1], outputs=[], outcome=outcome)
             for output in ran["outputs"]:
                 cell.show(Output(**output))
+            # A cell may catch the error and go on, and would then give numbers that mean nothing.
+            if cell.number not in failed and any("no recording" in notice for notice in outcome.notices):
+                problem = (
+                    f"cell {cell.number} made a changed request to a model or service, which is not recorded"
+                )
+                break
             cells[cell.number] = cell
             if not cell.ok and cell.number not in failed:
                 problem = f"cell {cell.number} failed ({(*outcome.withheld, outcome.error)[0]})"

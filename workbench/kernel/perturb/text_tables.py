@@ -12,7 +12,7 @@ from workbench.kernel.perturb.columns import Editor
 _DELIMITERS = ("\t", ";", ",", "|", " ")
 _COMMENTS = ("#", "%", "!", "//")
 _SAMPLE_LINES = 500
-_NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|\.\d+)([eEdD][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _SETTING = re.compile(r"(?<![\w./])\d+\.\d+(?![\d.])")
 
 Record = tuple[str, list[str]]  # as written, and its fields; a comment has none
@@ -81,6 +81,11 @@ def _header_rows(rows: list[list[str]]) -> int:
     numeric = is_number[len(rows) // 2 :].mean(axis=0) > 0.5
     if not numeric.any():
         return min(1, len(rows))
-    first = int(np.argmax(is_number[:, numeric].mean(axis=1) > 0.5))
-    # Columns may be named by numbers, such as years or wavelengths; the first one then still has a word.
-    return first or int(not is_number[0, 0] and (numeric[0] or not any(r[0] == rows[0][0] for r in rows[1:])))
+    is_filled = np.array([[bool(field.strip()) for field in row] for row in rows])
+    first = int(np.argmax(is_number[:, numeric].sum(axis=1) > is_filled[:, numeric].sum(axis=1) / 2))
+    # Columns may be named by rising numbers, such as years or wavelengths; the first one then still has a word.
+    names = [float(field.replace(",", ".")) for field in rows[0][1:] if _NUMBER.fullmatch(field)]
+    is_named = (
+        len(names) == len(rows[0]) - 1 and names == sorted(set(names)) and (numeric[0] or len(names) > 1)
+    )
+    return first or int(is_named and not is_number[0, 0])

@@ -148,8 +148,12 @@ def _skip_drawing() -> None:
         from matplotlib.backend_bases import FigureCanvasBase
         from matplotlib.figure import Figure
 
-        for owner, name in ((FigureCanvasBase, "print_figure"), (Figure, "tight_layout")):
-            setattr(owner, name, lambda *_, **__: None)
+        def print_nothing(canvas: Any, filename: Any, *_: Any, **__: Any) -> None:
+            if isinstance(filename, str | os.PathLike):  # the cell may go on to show the file
+                open(filename, "wb").close()
+
+        FigureCanvasBase.print_figure = print_nothing  # type: ignore[method-assign,assignment]
+        Figure.tight_layout = lambda *_, **__: None  # type: ignore[method-assign]
 
 
 class _Stream(io.TextIOBase):

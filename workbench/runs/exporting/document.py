@@ -74,7 +74,7 @@ class _Document:
             yield f"**Numbers.** {'; '.join(counted)}."
         yield from (f"**{label}.** {_literal(' '.join(lines))}" for label, lines in content["checks"])
         if outcome := content["history"].challenge:
-            yield from (_literal(line) for line in f"Challenge: {challenges.text(outcome)}".splitlines())
+            yield from (_literal(line) for line in challenges.text(outcome).splitlines()[1:])
         yield f"**Source.** The Workbench run {_literal(self._folder.name)}, whose notebook has the cells."
 
     def _prose(self, part: str) -> str:

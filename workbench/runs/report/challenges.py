@@ -86,7 +86,7 @@ def _dot_plot(finding: Finding) -> Markup | None:
         "width": str(_WIDTH),
         "height": "54",
         "viewBox": f"0 0 {_WIDTH} 54",
-        "style": "display:block;max-width:100%",
+        "style": "display:block;margin:6px 0 10px;max-width:100%",
     }
     return tag(
         "svg",

@@ -8,6 +8,7 @@ from pathlib import Path
 from workbench.kernel.results import Table
 from workbench.runs import results
 from workbench.runs.history import History
+from workbench.runs.report import challenges
 from workbench.runs.report.body import Body, Prose
 from workbench.runs.results import notation
 from workbench.text import one_line
@@ -69,6 +70,9 @@ def checks(folder: Path, history: History) -> list[tuple[str, Sequence[str]]]:
     if len(gaps) > _MOST_GAPS:
         gaps[_MOST_GAPS:] = [f"And {len(gaps) - _MOST_GAPS} more, which run.gaps lists."]
     replay = "Writing this report did not rerun the cells; workbench verify does."
-    return [
-        ("Gaps in the record", [*gaps, replay]) if gaps else ("Record", [f"No gaps were noted. {replay}"]),
-    ]
+    record = (
+        ("Gaps in the record", [*gaps, replay]) if gaps else ("Record", [f"No gaps were noted. {replay}"])
+    )
+    return (
+        [record, ("Challenge", [challenges.headline(history.challenge)])] if history.challenge else [record]
+    )
