@@ -38,6 +38,7 @@ class Figure:
     is_p: bool = False
     is_count: bool = False
     error: float | None = None
+    read_error: Callable[[Cells], float | None] = lambda cells: None
     has_p: bool = False  # whether the result's p is another figure
     rows: int = 0  # of the table that it stands in
     line: str = ""  # of output
@@ -81,13 +82,19 @@ def _parts(result: NamedResult) -> dict[tuple[str, str], float]:
     }
 
 
-def _named(result: NamedResult, cell: int) -> Iterator[Figure]:
-    def read(key: tuple[str, str], cells: Cells) -> float | None:
-        outcome = cells[cell].outcome if cell in cells else None
-        again = next((r for r in outcome.results if r.name == result.name), None) if outcome else None
-        return _parts(again).get(key) if again else None
+def _error(result: NamedResult | None) -> float | None:
+    half_width = (result.interval[1] - result.interval[0]) / 2 if result and result.interval else None
+    return (result.error or half_width) if result else None
 
-    half_width = (result.interval[1] - result.interval[0]) / 2 if result.interval else None
+
+def _named(result: NamedResult, cell: int) -> Iterator[Figure]:
+    def again(cells: Cells) -> NamedResult | None:
+        outcome = cells[cell].outcome if cell in cells else None
+        return next((r for r in outcome.results if r.name == result.name), None) if outcome else None
+
+    def read(key: tuple[str, str], cells: Cells) -> float | None:
+        return _parts(found).get(key) if (found := again(cells)) else None
+
     for (part, place), value in _parts(result).items():
         name = f"{result.name}[{place}]" if place else result.name
         digits = Decimal(repr(value)).normalize()
@@ -103,7 +110,8 @@ def _named(result: NamedResult, cell: int) -> Iterator[Figure]:
             is_p=part == "p"
             or (0 <= value <= 1 and bool(_P.search(_words(place.rpartition(",")[2] or name)))),
             is_count=isinstance(value, int),
-            error=None if part == "p" else result.error or half_width,
+            error=None if part == "p" else _error(result),
+            read_error=lambda cells: _error(again(cells)),
             has_p=part != "p" and result.p is not None,
             rows=len(result.value.rows) if isinstance(result.value, Table) else 0,
         )

@@ -78,9 +78,10 @@ def _overturns(trials: Trials, figure: Figure, value: float, rows: Rows) -> bool
             figure.value > ALPHA and after > 4
         )
     shift = abs(value - figure.value)
-    if shift < 0.25 * abs(figure.value):
+    if shift < 0.1 * abs(figure.value):
         return False
     # Halves of the other rows scatter by about the standard error, which tells a real shift from a null result's.
-    halves = trials.values(figure, [Change("halve", seed, rows) for seed in (0, 2, 4, 6)])
+    halves = trials.values(figure, [Change("halve", seed, rows) for seed in range(0, 12, 2)])
     scatter = statistics.fmean((half - value) ** 2 for half in halves) ** 0.5 if len(halves) > 2 else None
-    return scatter is not None and shift > 3 * scatter and abs(figure.value) > 2 * scatter
+    errors = 2.2 if shift > 0.25 * abs(figure.value) else 5
+    return scatter is not None and shift > errors * scatter and abs(figure.value) > 2 * scatter

@@ -12,7 +12,7 @@ from workbench.text import count
 
 _MOST_TRIED = 6
 _ABOUT_GAPS = (
-    r"missing|invalid|sentinel|flag|bad|dropped|excluded|removed|lost|unpars|duplicat|raw|naive|before|"
+    r"missing|invalid|sentinel|flag|bad|dropped|excluded|removed|lost|unpars|duplicat|raw|naive|"
     r"valid|complete"
 )
 

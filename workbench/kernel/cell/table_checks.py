@@ -174,7 +174,7 @@ class TableChecks:
         if is_map:  # a key in another spelling; other values are left out on purpose
             gaps[gaps] = texts.str.strip().str.lower().isin([str(key).strip().lower() for key in args[0]])
         else:  # words such as "n/a" were missing already
-            gaps[gaps] = texts.str.contains(r"\d")
+            gaps[gaps] = texts.str.contains(r"^\W*\d" if convert.__name__ == "to_numeric" else r"\d")
         if not gaps.any():
             return result
         examples = ", ".join(repr(text) for text in pd.unique(np.asarray(given, object)[gaps])[:3])
