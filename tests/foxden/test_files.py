@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import workbench
+from tests.agent.test_isolation import isolate
 from tests.support.scripted import turn
 from workbench.cli.main import build
 from workbench.demo.foxden import scans
@@ -97,6 +98,9 @@ def test_nothing_is_written_outside_the_folder_into_raw_data_or_over_the_users_f
                 foxden.fetch(DID, to=folder, **options)
     with pytest.raises(UsageError, match="never written to"):
         foxden.fetch(foxden.datasets("vo2"), to=mounted / "raw/x")  # another dataset's
+    Path("tmp").symlink_to(Path.cwd().parent)
+    with pytest.raises(UsageError, match="A link takes"):
+        foxden.fetch(DID)
     Path("out").mkdir()
     Path("out/scan 1").symlink_to(Path.cwd())
     with pytest.raises(UsageError, match="leads out of the folder"):
@@ -115,6 +119,16 @@ def test_nothing_is_written_outside_the_folder_into_raw_data_or_over_the_users_f
     assert sorted(
         str(p.relative_to(mounted / "raw/x")) for p in mounted.glob("raw/x/**/*") if p.is_file()
     ) == sorted(FILES)
+
+
+def test_what_the_service_may_not_read_is_named_and_the_rest_is_fetched(served):
+    refused = {"scan 1": Response("cannot read directory", 500), "empty": Response("403 Forbidden", 403)}
+    served.alter = lambda request, response: refused.get(request.query.get("path"), response)
+    table = foxden.files(DID)
+    assert not table.attrs["complete"] and list(table["size"].isna()) == [True, False]
+    with pytest.raises(ServiceError, match=r"(?s)1 of 2 files.*folder scan 1 cannot.*empty: .*not permitted"):
+        foxden.fetch(DID, to="some")
+    assert Path("some/spec.log").read_bytes() == b"log"
 
 
 def test_a_server_without_ranges_and_a_folder_that_leads_in_a_circle(mounted, served):
@@ -185,20 +199,31 @@ def test_processors_reach_the_files(services):
     assert foxden.process(ceria.tail(1), "fit.ipynb").results[0].result == done.results[2].result
 
 
-def test_from_a_question_to_a_plot_and_a_verified_number(model, tmp_path, monkeypatch):
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_from_a_question_to_a_plot_and_a_verified_number(model, tmp_path, monkeypatch, sandbox):
+    if sandbox:
+        isolate(monkeypatch, "bubblewrap")
     look = (
         "fetched = foxden.fetch(foxden.datasets('ceria', sort_by='-date', limit=1), '*.nxs')\n"
         "look = foxden.preview(fetched.paths[0])\nprint(fetched, look)\nlook.plot();"
     )
     fit = f"path = fetched.paths[0]\n{LATTICE}\nrecord_result('a', lattice, unit='Å')"
-    model.script(turn("act", look), turn("act", fit), turn("done", answer="It is {{a}}."))
+    rest = (
+        "found = foxden.narrow(foxden.ask('LaB6', model='heuristic'), cycle=2025)\n"
+        "done = foxden.process(found, lambda dataset: len(foxden.files(dataset)))\n"
+        "record_result('counts', len(foxden.download(found).files) + done.results[0].result)"
+    )
+    model.script(turn("act", look), turn("act", fit), turn("act", rest), turn("done", answer="It is {{a}}."))
     (work := tmp_path / "work").mkdir()
     monkeypatch.chdir(work)
     with workbench.demo.start():
-        run = workbench.run_panda("Plot the latest ceria scan and give its lattice parameter", kernel="child")
+        run = workbench.run_panda(
+            "Plot the latest ceria scan and give its lattice parameter", kernel="child", sandbox=sandbox
+        )
     assert all(f"foxden.{name}(" in model.prompts[0] for name in ("datasets", "fetch", "preview"))
     assert "0.4132807 angstrom" in model.prompts[1] and "image/png" in Path(run.notebook).read_text()
     assert run.results["a"].value == pytest.approx(scans.POWDERS["2025-2", "CeO2"][0], abs=1e-3)
+    assert run.results["counts"].value == 1 + 2
     moved = shutil.move(run.folder, tmp_path / "moved")
     monkeypatch.chdir(tmp_path)
     shutil.rmtree(work)

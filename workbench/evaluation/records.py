@@ -19,7 +19,7 @@ from workbench.calls.secrets import mask
 from workbench.calls.usage import Spend
 from workbench.errors import FormatError, check_version
 from workbench.files import write_atomically
-from workbench.kernel.child.notebook_runner import DEFAULT_GIGABYTES, DEFAULT_SECONDS
+from workbench.kernel.child.limits import DEFAULT_GIGABYTES, DEFAULT_SECONDS
 from workbench.runs import folders
 
 VERSION = 1

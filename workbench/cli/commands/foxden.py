@@ -147,6 +147,8 @@ def _show(answer: "Answer", settings: "Config") -> None:
         common.say_json(answer.to_dict())
     elif not answer.error:
         common.say(answer.render(settings.output.format, settings.agent.max_rows))
+    if answer.download and answer.download.entries:
+        common.tell("For a dataset's data files, run: workbench foxden fetch --did DID")
     if answer.error:
         common.tell(f"workbench: {answer.error}")
     sys.stdout.flush()

@@ -20,7 +20,6 @@ from workbench.text import one_line, printable
 Cut = Literal["time", "memory", "halt"]
 _MARK = "WORKBENCH_ATTEMPT"  # inherited by whatever an attempt starts, even a process that detaches itself
 _POLL_SECONDS = 0.25
-DEFAULT_SECONDS, DEFAULT_GIGABYTES = 3600.0, 8.0  # for an evaluation's task, and for a FOXDEN processor
 
 
 @dataclass(frozen=True)

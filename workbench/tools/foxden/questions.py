@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from workbench import errors
-from workbench.calls import recorder
+from workbench.calls import delegation, recorder
 from workbench.calls.secrets import mask
 from workbench.errors import FormatError, ModelError, ServiceError, UsageError, WorkbenchError, check_version
 from workbench.tools.foxden import configuration, loader
@@ -133,6 +133,7 @@ def _turn(state: Any) -> tuple[str, Plan] | None:
     return (str(state.get("question")), Plan.read(state["plan"])) if state.get("plan") else None
 
 
+@delegation.delegated
 def _search(question: str, states: list[Any], model: str | None) -> Answer:
     config, earlier = configuration.current(), [turn for state in states if (turn := _turn(state))]
     spec, source = by_model.choose(config, model), loader.source()

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from workbench.calls import delegation, recorder
 from workbench.calls.records import storable
 from workbench.display.html import fragment, paragraphs
 from workbench.display.tables import html_table, plain, text_table
@@ -13,7 +14,7 @@ from workbench.errors import NotFound, UsageError
 from workbench.tools.foxden import loader
 from workbench.tools.foxden.node import names, rdf
 from workbench.tools.foxden.node.catalogue import STAND_IN
-from workbench.tools.registry import recorded, tool
+from workbench.tools.registry import tool
 
 VERSION = 1
 _BRIEF = ["sample_name", "sample_common_name", "beamline", "cycle", "btr", "technique", "beam_energy"]
@@ -100,6 +101,7 @@ def brief(table: pd.DataFrame, also: Iterable[str] = ()) -> pd.DataFrame:
     return table[[name for name in wanted if table[name].notna().any() or table.empty]]
 
 
+@delegation.delegated
 def _look_up(wanted: list[str]) -> tuple[list[Dataset], list[str]]:
     catalogue = loader.catalogue()
     rows = list(dict.fromkeys(catalogue.row_of[name] for name in wanted if name in catalogue.row_of))
@@ -120,7 +122,8 @@ def _look_up(wanted: list[str]) -> tuple[list[Dataset], list[str]]:
 
 def look_up(datasets: Datasets) -> tuple[list[Dataset], list[str]]:
     """The datasets that are named, and the names that the node does not know."""
-    return recorded("foxden.look_up", _look_up)(names_in(datasets))
+    wanted = names_in(datasets)
+    return recorder.call("foxden.look_up", [(wanted,), {}], lambda: _look_up(wanted))
 
 
 def names_in(datasets: Datasets) -> list[str]:

@@ -23,6 +23,7 @@ from workbench.tools.foxden.node.rdf import Triple
 from workbench.tools.foxden.records import Dataset
 
 VERSION = 1
+READ_ONLY = "Workbench only reads FOXDEN itself, and a sandboxed run cannot write to a FabricNode."
 Status = Literal["computed", "published", "already published", "skipped", "failed"]
 
 _ACTIVITY_STREAMS = "https://www.w3.org/ns/activitystreams"
@@ -65,7 +66,7 @@ class Derived:
 class Processing:
     """The outcome of `process` or `publish`. `preview` is what a yes would write, if anything still waits.
 
-    After a yes, `writes` says how many permanent writes were made. `read_only` is set if the source is FOXDEN.
+    After a yes, `writes` says how many permanent writes were made. With `read_only`, none can be.
     """
 
     processor: str
@@ -109,7 +110,7 @@ class Processing:
         if self.preview:
             lines.append("Nothing new was written to the node, since that needs a yes.")
         if self.read_only:
-            lines.append("Nothing was published: Workbench only reads FOXDEN.")
+            lines.append(f"Nothing was published. {READ_ONLY}")
         if self.writes and any(
             derived.record and derived.status in ("failed", "computed") for derived in self.results
         ):

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.calls import recorder
+from workbench.calls import delegation, recorder
 from workbench.calls.records import storable
 from workbench.display.html import fragment, paragraphs
 from workbench.display.tables import html_table, text_table
@@ -132,10 +132,13 @@ def download(datasets: records.Datasets, folder: str | os.PathLike[str] | None =
 def chosen_folder(folder: str | os.PathLike[str] | None, setting: str) -> Path:
     """`folder`, or the configured one. A run records which that is, so that a replay needs no configuration."""
     if folder is None:
-        folder = recorder.call(
-            "foxden.folder", setting, lambda: getattr(configuration.current().storage, setting)
-        )
+        folder = recorder.call("foxden.folder", setting, lambda: _configured_folder(setting))
     return Path(str(folder)).expanduser()
+
+
+@delegation.delegated
+def _configured_folder(setting: str) -> str:
+    return str(configuration.current().storage.model_dump()[setting])
 
 
 def save(dataset: records.Dataset, folder: Path) -> dict[str, Any]:

@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from workbench.calls import recorder
+from workbench.calls import delegation, recorder
 from workbench.calls.secrets import mask
 from workbench.display.tables import plain
 from workbench.errors import BudgetExceeded, ReplayError, UsageError
 from workbench.files import write_atomically
-from workbench.kernel.child.notebook_runner import DEFAULT_GIGABYTES, DEFAULT_SECONDS
+from workbench.kernel.child.limits import DEFAULT_GIGABYTES, DEFAULT_SECONDS
 from workbench.text import one_line
 from workbench.tools.foxden import loader, records
 from workbench.tools.foxden.actions import derived, downloads, processors
@@ -70,7 +70,9 @@ def process(
 
 
 def _start() -> tuple[str, str]:
-    """The time, and the address of the node to publish to, if the source is one."""
+    """The time, and the address of the node to publish to, if results can be published."""
+    if delegation.is_sandboxed():
+        return now(), ""
     source = loader.source()
     return now(), source.address if isinstance(source, Node) else ""
 

@@ -15,8 +15,7 @@ from workbench.calls import recorder
 from workbench.display.tables import plain
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import write_atomically
-from workbench.kernel.child import notebook_runner
-from workbench.kernel.child.notebook_runner import DEFAULT_GIGABYTES, DEFAULT_SECONDS
+from workbench.kernel.child.limits import DEFAULT_GIGABYTES, DEFAULT_SECONDS
 from workbench.tools.foxden.actions import downloads
 from workbench.tools.foxden.actions.fingerprint import code_of
 from workbench.tools.foxden.records import Dataset
@@ -90,18 +89,23 @@ def _notebook(path: Path, seconds: float, gigabytes: float) -> Processor:
         raise UsageError(f"Cannot read {path} as a notebook ({error}). Name a Jupyter notebook.") from None
 
     def run(dataset: Dataset, parameters: dict[str, Any], file: Path) -> Any:
-        executed, active = file.with_suffix(".ipynb"), recorder.current()
-        limits = notebook_runner.Limits(seconds, gigabytes, lambda: bool(active and active.stop.is_set()))
+        executed = file.with_suffix(".ipynb")
         return recorder.call(
-            "foxden.notebook", file.name, lambda: _execute(path, dataset, parameters, executed, limits)
+            "foxden.notebook",
+            file.name,
+            lambda: _execute(path, dataset, parameters, executed, seconds, gigabytes),
         )
 
     return Processor(path.stem, code, run)
 
 
 def _execute(
-    path: Path, dataset: Dataset, parameters: dict[str, Any], executed: Path, limits: notebook_runner.Limits
+    path: Path, dataset: Dataset, parameters: dict[str, Any], executed: Path, seconds: float, gigabytes: float
 ) -> Any:
+    from workbench.kernel.child import notebook_runner  # it loads Jupyter's client
+
+    active = recorder.current()
+    limits = notebook_runner.Limits(seconds, gigabytes, lambda: bool(active and active.stop.is_set()))
     executed.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         source, result, copy = (Path(scratch, name) for name in ("dataset.json", "result.json", "in.ipynb"))

@@ -39,9 +39,7 @@ def publish(processing: Processing, yes: Yes = False) -> Processing:
     if not isinstance(processing, Processing):
         raise UsageError("publish takes what process returned.")
     if processing.read_only:
-        raise UsageError(
-            "These results are from FOXDEN, which Workbench only reads. They stay in their files."
-        )
+        raise UsageError(f"These results stay in their files. {derived.READ_ONLY}")
     ready = [result.did for result in processing.results if result.record]
     if not ready:
         return processing

@@ -26,11 +26,9 @@ _SMALL = 6  # values, which the tree shows
 def read(
     path: Path, item: str | None, frame: int | None, notes: list[str]
 ) -> tuple[pd.DataFrame, Plot | None]:
-    with contextlib.suppress(ImportError):
-        import hdf5plugin  # noqa: F401 (it registers the detectors' compression filters)
     with h5py.File(path, "r", locking=False) as file:  # the beamline may be writing it
         start = file if item is None else _member(file, item)
-        if start is None:
+        if not isinstance(start, h5py.Group | h5py.Dataset):
             raise UsageError(f"{path} has no readable {item}. Take a path from the preview's tree.")
         top = start if isinstance(start, h5py.Group) else start.parent
         entries = _walk(top, top.name if start is not top else (item or ""), notes)
@@ -39,6 +37,9 @@ def read(
         if signal is None:
             notes.append("There is no array of numbers to plot.")
             return tree, None
+        if signal[1].chunks or signal[1].is_virtual:  # else it cannot be compressed
+            with contextlib.suppress(ImportError):
+                import hdf5plugin  # noqa: F401 (it registers the detectors' filters)
         try:
             return tree, _plot(*signal, frame, notes)
         except OSError as error:
@@ -63,7 +64,8 @@ def _walk(top: h5py.Group, name: str, notes: list[str]) -> list[tuple[str, Any, 
         cut |= len(group) > _MOST_MEMBERS
         for _, member in zip(range(_MOST_MEMBERS), group, strict=False):
             node = _member(group, member)
-            entries.append((f"{path}/{_text(member)}", node, group.get(member, getlink=True)))
+            link = group.get(member, getlink=True) if node is None and isinstance(member, str) else None
+            entries.append((f"{path}/{_text(member)}", node, link))
             if isinstance(node, h5py.Group) and node.id not in seen:
                 seen.add(node.id)
                 waiting.append((entries[-1][0], node))

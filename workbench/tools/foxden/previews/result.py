@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MOST_POINTS, MOST_PIXELS = 20_000, 512  # of a curve, and along each side of an image
 _MOST_READ = 20_000_000  # values; of a larger frame, only a sample is read
 _SHOWN_ROWS = 60
-_INCHES = (6.4, 4.4)
+_INCHES, _MARGINS = (6.4, 4.4), {"left": 0.13, "right": 0.95, "bottom": 0.12, "top": 0.88}
 
 
 @storable("foxden.Plot")
@@ -57,11 +57,12 @@ class Plot:
         values = np.maximum(self.values, style["norm"].vmin) if style["norm"] else self.values
         if pixels:
             extent = (self.x[0] - 0.5, self.x[-1] + 0.5, self.y[-1] + 0.5, self.y[0] - 0.5)
+            style["interpolation_stage"] = "data"  # far less memory than resampling colours
             square = 0.1 < len(self.x) / len(self.y) < 10
             drawn: Any = axes.imshow(values, extent=extent, aspect="equal" if square else "auto", **style)
         else:
             drawn = axes.pcolormesh(self.x, self.y, values, shading="nearest", **style)
-        axes.figure.colorbar(drawn, ax=axes, label=_label(self.label), shrink=0.85)
+        axes.figure.colorbar(drawn, ax=axes, label=_label(self.label), shrink=0.85, format="%g")
 
     def _norm(self) -> Any:
         """Counts that span decades get a logarithmic scale. A detector's gaps, at -1 or -2, do not prevent it."""
@@ -97,7 +98,7 @@ class Preview(Record):
         if ax is None:
             import matplotlib.pyplot as plt
 
-            ax = plt.subplots(figsize=_INCHES, layout="constrained")[1]
+            ax = plt.subplots(figsize=_INCHES, gridspec_kw=_MARGINS)[1]
         shown.draw(ax)
         return ax
 
@@ -105,7 +106,7 @@ class Preview(Record):
         """The default plot as a figure that pyplot does not know of, to save."""
         from matplotlib.figure import Figure
 
-        self._plot().draw((figure := Figure(_INCHES, layout="constrained")).subplots())
+        self._plot().draw((figure := Figure(_INCHES)).subplots(gridspec_kw=_MARGINS))
         return figure
 
     def _plot(self) -> Plot:

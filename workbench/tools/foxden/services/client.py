@@ -141,11 +141,15 @@ class DataManagement(_Client):
         """Listings have no sizes and there is no HEAD route, so this asks for the file's first byte."""
 
         def read(response: http.Response, _: Iterator[bytes]) -> Stamp:
+            if response.status == 403:  # a bad token gets 401
+                raise PermissionError("the service is not permitted to read it")
             whole = response.headers.get("content-range", "").rpartition("/")[2]
             size = response.headers.get("content-length", "") if response.status == 200 else whole
             return Stamp(int(size) if size.isdecimal() else None, response.headers.get("last-modified", ""))
 
-        return self._stream(did, field, path, {"range": "bytes=0-0"}, read, allow=(416,))  # 416: it is empty
+        return self._stream(
+            did, field, path, {"range": "bytes=0-0"}, read, allow=(403, 416)
+        )  # 416: it is empty
 
     def read(
         self,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from workbench.calls import recorder
-from workbench.errors import NotFound, UsageError
+from workbench.errors import NotFound, Unavailable, UsageError
 from workbench.text import count, one_line
 from workbench.tools.foxden import loader, records
 from workbench.tools.foxden.queries import table_tool
@@ -118,7 +118,10 @@ def walk(location: Location, pattern: Pattern) -> Listed:
 def _entries(location: Location, folder: str, listed: Listed) -> list[tuple[str, bool]]:
     try:
         entries = location.folder(folder)
-    except (NotFound, OSError) as error:
+    except (NotFound, OSError, Unavailable) as error:
+        # The service answers 500 for a folder that it may not read, but also when it is failing.
+        if isinstance(error, Unavailable) and (not folder or len(listed.gaps) >= 3):
+            raise
         if not folder:
             raise NotFound(f"The dataset's files cannot be listed. {error}") from None
         listed.gaps.append(f"The folder {folder} cannot be read. {error}")

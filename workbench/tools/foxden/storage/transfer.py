@@ -100,15 +100,25 @@ def fetch(
     listed = listing.walk(location, pattern)
     if not listed.paths:
         raise NotFound(" ".join([listed.no_match(pattern, kind), *listed.gaps]))
-    folder = downloads.chosen_folder(to, "download_dir")
-    if to is None:
-        folder = folder / names.file_stem(dataset.did) / kind
+    folder = _default_folder(dataset.did, kind) if to is None else Path(to).expanduser()
     protected = {mapped(place) for place in raw}
     protected |= {Path(os.path.realpath(p)) for p in (location.path(""), mapped(dataset.raw_data)) if p}
     target = _Target(folder, [dataset.did, kind], {path for path in protected if path.is_absolute()})
     with locked(str(target.root)):
         table = _copy_all(location, listed, target, max_gb, overwrite)
     return Fetched(dataset.did, str(folder), table, listing.remarks(location), location.stand_in)
+
+
+def _default_folder(did: str, kind: str) -> Path:
+    """Nobody named it, so no link may take it elsewhere: a sandboxed cell could have made that link."""
+    base = downloads.chosen_folder(None, "download_dir")
+    folder = base / names.file_stem(did) / kind
+    inside = base if base.is_absolute() or ".." in base.parts else Path.cwd()
+    if not folder.resolve().is_relative_to(inside.resolve()):
+        raise UsageError(
+            f"A link takes {folder} out of {inside}. Name the folder, or set storage.download_dir to its real path."
+        )
+    return folder
 
 
 class _Target:

@@ -115,9 +115,12 @@ UNMET = [
     ),
     (
         pattern(r"\bhow (?:big|large)|\bfile sizes?"),
-        "The node serves metadata only, so the files' sizes are not known.",
+        "The metadata have no file sizes. foxden.files() gives those of a dataset.",
     ),
-    (pattern(r"\b(?:plot|chart)"), "No plot is drawn. In Python, the plan gives a DataFrame to plot."),
+    (
+        pattern(r"\b(?:plot|chart)"),
+        "No plot is drawn. In Python, the plan gives a DataFrame, and foxden.preview() plots a file.",
+    ),
 ]
 
 # "Inconel alloy" and "LaB6 standard" say what kind of thing it is, whether or not the records do.
