@@ -203,7 +203,7 @@ def test_every_query_is_offered_to_the_agent_in_few_words():
         "describe",
         "beamlines",
         "metadata",
-        *("values", "narrow", "files", "fetch", "preview", "parents", "children"),
+        *("values", "files", "fetch", "preview", "parents", "children"),
     }
     assert sum(len(tool.usage) + len(tool.summary) for tool in offered if tool.main) <= 900
 

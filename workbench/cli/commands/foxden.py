@@ -143,12 +143,14 @@ def _prompt(text: str) -> str | None:
 
 
 def _show(answer: "Answer", settings: "Config") -> None:
+    from workbench.calls import log
+
     if settings.output.format == "json":
         common.say_json(answer.to_dict())
     elif not answer.error:
         common.say(answer.render(settings.output.format, settings.agent.max_rows))
     if answer.download and answer.download.entries:
-        common.tell("For a dataset's data files, run: workbench foxden fetch --did DID")
+        log.info("For a dataset's data files, run: workbench foxden fetch --did DID")
     if answer.error:
         common.tell(f"workbench: {answer.error}")
     sys.stdout.flush()

@@ -6,6 +6,8 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from workbench import errors
 from workbench.calls import delegation, recorder
 from workbench.calls.secrets import mask
@@ -101,7 +103,7 @@ def respond(
     return answer
 
 
-@tool(group="foxden", main=False)
+@tool(group="foxden", effect="none", main=False)
 def narrow(answer: Answer | None, /, **filters: Any) -> Answer:
     """An answer of `ask` with filters as for `datasets` added to its query, in place of any added before.
 
@@ -111,13 +113,18 @@ def narrow(answer: Answer | None, /, **filters: Any) -> Answer:
     own = answer and (answer.unfiltered or answer.plan)
     if not answer or not own or not own.calls:
         answer, own = Answer(str(Call("datasets", given))), Plan(calls=[Call("datasets")])
-    with loader.holding():
-        plan = dataclasses.replace(own, calls=[_with_filters(call, given) for call in own.calls])
-        tables = [call.run() for call in plan.calls]
+    plan, tables = recorder.call("foxden.narrow", [own, given], lambda: _run_with(own, given))
     remarks = [remark for remark in answer.remarks if remark != _UNFILTERED]
     remarks += [_UNFILTERED] * any(call.op not in ("datasets", "values") for call in plan.calls if given)
     unfiltered = own if given else None
     return Answer(answer.question, plan, tables, remarks, trace=dict(answer.trace), unfiltered=unfiltered)
+
+
+@delegation.delegated
+def _run_with(own: Plan, filters: dict[str, Any]) -> tuple[Plan, list[pd.DataFrame]]:
+    with loader.holding():
+        plan = dataclasses.replace(own, calls=[_with_filters(call, filters) for call in own.calls])
+        return plan, [call.run() for call in plan.calls]
 
 
 def _with_filters(call: Call, filters: dict[str, Any]) -> Call:
