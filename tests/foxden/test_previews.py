@@ -59,6 +59,10 @@ def test_one_frame_of_a_huge_compressed_stack_keeps_its_peak():
         stack[777, 1099, 1297:1299] = 9, 2**32 - 1
     shown = foxden.preview("huge.h5", frame=777).shown
     assert max(shown.values.shape) <= 512 and shown.values.max() == shown.values[-1, -2] == 9
+    frame = np.random.default_rng(0).random((1500, 1200), "float32")
+    with h5py.File("plain.h5", "w") as file:
+        file["d"] = frame
+    assert np.array_equal(foxden.preview("plain.h5").shown.values, frame.reshape(500, 3, 400, 3).max((1, 3)))
 
 
 def test_images_spec_files_and_columns():

@@ -167,7 +167,12 @@ def _plot(group: h5py.Group, signal: h5py.Dataset, frame: int | None, notes: lis
         drawn = drawn[-1:]
     stacked = [1 if dimension in drawn else length for dimension, length in enumerate(signal.shape)]
     place = np.unravel_index(chosen_frame(frame, math.prod(stacked), notes), stacked)
-    values, indices = reduced(signal, [None if d in drawn else int(at) for d, at in enumerate(place)], notes)
+    # A compressed chunk is unpacked whole each time that a part of it is read.
+    packed = signal.is_virtual or signal.id.get_create_plist().get_nfilters()
+    rows = (signal.chunks or signal.shape)[drawn[0]] if packed else 1
+    values, indices = reduced(
+        signal, [None if d in drawn else int(at) for d, at in enumerate(place)], notes, rows
+    )
     if signal.is_virtual:
         notes.append("This is a virtual dataset: where a source file is missing, it shows its fill value.")
     plain = ["index"] if len(drawn) == 1 else ["row", "column"]

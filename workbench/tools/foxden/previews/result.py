@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_POINTS, MOST_PIXELS = 20_000, 512  # of a curve, and along each side of an image
 _MOST_READ = 20_000_000  # values; of a larger frame, only a sample is read
+_BAND = 500_000  # values that are held at once
 _SHOWN_ROWS = 60
 _INCHES, _MARGINS = (6.4, 4.4), {"left": 0.13, "right": 0.95, "bottom": 0.12, "top": 0.88}
 
@@ -131,32 +132,45 @@ class Preview(Record):
         return fragment(heading, facts, *picture, *rest)
 
 
-def reduced(source: Any, place: list[int | None], notes: list[str]) -> tuple[np.ndarray, list[np.ndarray]]:
+def reduced(
+    source: Any, place: list[int | None], notes: list[str], least_rows: int = 1
+) -> tuple[np.ndarray, list[np.ndarray]]:
     """A slice of an array or HDF5 dataset, small enough to draw, and the indices that it stands for.
 
-    `place` has an index for each dimension, and None for the one or two that are drawn.
+    `place` has an index for each dimension, and None for the one or two that are drawn. It is read in bands
+    of `least_rows` or more.
     """
     shape = [length for length, at in zip(source.shape, place, strict=True) if at is None]
     step = math.ceil((math.prod(shape) / _MOST_READ) ** (1 / len(shape)))
-    values = np.asarray(source[tuple(slice(None, None, step) if at is None else at for at in place)])
+    read = [math.ceil(length / step) for length in shape]
+    width = math.ceil(max(read) / (MOST_POINTS if len(shape) == 1 else MOST_PIXELS))
+    widths = [width if length > MOST_PIXELS // 4 else 1 for length in read]
+    unit = step * widths[0]
+    rows = unit * math.ceil(max(least_rows, step * _BAND / math.prod(read[1:])) / unit)
+    bands = []
+    for top in range(0, shape[0], rows):
+        drawn = iter([slice(top, top + rows, step), slice(None, None, step)])
+        bands.append(_largest(source[tuple(next(drawn) if at is None else at for at in place)], widths))
     if step > 1:
         notes.append(f"Only one value in {step} along each axis was read.")
-    if values.dtype.kind == "c":
-        values = np.abs(values)
+    if source.dtype.kind == "c":
         notes.append("The values are complex, and their modulus is shown.")
-    if values.dtype.kind == "u" and values.itemsize >= 4:  # an Eiger marks its gaps with the largest number
-        values[values == np.iinfo(values.dtype).max] = 0
-    indices = [np.arange(0, length, step) for length in shape]
-    width = math.ceil(max(values.shape) / (MOST_POINTS if len(shape) == 1 else MOST_PIXELS))
     if width > 1:
-        widths = [width if length > MOST_PIXELS // 4 else 1 for length in values.shape]
-        for axis in reversed(range(len(shape))):
-            values = np.fmax.reduceat(values, np.arange(0, values.shape[axis], widths[axis]), axis)
-            indices[axis] = indices[axis][:: widths[axis]]
         notes.append(
             f"Each value drawn is the largest of {' × '.join(map(str, widths))}, so that no peak is lost."
         )
-    return values.astype(float if len(shape) == 1 else np.float32), indices
+    indices = [np.arange(0, length, step * each) for length, each in zip(shape, widths, strict=True)]
+    return np.concatenate(bands).astype(float if len(shape) == 1 else np.float32), indices
+
+
+def _largest(values: np.ndarray, widths: list[int]) -> np.ndarray:
+    if values.dtype.kind == "c":
+        values = np.abs(values)
+    if values.dtype.kind == "u" and values.itemsize >= 4:  # an Eiger marks its gaps with the largest number
+        values[values == np.iinfo(values.dtype).max] = 0
+    for axis, width in reversed(list(enumerate(widths))):
+        values = np.fmax.reduceat(values, np.arange(0, values.shape[axis], width), axis)
+    return values
 
 
 def chosen_frame(frame: int | None, frames: int, notes: list[str]) -> int:
