@@ -7,6 +7,8 @@ stores a masked copy of the result, and on replay gives that instead.
 import contextlib
 import contextvars
 import dataclasses
+import functools
+import json
 import os
 import threading
 from collections import Counter, defaultdict, deque
@@ -206,10 +208,23 @@ def current() -> Recorder | None:
         return context.recorder
     recorder, main_thread = _adopted
     if recorder is None and WORKER_FILE in os.environ:
-        from workbench.calls import workers
-
-        return workers.recorder_for(os.environ[WORKER_FILE])
+        with contextlib.suppress(OSError, ValueError):  # no cell is running
+            return _for_worker(Path(os.environ[WORKER_FILE]).read_text())
     return recorder if main_thread or threading.current_thread() is not threading.main_thread() else None
+
+
+@functools.lru_cache(maxsize=1)
+def _for_worker(text: str) -> Recorder | None:
+    """The recorder of a cell that is running in another process, as `workers` describes it."""
+    told = json.loads(text)
+    if told["process"] == os.getpid():
+        return None
+    folder = Path(told["folder"])
+    made = Replayer(folder, lambda _: None, str) if told["replay"] else Recorder(folder, model=told["model"])
+    made.begin_cell(told["cell"])
+    spent = Usage(tuple(Spend(**spend) for spend in told["spent"]))
+    made.limit(Budget(**told["budget"]), spent, told["counted"])
+    return made
 
 
 def using(recorder: Recorder | None) -> contextlib.AbstractContextManager[None]:

@@ -6,7 +6,6 @@ environment variable names. It reads the file at each call, since it may outlive
 
 import contextlib
 import dataclasses
-import functools
 import json
 import os
 import tempfile
@@ -16,7 +15,6 @@ from pathlib import Path
 
 from workbench.calls import recorder
 from workbench.calls.recorder import Recorder, Replayer
-from workbench.calls.usage import Budget, Spend, Usage
 
 _NAME = uuid.uuid4().hex
 
@@ -45,24 +43,3 @@ def informed(active: Recorder) -> Iterator[None]:
     finally:
         os.environ.pop(recorder.WORKER_FILE, None)
         path.unlink(missing_ok=True)
-
-
-def recorder_for(path: str) -> Recorder | None:
-    """The recorder of the cell that is running in another process, if one is."""
-    try:
-        return _recorder(Path(path).read_text())
-    except (OSError, ValueError):
-        return None
-
-
-@functools.lru_cache(maxsize=1)
-def _recorder(text: str) -> Recorder | None:
-    told = json.loads(text)
-    if told["process"] == os.getpid():
-        return None
-    folder = Path(told["folder"])
-    made = Replayer(folder, lambda _: None, str) if told["replay"] else Recorder(folder, model=told["model"])
-    made.begin_cell(told["cell"])
-    spent = Usage(tuple(Spend(**spend) for spend in told["spent"]))
-    made.limit(Budget(**told["budget"]), spent, told["counted"])
-    return made

@@ -38,6 +38,9 @@ def build() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # nbformat imports jsonschema, which would spend seconds on this parser of IRIs. No command checks one.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         build()(args=arguments, prog_name="workbench")
     except (WorkbenchError, OSError) as error:

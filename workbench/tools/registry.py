@@ -166,6 +166,11 @@ def tools() -> list[Tool]:
     )
 
 
+def own_tools() -> list[Tool]:
+    """The user's tools. The built-in ones are not imported."""
+    return [tool for tool in _tools.values() if not tool.built_in]
+
+
 def in_group(group: str) -> list[Tool]:
     """The tools of one built-in group. The other groups are not imported."""
     importlib.import_module(f"workbench.tools.{group}")

@@ -29,7 +29,7 @@ def supplier(recorded: Iterable[str] = (), isolated: bool = False) -> Callable[[
     `recorded` names user's tools that a run had. Those not defined here answer from the recordings alone.
     An `isolated` kernel gets only the manual of a tool that touches the outside, not its code or its credentials.
     """
-    own = [tool for tool in registry.tools() if not tool.built_in]
+    own = registry.own_tools()
     if isolated:
         own = [tool if tool.effect == "none" else _stub(tool) for tool in own]
     return functools.partial(_build, own, tuple(recorded))

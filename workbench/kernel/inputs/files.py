@@ -15,7 +15,7 @@ from workbench import settings
 from workbench.kernel.inputs import credentials, manifest
 from workbench.kernel.inputs.manifest import Input
 from workbench.kernel.inputs.save import InputStore
-from workbench.kernel.inputs.system_paths import belongs_to_machine, links_on, within
+from workbench.kernel.inputs.system_paths import belongs_to_machine, leads_to_packages, links_on, within
 
 MAX_LISTING = 250_000
 
@@ -80,7 +80,7 @@ class FileInputs:
     def looking(self, path: str) -> None:
         """A cell asks whether `path` exists, or for its size or date."""
         if (path := self._input_at(path)) and path not in self._read:
-            if os.path.isdir(path):
+            if os.path.isdir(path) and not leads_to_packages(path):
                 self.was_folder(path)
             elif os.path.isfile(path):
                 status = os.stat(path)

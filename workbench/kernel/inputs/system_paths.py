@@ -49,6 +49,10 @@ def is_installed(path: str) -> bool:
     return path.startswith(_PACKAGE_ROOTS) and within(path, *_PACKAGE_ROOTS)
 
 
+def leads_to_packages(path: str) -> bool:
+    return any(root.startswith(f"{path.rstrip(os.sep)}{os.sep}") for root in _PACKAGE_ROOTS)
+
+
 def belongs_to_machine(path: str, directory: Path, writing: bool = False) -> bool:
     """Whether `path` is part of a package, a library's cache or, unless it is being written, the system.
 

@@ -19,7 +19,7 @@ from urllib.parse import quote, unquote
 
 from workbench.kernel.cell.patch import Unbound, patched
 from workbench.kernel.inputs import audit
-from workbench.kernel.inputs.system_paths import belongs_to_machine, within
+from workbench.kernel.inputs.system_paths import belongs_to_machine, leads_to_packages, within
 from workbench.kernel.replay.scratch import Scratch
 
 _LOOKING = ("stat", "lstat", "listdir", "scandir", "access", "chdir", "readlink")
@@ -82,7 +82,7 @@ class Redirection:
                 if not self._exists(parent):
                     self._mkdir(parent)
         # The folders on the way to an installed package are mirrored too if the run worked beside them.
-        is_copied = self._exists(mirrored) and not _leads_to_packages(path)
+        is_copied = self._exists(mirrored) and not leads_to_packages(path)
         hides = is_copied or within(path, self._directory) or self._is_runs_own(path)
         return str(mirrored) if writing or hides else given
 
@@ -95,10 +95,6 @@ class Redirection:
         except (OSError, ValueError):
             return False
         return True
-
-
-def _leads_to_packages(path: str) -> bool:
-    return within(__file__, path.rstrip(os.sep))
 
 
 def _never(*_: Any, **__: Any) -> bool:
