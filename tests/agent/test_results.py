@@ -178,3 +178,11 @@ def test_verify_compares_results_that_were_never_printed(model):
         (0, "results.json has been edited since the run wrote it."),
         (3, "A named result differs."),
     }
+
+
+def test_a_title_may_round_a_named_result_with_no_repair(model):
+    code = "width = sum([0.24, 0.2499])\nrecord_result('width', width, error=width / 30)"
+    draft = "# A peak about 0.49 wide\n\n## Abstract\nIts width is {{width}}."
+    run = run_turns(model, turn("act", code), DONE, draft, force_report=True)
+    assert next((number.text, number.status) for number in run.numbers) == ("0.49", "computed")
+    assert len(model.requests) == 3

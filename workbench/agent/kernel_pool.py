@@ -13,7 +13,6 @@ from IPython.core.getipython import get_ipython
 
 from workbench.errors import RunBusy, UsageError
 from workbench.kernel.child.kernel import ChildKernel
-from workbench.kernel.here.kernel import HereKernel
 from workbench.kernel.interface import Kernel
 from workbench.runs.events import Started
 from workbench.runs.history import History
@@ -67,8 +66,12 @@ def lease(kind: Kind, directory: Path) -> Iterator[KernelHandle]:
         if kind == "here":
             stack.callback(_here_in_use.release)
         held = _kept.pop(kind, None)
-        if held is None or (isinstance(held.kernel, HereKernel) and not held.kernel.is_current()):
-            held = KernelHandle(HereKernel() if kind == "here" else ChildKernel(directory))
+        if kind == "here":
+            from workbench.kernel.here.kernel import HereKernel  # it imports pandas
+
+            is_current = held and isinstance(held.kernel, HereKernel) and held.kernel.is_current()
+            held = held if is_current else KernelHandle(HereKernel())
+        held = held or KernelHandle(ChildKernel(directory))
         held.keep = False
         stack.callback(_release, kind, held)
         yield held

@@ -4,7 +4,6 @@ import dataclasses
 import traceback
 
 from workbench.agent import controller, replies
-from workbench.agent.challenges import checks
 from workbench.agent.context import Context
 from workbench.agent.controls import Controls, Refusal
 from workbench.agent.replay import checkpoints
@@ -64,6 +63,8 @@ class Loop:
                     return self._with_results(ending)
 
     def _challenge(self, summary: str) -> None:
+        from workbench.agent.challenges import checks  # it imports scipy and pandas
+
         try:
             outcome = checks.run(self._log.folder, self._log.history, summary, self._controls.stop)
         except WorkbenchError as error:

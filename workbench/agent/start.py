@@ -63,6 +63,8 @@ def start(
         else:
             lease.kernel.forget()
         lease.kernel.attach(_recording(folder, directory, run_model, task))
+        variables = tuple(lease.kernel.describe_variables(task.task))
+        lease.kernel.warm_up()
         found = {
             "directory": str(directory),
             "watched": sys.platform == "linux",
@@ -72,9 +74,9 @@ def start(
             if run_model.plays is None
             else journal.read(run_model.plays).task.seed,
             "approval": controls.approve is not None,
-            "variables": tuple(lease.kernel.describe_variables(task.task)),
+            "variables": variables,
             "files": environment.files(directory, task.task, folder.parent),
-            "own_tools": tuple(t.name for t in registry.tools() if not t.built_in and t.effect != "none"),
+            "own_tools": tuple(t.name for t in registry.own_tools() if t.effect != "none"),
             "stand_ins": tuple(filter(None, (settings.setting("WORKBENCH_STAND_INS") or "").split(","))),
             "packages": environment.packages(),
             "libraries": environment.libraries(),

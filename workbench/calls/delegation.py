@@ -3,6 +3,7 @@
 Both ways go as the codec's JSON, never as a pickle, and only functions that are marked here can be asked for.
 """
 
+import contextvars
 import functools
 import importlib
 import json
@@ -12,11 +13,13 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 from workbench import errors
-from workbench.calls import codec
+from workbench.calls import codec, store
 
 T = TypeVar("T")
 P = ParamSpec("P")
 ADDRESS = "WORKBENCH_PARENT_SOCKET"  # set only inside a sandbox
+# The recorded call that is being performed, under which the parent records the calls that it makes in turn.
+scope = contextvars.ContextVar("workbench_delegation_scope", default="")
 _MARK = "_workbench_delegated"
 
 
@@ -47,10 +50,8 @@ def find(name: str) -> Callable[..., Any] | None:
 
 
 def ask_parent(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    from workbench.calls import recorder, store
-
     try:
-        request = {"name": name, "arguments": codec.encode([list(args), kwargs]), "scope": recorder.scope()}
+        request = {"name": name, "arguments": codec.encode([list(args), kwargs]), "scope": scope.get()}
     except codec.NotStorable as error:
         raise errors.UsageError(
             f"In a sandbox, a tool takes only tables, arrays and plain data: {error}."

@@ -195,9 +195,11 @@ _adopted: tuple[Recorder | None, bool] = (None, False)
 @contextlib.contextmanager
 def _changed(**changes: Any) -> Iterator[None]:
     token = _context.set(dataclasses.replace(_context.get(), **changes))
+    told = delegation.scope.set(_context.get().scope)
     try:
         yield
     finally:
+        delegation.scope.reset(told)
         _context.reset(token)
 
 
@@ -237,11 +239,6 @@ def stoppable(stop: threading.Event) -> Iterator[None]:
     """Cancellation for a background thread: once `stop` is set, the block ends quietly at its next wait or call."""
     with using(Recorder(stop=stop)), contextlib.suppress(Stopped):
         yield
-
-
-def scope() -> str:
-    """What tells a call made here and now from the same call made for another item or by another tool."""
-    return _context.get().scope
 
 
 def on_behalf(recorder: Recorder, scope: str) -> contextlib.AbstractContextManager[None]:

@@ -74,6 +74,9 @@ class Kernel(Protocol):
     def attach(self, binding: RunBinding) -> None:
         """Run the following cells for this run."""
 
+    def warm_up(self) -> None:
+        """Get ready for the first cell, without waiting."""
+
     def detach(self) -> None:
         """Leave the run. The variables stay."""
 

@@ -6,14 +6,16 @@ import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.agent.replay import replayer
 from workbench.errors import Stopped
 from workbench.kernel.outputs import Outcome, Output
-from workbench.kernel.replay.forks import Variant
 from workbench.runs import cell_requests
 from workbench.runs.history import Cell, History
+
+if TYPE_CHECKING:  # it imports pandas, which only the kernel needs
+    from workbench.kernel.replay.forks import Variant
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Variants:
         self._replay = replay
         self._stop = stop
 
-    def run(self, variant: Variant, numbers: Collection[int], timeout: float) -> Replayed:
+    def run(self, variant: "Variant", numbers: Collection[int], timeout: float) -> Replayed:
         """Run the cells `numbers`, up to the first that fails though it did not in the run."""
         if self._stop.is_set():
             raise Stopped

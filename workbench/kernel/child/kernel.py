@@ -8,11 +8,12 @@ import math
 import queue
 import shutil
 import sys
+import threading
 import time
 import types
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
@@ -22,9 +23,11 @@ from workbench.kernel.child.process import KernelProcess
 from workbench.kernel.inputs.system_paths import is_installed
 from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
 from workbench.kernel.outputs import Outcome, timed_out
-from workbench.kernel.replay.forks import Variant
 from workbench.kernel.sandbox.isolation import Sandbox
 from workbench.text import printable
+
+if TYPE_CHECKING:  # it imports pandas, which only the kernel needs
+    from workbench.kernel.replay.forks import Variant
 
 _POLL_SECONDS = 0.05
 _INTERRUPT_EVERY = 0.5
@@ -49,8 +52,27 @@ class ChildKernel:
         self._environment = environment
         self._process: KernelProcess | None = None
         self._binding: RunBinding | None = None
+        self._warming: threading.Thread | None = None
+
+    def warm_up(self) -> None:
+        """Start the process in the background, while the model writes the first cell."""
+
+        def start() -> None:
+            try:
+                self._started()
+            except Exception:  # the first cell will try again, and tell of the failure
+                self.close()
+
+        if self._process is None:
+            self._warming = threading.Thread(target=start, name="workbench-kernel-start", daemon=True)
+            self._warming.start()
+
+    def _wait_for_warm_up(self) -> None:
+        if self._warming and self._warming is not threading.current_thread():
+            self._warming.join()
 
     def _started(self) -> KernelProcess:
+        self._wait_for_warm_up()
         if self._process is None:
             self._process = KernelProcess(self._directory, self._environment, self._sandbox)
             self._call("extend_path", sys.path)  # where the user's tools may come from
@@ -59,6 +81,7 @@ class ChildKernel:
         return self._process
 
     def attach(self, binding: RunBinding) -> None:
+        self._wait_for_warm_up()
         self._binding = binding
         if self._process:
             self._call("attach", binding)
@@ -81,7 +104,7 @@ class ChildKernel:
         self._call_outside_cell("load_state", Path(shutil.move(path, self._started().folder / "state")))
 
     def run_forked(
-        self, cells: Sequence[CellRequest], variant: Variant, may_fail: Sequence[int], timeout: float
+        self, cells: Sequence[CellRequest], variant: "Variant", may_fail: Sequence[int], timeout: float
     ) -> dict[str, Any]:
         """Run `cells` in a fork, and leave this kernel's variables as they are. `forks.run` describes the reply."""
         self._started()
@@ -101,12 +124,14 @@ class ChildKernel:
         return list(self._call("describe_variables", task)) if self.is_intact() else []
 
     def is_intact(self, wholly: bool = True) -> bool:
+        self._wait_for_warm_up()
         return self._process is not None and self._process.death() is None
 
     def take_replaced(self) -> dict[str, Any]:
         return {}
 
     def close(self) -> None:
+        self._wait_for_warm_up()
         process, self._process = self._process, None
         if process:
             process.close()

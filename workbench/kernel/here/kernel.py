@@ -40,6 +40,9 @@ class HereKernel:
         """Whether this is still the shell and namespace that the user works in."""
         return self._shell is get_ipython() and self._workspace.namespace is self._users_namespace()
 
+    def warm_up(self) -> None:
+        pass
+
     def attach(self, binding: RunBinding) -> None:
         self._workspace.attach(binding)
 

@@ -96,6 +96,7 @@ class Tracer:
         self._typed = TypedValues(history)
         cells = [cell for cell in reversed(history.cells) if cell.ok]
         self._shown = {cell.number: OutputValues(_shown_by(cell)) for cell in cells if not cell.retracted}
+        self._named = {cell.number: OutputValues(_named_by(cell)) for cell in cells if not cell.retracted}
         self._retracted = {cell.number: OutputValues(_shown_by(cell)) for cell in cells if cell.retracted}
 
     def trace(self, markdown: str, where: Where) -> list[Trace]:
@@ -147,25 +148,27 @@ class Tracer:
 
     def _trace(self, quantity: Quantity, passage: Passage, where: Where) -> Trace:
         cited = passage.citing(quantity.start)
-        searches: list[tuple[Collection[int], int]]
+        searches: list[tuple[dict[int, OutputValues], int]]
         if where == "summary":
             searches = [(self._shown, UNCITED_DIGITS), (self._shown, 1)]
         elif cited:
-            searches = [(cited, 1)]
-        else:
-            searches = [(passage.nearby, 1), (self._shown, UNCITED_DIGITS)]
+            searches = [(self._among(cited), 1)]
+        else:  # named results are few, so that a rounded one, as in a title, needs fewer digits
+            searches = [(self._among(passage.nearby), 1), (self._shown, UNCITED_DIGITS), (self._named, 2)]
         status, cell, reading = self._verdict(quantity, searches)
         number = Number(quantity.text, status, cell, where, one_line(passage.text, 400))
         return Trace(number, passage.start + quantity.start, quantity, cited, reading)
 
+    def _among(self, cells: Collection[int]) -> dict[int, OutputValues]:
+        return {cell: self._shown[cell] for cell in cells if cell in self._shown}
+
     def _verdict(
-        self, quantity: Quantity, searches: Iterable[tuple[Collection[int], int]]
+        self, quantity: Quantity, searches: Iterable[tuple[dict[int, OutputValues], int]]
     ) -> tuple[Status, int | None, Reading | None]:
         """`searches` are the cells to look in, each lot with the digits that a match there needs."""
         source = self._typed.spelling_out(quantity)
         if source is None or quantity.is_padded or quantity.errors:
-            for cells, digits in searches:
-                shown = {cell: self._shown[cell] for cell in cells if cell in self._shown}
+            for shown, digits in searches:
                 for cell, output in shown.items():
                     for reading in output.matches(quantity, digits, list(shown.values())):
                         if abs(reading.value) not in self._typed.spelled:
@@ -181,11 +184,18 @@ class Tracer:
 
 
 def _shown_by(cell: Cell) -> str:
-    """Its output, and the results that it recorded as if it had printed them."""
-    lines = [cell.text]
+    """The results that it recorded, as if it had printed them, and its output."""
+    tables = (result.value for result in (cell.outcome.results if cell.outcome else ()))
+    rows = (row for table in tables if isinstance(table, Table) for row in table.records())
+    return "\n".join(
+        [_named_by(cell), cell.text, *(", ".join(f"{k}: {v}" for k, v in row.items()) for row in rows)]
+    )
+
+
+def _named_by(cell: Cell) -> str:
+    lines = []
     for result in cell.outcome.results if cell.outcome else ():
         if isinstance(result.value, Table):
-            lines += [", ".join(f"{k}: {v}" for k, v in row.items()) for row in result.value.records()]
             continue
         error = "" if result.error is None else f" ± {result.error}"
         unit = f" {result.unit}" if result.unit else ""
