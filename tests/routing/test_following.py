@@ -94,6 +94,7 @@ def test_a_conversation_keeps_its_thread(front, questions, call):
 def test_after_a_failure(front):
     questions = [f"job {JOB}", "job 1234567890"]
     assert "knows no job 1234567890" in chat(front, *questions, "why does that happen?").text
+    assert chat(front, *questions, "what failed?").call.tool == "pandawms.errors"
     assert chat(front, *questions, "and its task?").text.startswith("Which task")
     assert chat(front, *questions, "why?", "try again").notices[0] == "Taken as: job 1234567890"
 

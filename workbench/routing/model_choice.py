@@ -24,7 +24,6 @@ Offered = Mapping[str, Mapping[str, Any]]  # by tool, the type of each parameter
 Picked = str | tuple[ToolCall, str]
 
 _PLAIN = (int, float, str, bool, type(None), list, dict, Any)
-_PLACES = ("path", "folder", "to")  # parameters that name a local place, whatever their type
 _IDS = ("pandaid", "taskid")
 _TABLES = ("pandawms.code", "pandawms.codes")  # marked as only computing, which they do
 
@@ -53,7 +52,8 @@ def candidates(allowed: frozenset[str], offered: Offered | None) -> dict[str, Ca
         reads = (
             tool.effect == "reads" or (tool.effect == "none" and not tool.built_in) or tool.name in _TABLES
         )
-        if not reads or "model" in parameters or tool.name in own_routes or tool.name.startswith("docs."):
+        saves_or_pays = parameters.keys() & {"to", "folder", "model"}
+        if not reads or saves_or_pays or tool.name in own_routes or tool.name.startswith("docs."):
             continue
         if offered is not None and not (tool.built_in and tool.name in offered):
             continue
@@ -86,7 +86,7 @@ def _kind(parameter: inspect.Parameter, files: bool) -> Any:
         if typing.get_origin(declared) in (typing.Union, type(int | str))
         else (declared,)
     )
-    if parameter.name in _PLACES or any(
+    if parameter.name == "path" or any(
         isinstance(each, type) and issubclass(each, PurePath) for each in options
     ):
         return str if files and parameter.name == "path" else None

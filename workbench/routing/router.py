@@ -11,7 +11,8 @@ from workbench.display.blocks import Paragraph
 from workbench.errors import ConfigurationError, ModelError, ServiceError, UsageError
 from workbench.routing import handlers, model_choice, routes, tool_answers  # noqa: F401 (importing the handlers registers them)
 from workbench.routing.answer import TRY_AGAIN, UNUSED, Answer, Request
-from workbench.routing.rules import choose, cues, queue_names, replies, shift
+from workbench.routing.decision import decide
+from workbench.routing.rules import choose, replies, shift
 from workbench.routing.rules.cues import Choice
 from workbench.routing.transcripts import Messages, conversation_of
 from workbench.text import one_line
@@ -19,6 +20,7 @@ from workbench.tools import pandawms
 from workbench.tools.docs.api import checked_question
 
 _MOST_REPEATED = 20
+_TO_THE_DOCUMENTS = 'To ask the documents, begin with "According to the documents".'
 
 
 def ask(
@@ -89,7 +91,7 @@ def respond(
     request = Request(
         question, reading.named, earlier, reading.follows, model, allowed, wait, remote, as_released
     )
-    choice, plan = _decide(request, reading.choice, route, (offered or {}) if remote else None)
+    choice, plan = decide(request, reading.choice, route, (offered or {}) if remote else None)
     answer = _answer(request, choice, plan)
     marks = {
         "asked": restated and question,
@@ -100,48 +102,6 @@ def respond(
     state = kept | {name: value for name, value in marks.items() if value}
     notices = [f"Taken as: {one_line(question, 300)}"] * bool(restated) + answer.notices
     return dataclasses.replace(answer, reason=choice.reason, state=state, notices=notices)
-
-
-def _decide(
-    request: Request, by_rules: Choice, route: str | None, offered: model_choice.Offered | None
-) -> tuple[Choice, shift.Plan | None]:
-    """The route and, if one was picked, the tool. A model is asked only where the rules leave doubt."""
-    choice = Choice(route, "you chose it") if route else by_rules
-    if request.as_released:
-        asks_model = not choice.settled and models.available(request.model)
-        return choose.by_model(
-            request.question, request.earlier, choice, request.model
-        ) if asks_model else choice, None
-    claimed = cues.TO_THE_DOCUMENTS.match(request.question) or routes.matching(request.question[:4000])
-    plan = None if claimed or route not in (None, *shift.ROUTES) else shift.plan(request, choice, _places)
-    if route:
-        return choice, plan if plan and plan.route == route else None
-    if plan and (plan.route != choice.route or plan.route not in ("job", "task")):
-        choice = Choice(
-            plan.route, choice.reason if plan.route == choice.route else "it asks how PanDA's jobs are doing"
-        )
-    # What is left of a question about one job, task or queue goes to the model with that record.
-    in_doubt = not choice.settled or (plan and plan.unused and (plan.call or plan.route == "errors"))
-    if not (in_doubt and models.available(request.model)):
-        return choice, plan
-    picked = model_choice.choose(request, offered)
-    if picked is None:
-        return dataclasses.replace(choice, reason=f"{choice.reason}; the model did not choose"), plan
-    if isinstance(picked, str):
-        return Choice(picked, "the model chose it"), plan if plan and plan.route == picked else None
-    call, unused = picked
-    chosen = shift.Plan(
-        call.route, request.named, call, plan.focus if plan else "", (unused,) if unused else ()
-    )
-    return Choice(call.route, "the model chose the call"), chosen
-
-
-def _places() -> dict[str, str]:
-    try:
-        table = pandawms.queues().table
-    except (ServiceError, ConfigurationError):
-        return {}  # the word is then reported as not used
-    return queue_names.index(zip(table["queue"], table["site"].fillna("").astype(str), strict=True))
 
 
 def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer:
@@ -156,44 +116,41 @@ def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer
             answer = routes.table()[choice.route].handler(request)
     except expected as error:
         named = request.named
-        state = {"pandaid": named.pandaids[:1], "taskid": named.taskids[:1]}
-        state = {name: ids[0] for name, ids in state.items() if ids} | (call.state if call else {})
+        given = {"pandaid": named.pandaids, "taskid": named.taskids}
+        state: dict[str, Any] = {name: ids[0] for name, ids in given.items() if ids}
+        state |= call.state if call else {}
         parts = [tool_answers.Blocks(Paragraph(str(error)))]
         answer = Answer(
             choice.route, parts, failed=True, subject=one_line(request.question, 300), state=state, call=call
         )
     notices = list(answer.notices)
     if not choice.settled and choice.route != "docs":
-        notices.append(
-            f'The route {choice.route} was a guess. To ask the documents, begin with "According to the documents".'
-        )
+        notices.append(f"The route {choice.route} was a guess. {_TO_THE_DOCUMENTS}")
     if request.as_released:
         return dataclasses.replace(answer, notices=notices, call=None)
-    if (
-        choice.route == "docs"
-        and not (choice.settled or request.follows)
-        and shift.sounds_operational(request.question)
-    ):
-        notices.append(
+    state = {**(answer.call.state if answer.call else {}), **answer.state, "failed": True}
+    if not answer.failed:
+        del state["failed"]
+    return dataclasses.replace(answer, notices=_caveats(request, choice, plan, answer) + notices, state=state)
+
+
+def _caveats(request: Request, choice: Choice, plan: shift.Plan | None, answer: Answer) -> list[str]:
+    """How the answer may differ from what was asked."""
+    if answer.failed:
+        return [TRY_AGAIN]
+    said = []
+    guessed_docs = choice.route == "docs" and not (choice.settled or request.follows)
+    if guessed_docs and shift.sounds_operational(request.question):
+        said.append(
             "This is from the documents. To ask the monitor, name a job, task or site, or ask what is failing."
         )
     explained = any(isinstance(part, pandawms.Answer) and part.model for part in answer.parts)
-    if plan and plan.unused and not (explained or answer.failed):
-        notices.insert(
-            0, f"{UNUSED}{one_line(', '.join(plan.unused), 300)}. The answer is that of the call shown."
-        )
-    if answer.call and "hours" in answer.call.arguments and (asked := request.named.hours):
-        given = answer.call.arguments["hours"]
-        notices += (
-            [f"The window is {given} h, the nearest that can be had to {asked:.3g} h."]
-            if asked != given
-            else []
-        )
-    state = {**(answer.call.state if answer.call else {}), **answer.state}
-    state = {name: value for name, value in state.items() if name != "failed"} | (
-        {"failed": True} if answer.failed else {}
-    )
-    return dataclasses.replace(answer, notices=notices + [TRY_AGAIN] * answer.failed, state=state)
+    if plan and plan.unused and not explained:
+        said.append(f"{UNUSED}{one_line(', '.join(plan.unused), 300)}. The answer is that of the call shown.")
+    hours, asked = answer.call and answer.call.arguments.get("hours"), request.named.hours
+    if hours and asked and hours != asked:
+        said.append(f"The window is {hours} h, and not the {asked:.3g} h that the question names.")
+    return said
 
 
 def _follows_up(request: Request, answer: Answer) -> bool:

@@ -49,7 +49,9 @@ _EMPTY = re.compile(
 )
 _PLEASE_LOOK = re.compile(r"\b(?:check|look|diagnose|debug|triage|investigate)\b")
 _DEFINITION = re.compile(r"what(?:'s| is| are)(?: \S+){1,3}")
-_FORMULA = re.compile(r"\b(?=\w*[a-z])(?=[\w-]*\d|(?:[A-Z][a-z]){2}\b)(?:[A-Z][a-z]?-?\d*){2,}\b|\bTi-?6\w*")
+_FORMULA = re.compile(
+    r"\b(?=\w{0,40}[a-z])(?=[\w-]{0,40}\d|(?:[A-Z][a-z]){2}\b)(?:[A-Z][a-z]?-?\d{0,6}){2,20}\b|\bTi-?6\w*"
+)
 
 
 @dataclass(frozen=True)

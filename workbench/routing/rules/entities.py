@@ -176,5 +176,5 @@ def _hours(text: str) -> float | None:
 
 def span_in(text: str) -> str:
     """The words of lower-case `text` from which `hours` is read."""
-    found = (re.search(pattern, text) for pattern in (_SPAN, *_NAMED_SPANS))
+    found = (re.search(pattern, text) for pattern in (_SPAN.pattern, *_NAMED_SPANS))
     return next((each[0] for each in found if each), "")

@@ -23,7 +23,7 @@ _SETTING = re.compile(
 _NOT_A_NAME = re.compile(
     r"(?:PANDA|BIGPANDA|JEDI|CRIC|ATLAS|FOXDEN|CHESS|WMS|PQS?|UPS|[MSU]CORE|GPUS?|CPUS?|HPCS?|FIFO|JSON|API"
     r"|ID|OK|RSS|RAM|VO|MAXRSS|MAXTIME|MAXWDIR|ONLINE|OFFLINE|BROKEROFF|TEST|US|UK|DDM|DB|URL|IAM|IDDS|MCP"
-    r"|T[0-3]|TIER-?\d|[KMGT]B)"
+    r"|FAST|QM2|SMB|FMB|PIPOXS|T[0-3]|TIER-?\d|[KMGT]B)"
 )
 _QUEUE_WORD = r"(?:queue|site|pq|computing ?site)"
 
@@ -63,7 +63,7 @@ def _rate(match: re.Match[str]) -> Certainty | None:
 
 
 def index(queues: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """From pairs of a queue and its site: each name in lower case, and each part that only one site's names have."""
+    """From pairs of a queue and its site: each name in lower case, and each part that only one site's name has."""
     sites, parts = defaultdict(list), defaultdict(set)
     for queue, site in queues:
         sites[site or queue].append(queue)
@@ -71,7 +71,7 @@ def index(queues: Iterable[tuple[str, str]]) -> dict[str, str]:
     for site, members in sites.items():
         place = site if len(members) > 1 else members[0]
         names[site.lower()] = place
-        for part in re.split(r"[_-]", "_".join([site, *members]).lower()):
+        for part in re.split(r"[_-]", site.lower()):
             parts[part].add(place)
     unique = {part: places.pop() for part, places in parts.items() if len(places) == 1 and len(part) > 2}
     unique = {part: place for part, place in unique.items() if not _NOT_A_NAME.fullmatch(part.upper())}

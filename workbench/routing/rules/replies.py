@@ -16,6 +16,7 @@ _YES = re.compile(
 )
 _ORDINAL = re.compile(r"(?:yes )?(?:the )?(first|second|third)(?: one)?")
 _SUGGESTED = re.compile(r"Did you mean ([^?\n]{1,600})\?")
+_ASKS_WHY = re.compile(r"\b(?:why|happened|went wrong|explain|understand|mean|huh|that|it)\b")
 _ABOUT_THE_FAILURE = ("fail", "failed", "wrong", "went", "error", "work", "problem", "problems", "answer")
 
 
@@ -61,6 +62,7 @@ def aside(question: str, earlier: list[Exchange]) -> str | None:
     if (
         last
         and last.state.get("failed")
+        and _ASKS_WHY.search(said)
         and all(word in _ABOUT_THE_FAILURE for word in followups.topics(question))
     ):
         return f"The last question got no answer, for this reason: {last.answer.partition(chr(10))[0]}"

@@ -44,7 +44,7 @@ _THAT_PLACE = re.compile(
     r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )\bthere\b|\b(?:that|this|its|same) (?:queue|site)\b"
 )
 _ASKS_HOW = re.compile(
-    r"\bhow (?:do|can|should|to|would)\b|\bwhat(?: is| are|'?s) an?\b|\bmeans?\b|\bin general\b|\bdoc(?:s|ument)"
+    r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one))\b|\bwhat(?: is| are|'?s) an?\b|\bmeans?\b|\bin general\b|\bdoc(?:s|ument)"
     r"|\b(?:when|why) (?:do|does|is an?|would)\b|\bwhat happens\b"
 )
 _OF_THE_PRESENT = re.compile(
@@ -81,7 +81,7 @@ def plan(request: Request, choice: Choice, places: Callable[[], dict[str, str]])
         return _of_a_job(asked, pandaid)
     if taskid:
         return _of_a_task(asked, taskid)
-    if named.page or _ASKS_HOW.search(asked.text):
+    if named.page or (_ASKS_HOW.search(asked.text) and choice.route not in ("errors", "queue")):
         return None
     return _of_what_is_in_view(asked) or _of_the_grid(asked, choice)
 
@@ -227,7 +227,7 @@ def _is_operational(asked: ShiftQuestion, choice: Choice) -> bool:
     # The list of queues takes a request, which a question that is plainly about something else must not cause.
     open_minded = ours or not alone.settled or alone.reason == cues.NOTHING_FITS or topics & _DISTINCTIVE
     placed = alone.route == "codes" and re.search(r"\bat \w", asked.text)
-    open_minded = open_minded or placed
+    open_minded = open_minded or bool(placed)
     bare_name = (
         re.fullmatch(r"\w+(?:[_-]\w+)+" if not asked.prior.tool else r"[\w-]+", asked.text)
         and asked.text.islower()

@@ -89,7 +89,9 @@ class ShiftQuestion:
     def find_place(self) -> None:
         """Take a word that no topic knows for a queue or site, if the list of queues bears that out."""
         words = [word for word in self.unknown_words() if word[0].isalpha()]
-        if words and not self.place:
+        if self.place and self.named.queue_certainty == Certainty.SITE:  # "LRZ" is short for LRZ-LMU
+            self.place = self._places().get(self.place.lower(), self.place)
+        elif words and not self.place:
             self.place_as_typed, self.place = queue_names.among(words, self.text, self._places())
 
 

@@ -24,7 +24,7 @@ REMOVED = "[quotation removed: it is not in the evidence]"
 _MOST_CHARACTERS = 40_000
 _LONGEST_QUESTION = 4000
 _QUOTED = re.compile(
-    r"""```[^\n`]*\n(.*?)(?:```|\Z)|`+([^`\n]+)`+|"([^"\n]+)"|“([^”\n]+)”|(?<!\w)'([^'\n]{20,})'(?!\w)"""
+    r"""```[^\n`]*\n(.*?)(?:```|\Z)|(?<!`)`++([^`\n]+)`+|"([^"\n]+)"|“([^“”\n]+)”|(?<!\w)'([^'\n]{20,})'(?!\w)"""
     r"|^ {0,3}> ?([^\n]+)|^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[,\d]* ?\|[^\n]+)",
     re.DOTALL | re.MULTILINE,
 )

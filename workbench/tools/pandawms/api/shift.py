@@ -46,12 +46,14 @@ def site(queue: str, hours: int = 12) -> SiteReport:
         if monitor.requests >= _MOST_REQUESTS - 1 or notes:  # a list may take two
             return None
         try:
-            rows, _ = joblist.matching(monitor, {"jeditaskid": taskid, "jobstatus": joblist.RATED})
+            rows, _ = joblist.matching(
+                monitor, {"jeditaskid": taskid, "jobstatus": joblist.RATED}, codes_only=True
+            )
         except ServiceError as error:
             notes.append(f"The jobs of task {taskid} at other sites could not be read. {error}")
             return None
         away = [row for row in rows if row.get("computingsite") not in place.queues]
-        return trends.with_errors(joblist.as_table(away))
+        return trends.with_errors(joblist.as_rate_table(away))
 
     found = analyse_site(monitor, place, fetched, elsewhere)
     found.notes.extend(notes)
@@ -115,7 +117,8 @@ def analyse_site(
 
 
 def _overview(monitor: Monitor, place: sites.Place, fetched: joblist.Windows) -> dict[str, Any]:
-    now, before = (trends.with_errors(joblist.as_table(rows)) for rows in (fetched.now, fetched.before))
+    now = trends.with_errors(joblist.as_table(fetched.now))
+    before = trends.with_errors(joblist.as_rate_table(fetched.before))
     tasks = trends.rates(now, before, "jeditaskid", "taskid")
     last = now["endtime"].max()
     where = {"computingsite": "|".join(place.queues)} if place.name else {}
@@ -160,9 +163,9 @@ def _suspects(jobs: pd.DataFrame) -> pd.DataFrame:
     """Each with its main error, as one of its own jobs reports it."""
     numbers, errors = pd.factorize(jobs["error"])
     table = suspects.find(jobs.assign(cluster=numbers), with_tasks=True)
-    examples = []
+    examples, failed = [], jobs[jobs["failed"]]
     for row in table.itertuples():
-        members = suspects.members(jobs, row)
-        grouped, _ = clusters.cluster(members[members["error"] == errors[row.cluster]].tail(50))
+        members = suspects.members(failed, row)
+        grouped, _ = clusters.cluster(members[members["error"] == errors[row.cluster]].tail(20))
         examples.append({"error": errors[row.cluster], **grouped.iloc[0][_ABOUT_AN_ERROR]})
     return table.drop(columns="cluster").join(pd.DataFrame(examples, columns=["error", *_ABOUT_AN_ERROR]))

@@ -55,11 +55,12 @@ def judge(
     )
     # Requests are few, so each error has one task looked up before any has a second.
     worst = worst.assign(turn=worst.groupby("error").cumcount()).sort_values("turn", kind="stable")
-    slim = jobs[["jeditaskid", "endtime", "error", "wn"]].astype({"error": "category"})
+    slim = jobs[["jeditaskid", "endtime", "error"]].astype({"error": "category"})
+    slim["on_a_bad_node"] = jobs["wn"].isin(bad_nodes)
     found: dict[int, tuple[str, str]] = {}
     widespread: set[str] = set()
     for taskid, error in zip(worst["taskid"], worst["error"], strict=True):
-        blame, why = _one(slim, taskid, error, bad_nodes, elsewhere(taskid), error in widespread)
+        blame, why = _one(slim, taskid, error, elsewhere(taskid), error in widespread)
         found[taskid] = blame, why
         widespread |= {error} if blame == "everywhere" else set()
     unjudged = ("", "")
@@ -73,7 +74,6 @@ def _one(
     jobs: pd.DataFrame,
     taskid: int,
     error: str,
-    bad_nodes: set[str],
     away: pd.DataFrame | None,
     widespread: bool,
 ) -> tuple[str, str]:
@@ -91,7 +91,7 @@ def _one(
         lately = away[away["endtime"] >= first]
         there = _Share.of(lately if len(lately) >= _LEAST_JOBS else away, error)
         why += f"; {there} of its jobs elsewhere" if there.jobs else "; it ran nowhere else"
-    if failures["wn"].isin(bad_nodes).mean() > 0.5:
+    if failures["on_a_bad_node"].mean() > 0.5:
         return "site", f"{why}; mostly on suspect nodes"
     alone = here.exceeds(others)
     if here.failed < _LEAST_FAILURES or (here.rate < HIGH_RATE and not here.exceeds(there)):

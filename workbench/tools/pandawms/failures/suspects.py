@@ -116,6 +116,7 @@ def find(jobs: pd.DataFrame, with_tasks: bool = False) -> pd.DataFrame:
             placed |= inside
         chosen.append(candidate)
         groups_of.append(coded.index[inside])
+    everything = everything[[*groups, "failed", "endtime", "cluster"]]
     rest = everything.drop(index=np.unique(np.concatenate(groups_of))) if chosen else everything
     rows = [_describe(c, everything.loc[rows], rest) for c, rows in zip(chosen, groups_of, strict=True)]
     return pd.DataFrame(rows, columns=COLUMNS)
@@ -151,7 +152,7 @@ def _search(jobs: pd.DataFrame, with_onset: bool) -> list[_Candidate]:
 
 
 def _worst_value(jobs: pd.DataFrame, field: str) -> _Candidate | None:
-    known = jobs[jobs[field] >= 0]
+    known = jobs.loc[jobs[field] >= 0, [field, "failed"]]
     total = np.bincount(known[field])
     strength = _strength(
         np.bincount(known[field], known["failed"]), total, known, int(np.count_nonzero(total))
@@ -166,15 +167,15 @@ def _onset(jobs: pd.DataFrame, backwards: bool = False) -> _Candidate | None:
     """The moment from which (or, `backwards`, until which) failures were more frequent, if there is one."""
     latest = jobs[["endtime", "failed"]].dropna().sort_values("endtime", ascending=backwards)
     failed, total = latest["failed"].to_numpy().cumsum(), np.arange(1, len(latest) + 1)
-    strength = _strength(failed, total, latest, len(latest))
-    # No cut falls between jobs that ended together.
-    strength[latest["endtime"].duplicated(keep="last").to_numpy()] = 0
+    # No cut falls between jobs that ended together, and the best one follows a failure.
+    cuts = np.flatnonzero(~latest["endtime"].duplicated(keep="last").to_numpy())
+    cuts = cuts[np.diff(failed[cuts], prepend=0) > 0]
+    strength = _strength(failed[cuts], total[cuts], latest, len(latest))
     if not strength.any():
         return None
-    cut = int(strength.argmax())
-    return _Candidate(
-        "onset", strength[cut], latest.index[: cut + 1], latest["endtime"].iloc[cut].tz_localize("UTC")
-    )
+    cut = int(cuts[strength.argmax()])
+    moment = latest["endtime"].iloc[cut].tz_localize("UTC")
+    return _Candidate("onset", strength.max(), latest.index[: cut + 1], moment)
 
 
 def _strength(failed: np.ndarray, total: np.ndarray, among: pd.DataFrame, comparisons: int) -> np.ndarray:

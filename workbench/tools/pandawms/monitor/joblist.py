@@ -33,6 +33,15 @@ _NUMBERS = ["pandaid", "jeditaskid", "attemptnr", "maxattempt", "actualcorecount
 _TEXTS = ["jobstatus", "computingsite", "wn", "modificationhost", "atlasrelease", "jobname"]
 _TIMES = ["starttime", "endtime", "modificationtime"]
 _FIELDS = [*_NUMBERS, *_TEXTS, *_TIMES, *CODE_FIELDS, *DIAG_FIELDS, "maxpss"]
+_FOR_RATES = [
+    "pandaid",
+    "jeditaskid",
+    "jobstatus",
+    "computingsite",
+    "endtime",
+    "modificationtime",
+    *CODE_FIELDS,
+]
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,7 @@ def windows(monitor: Monitor, hours: int, queues: list[str]) -> Windows:
     if not complete:
         return Windows(hours, now, [], False, [CUT_OFF])
     try:
-        both, whole = matching(monitor, {**filters, "hours": 2 * hours})
+        both, whole = matching(monitor, {**filters, "hours": 2 * hours}, codes_only=True)
     except ServiceError as error:
         return Windows(hours, now, [], True, [f"The window before could not be read. {error}"])
     known = {row.get("pandaid") for row in now}
@@ -72,20 +81,26 @@ def windows(monitor: Monitor, hours: int, queues: list[str]) -> Windows:
     return Windows(hours, now, before, True, [] if whole else [partial])
 
 
-def matching(monitor: Monitor, filters: dict[str, Any]) -> tuple[list[dict[str, Any]], bool]:
-    """The rows that pass `filters`, and whether those are all. It takes one request, or rarely two."""
-    rows = _request(monitor, filters, WINDOW_LIMIT)
+def matching(
+    monitor: Monitor, filters: dict[str, Any], codes_only: bool = False
+) -> tuple[list[dict[str, Any]], bool]:
+    """The rows that pass `filters`, and whether those are all. It takes one request, or rarely two.
+
+    `codes_only` leaves out the messages and whatever else a comparison of rates does not need.
+    """
+    rows = _request(monitor, filters, WINDOW_LIMIT, _FOR_RATES if codes_only else _FIELDS)
     complete = len(rows) < WINDOW_LIMIT
     if complete and rows and len(rows) % 1000 == 0 and filters.get("jobstatus") == RATED:
         # A round number may be a ceiling of the server's own, which the failed jobs alone would get past.
-        failed = _request(monitor, {**filters, "jobstatus": "failed"}, WINDOW_LIMIT)
+        failed = _request(monitor, {**filters, "jobstatus": "failed"}, WINDOW_LIMIT, ["pandaid", "jobstatus"])
         complete = _failures(failed) <= _failures(rows)
     for name in ("computingsite", "jobstatus", "jeditaskid"):  # the monitor ignores a filter that it dislikes
         if filters.get(name):
             allowed = set(str(filters[name]).split("|"))
             rows = [row for row in rows if name not in row or str(row[name]) in allowed]
     rows = list({row.get("pandaid"): row for row in rows}.values())  # a job may be in two of its tables
-    _redact_messages(rows)
+    if not codes_only:
+        _redact_messages(rows)
     return rows, complete
 
 
@@ -93,8 +108,10 @@ def _failures(rows: list[dict[str, Any]]) -> int:
     return sum(row.get("jobstatus") == "failed" for row in rows)
 
 
-def _request(monitor: Monitor, filters: dict[str, Any], limit: int) -> list[dict[str, Any]]:
-    query = {**filters, "mode": "nodrop", "limit": limit, "outputs": "jobs", "fields": ",".join(_FIELDS)}
+def _request(
+    monitor: Monitor, filters: dict[str, Any], limit: int, fields: list[str]
+) -> list[dict[str, Any]]:
+    query = {**filters, "mode": "nodrop", "limit": limit, "outputs": "jobs", "fields": ",".join(fields)}
     reply = monitor.get("/jobs/", query, timeout=SLOW)
     return list(dictionaries(reply.get("jobs") if isinstance(reply, dict) else None, "a list of jobs"))
 
@@ -169,7 +186,7 @@ class _JobListDownload:
     def _get(self, filters: dict[str, str], limit: int, ceiling: int | None = None) -> bool:
         """Collect the rows of one request, and say whether they stayed below the limits."""
         self._requests += 1
-        rows = _request(self._monitor, {"jeditaskid": self._taskid, **filters}, limit)
+        rows = _request(self._monitor, {"jeditaskid": self._taskid, **filters}, limit, _FIELDS)
         for row in rows:
             if whole_number(row.get("jeditaskid", self._taskid)) == self._taskid:
                 self._rows[whole_number(row.get("pandaid"))] = row
@@ -185,18 +202,27 @@ def _redact_messages(rows: list[dict[str, Any]]) -> None:
                 row[name] = masked[str(row[name])]
 
 
+def as_rate_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """As `as_table`, for rows that were asked for with `codes_only`."""
+    return _typed(pd.DataFrame(rows, columns=_FOR_RATES, dtype=object)).drop(columns="modificationtime")
+
+
+def _typed(table: pd.DataFrame) -> pd.DataFrame:
+    for name in table.columns.intersection([*_NUMBERS, *CODE_FIELDS]):
+        table[name] = pd.to_numeric(table[name], errors="coerce").fillna(0).astype("int64")
+    for name in table.columns.intersection([*_TEXTS, *DIAG_FIELDS]):
+        table[name] = table[name].fillna("").astype(str)
+    for name in table.columns.intersection(_TIMES):
+        # UTC without a zone, which a run's recording stores far more compactly.
+        times = pd.to_datetime(table[name], errors="coerce", utc=True, format="ISO8601")
+        table[name] = times.dt.tz_localize(None)
+    ended = table["modificationtime"].where(table["jobstatus"].isin(FINAL_STATES))
+    return table.assign(endtime=table["endtime"].fillna(ended))
+
+
 def as_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Rows of the job list with one type for each column, and with `core_hours`."""
-    table = pd.DataFrame(rows, columns=_FIELDS, dtype=object)
-    for name in [*_NUMBERS, *CODE_FIELDS]:
-        table[name] = pd.to_numeric(table[name], errors="coerce").fillna(0).astype("int64")
-    for name in [*_TEXTS, *DIAG_FIELDS]:
-        table[name] = table[name].fillna("").astype(str)
-    for name in _TIMES:
-        # UTC without a zone, which a run's recording stores far more compactly.
-        table[name] = pd.to_datetime(table[name], errors="coerce", utc=True, format="ISO8601").dt.tz_localize(
-            None
-        )
+    table = _typed(pd.DataFrame(rows, columns=_FIELDS, dtype=object))
     # A task's list gives MB as a string; everywhere else it is kB as a number.
     in_kb = table["maxpss"].map(type).ne(str)
     table["maxpss_mb"] = pd.to_numeric(table["maxpss"], errors="coerce") / (1 + 1023 * in_kb)
@@ -205,8 +231,5 @@ def as_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     elapsed = (table["endtime"] - table["starttime"]).dt.total_seconds().fillna(0).clip(lower=0)
     cores = table["actualcorecount"].where(table["actualcorecount"] > 0, table["corecount"]).clip(lower=1)
     table["core_hours"] = table["durationsec"].where(table["durationsec"] > 0, elapsed) * cores / 3600
-    table["endtime"] = table["endtime"].fillna(
-        table["modificationtime"].where(table["jobstatus"].isin(FINAL_STATES))
-    )
     spare = ["maxpss", "modificationhost", "modificationtime"]
     return table.drop(columns=spare).sort_values("pandaid", ignore_index=True)
