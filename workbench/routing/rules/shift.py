@@ -44,7 +44,8 @@ _THAT_PLACE = re.compile(
     r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )\bthere\b|\b(?:that|this|its|same) (?:queue|site)\b"
 )
 _ASKS_HOW = re.compile(
-    r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one))\b|\bwhat(?: is| are|'?s) an?\b|\bmeans?\b|\bin general\b|\bdoc(?:s|ument)"
+    r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one))\b"
+    r"|\bwhat(?: is| are|'?s) an?\b|\bmeans?\b|\bin general\b|\bdoc(?:s|ument)"
     r"|\b(?:when|why) (?:do|does|is an?|would)\b|\bwhat happens\b"
 )
 _OF_THE_PRESENT = re.compile(

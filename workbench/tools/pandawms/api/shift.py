@@ -10,6 +10,7 @@ from workbench.display.tables import minute
 from workbench.errors import ServiceError
 from workbench.tools.pandawms.api import sites
 from workbench.tools.pandawms.api.jobs import diagnose_job
+from workbench.tools.pandawms.diagnose import rules
 from workbench.tools.pandawms.failures import blame, clusters, suspects, trends
 from workbench.tools.pandawms.failures.reports import ShiftReport, SiteReport
 from workbench.tools.pandawms.failures.ticket import Ticket
@@ -163,9 +164,12 @@ def _suspects(jobs: pd.DataFrame) -> pd.DataFrame:
     """Each with its main error, as one of its own jobs reports it."""
     numbers, errors = pd.factorize(jobs["error"])
     table = suspects.find(jobs.assign(cluster=numbers), with_tasks=True)
-    examples, failed = [], jobs[jobs["failed"]]
+    examples, failed, book = [], jobs[jobs["failed"]], rules.load()
+    places = failed[["endtime", "error", *suspects.LABELS]]
     for row in table.itertuples():
-        members = suspects.members(failed, row)
-        grouped, _ = clusters.cluster(members[members["error"] == errors[row.cluster]].tail(20))
-        examples.append({"error": errors[row.cluster], **grouped.iloc[0][_ABOUT_AN_ERROR]})
+        members = suspects.members(places, row)
+        latest = members.index[members["error"] == errors[row.cluster]][-1]
+        examples.append(
+            {"error": errors[row.cluster], **clusters.describe(failed.loc[latest].to_dict(), book)}
+        )
     return table.drop(columns="cluster").join(pd.DataFrame(examples, columns=["error", *_ABOUT_AN_ERROR]))

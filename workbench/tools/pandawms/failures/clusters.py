@@ -82,6 +82,11 @@ def cluster(jobs: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     return pd.DataFrame(rows, columns=COLUMNS), numbered.reindex(jobs.index, fill_value=0)
 
 
+def describe(job: dict[str, Any], book: rules.RuleBook) -> dict[str, Any]:
+    """What a cluster of this one failed job would say of it."""
+    return {**_reading("", errors_of(job), book), "example_pandaid": job["pandaid"]}
+
+
 def _key(errors: list[ReportedError], queue: str) -> tuple[str, int, str]:
     if not errors:
         return "none", 0, ""

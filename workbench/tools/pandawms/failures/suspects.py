@@ -138,6 +138,7 @@ def onset(jobs: pd.DataFrame) -> Any:
 
 def _search(jobs: pd.DataFrame, with_onset: bool) -> list[_Candidate]:
     found: list[_Candidate] = []
+    jobs = jobs.sort_values("endtime", ascending=False)  # once, and not for each onset
     while len(found) < _MOST_SUSPECTS:
         candidates = [_worst_value(jobs, field) for field in LABELS if field in jobs]
         candidates.append(_onset(jobs) if with_onset else None)
@@ -165,10 +166,13 @@ def _worst_value(jobs: pd.DataFrame, field: str) -> _Candidate | None:
 
 def _onset(jobs: pd.DataFrame, backwards: bool = False) -> _Candidate | None:
     """The moment from which (or, `backwards`, until which) failures were more frequent, if there is one."""
-    latest = jobs[["endtime", "failed"]].dropna().sort_values("endtime", ascending=backwards)
+    latest = jobs[["endtime", "failed"]].dropna()
+    if backwards or not latest["endtime"].is_monotonic_decreasing:
+        latest = latest.sort_values("endtime", ascending=backwards)
     failed, total = latest["failed"].to_numpy().cumsum(), np.arange(1, len(latest) + 1)
     # No cut falls between jobs that ended together, and the best one follows a failure.
-    cuts = np.flatnonzero(~latest["endtime"].duplicated(keep="last").to_numpy())
+    times = latest["endtime"].to_numpy()
+    cuts = np.flatnonzero(np.append(times[1:] != times[:-1], True)[: len(times)])
     cuts = cuts[np.diff(failed[cuts], prepend=0) > 0]
     strength = _strength(failed[cuts], total[cuts], latest, len(latest))
     if not strength.any():
