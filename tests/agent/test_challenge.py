@@ -19,11 +19,13 @@ table.loc[[8, 9, 30], "coded"] = -999
 table.to_csv("table.csv", index=False)
 pd.DataFrame({"shop": [*range(10), 3], "floor": range(11)}).to_csv("shops.csv", index=False)
 noise = rng.normal(size=(30, 80))
+np.save("pairs.npy", table[["a", "b"]])
 """
 LOAD = """import os, numpy as np, pandas as pd
 from scipy import optimize, stats
 df = pd.read_csv("table.csv")
-os.mkdir("made")"""
+os.mkdir("made")
+pairs = np.load("pairs.npy")"""
 FLAWED = """
 record_result("typed", 41.7)
 record_result("made_up", np.random.default_rng(0).normal(70, 5, len(df)).mean())
@@ -37,7 +39,7 @@ record_result("price", pd.to_numeric(df.price, errors="coerce").mean())
 record_result("drawn", (df.a.sample(4, random_state=1) - 9).mean())
 """
 SOUND = """
-record_result("mean", df.a.mean(), p=stats.ttest_1samp(df.a, 9).pvalue)
+record_result("mean", pairs[:, 0].mean(), p=stats.ttest_1samp(df.a, 9).pvalue)
 record_result("top", df.spiked.max())
 record_result("shops", df.shop.nunique())
 record_result("cleaned", df.coded[df.coded != -999].mean())

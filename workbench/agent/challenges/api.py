@@ -10,10 +10,12 @@ from workbench import models
 from workbench.agent.challenges import checks, review
 from workbench.calls import recorder
 from workbench.calls.recorder import Recorder
+from workbench.calls.usage import Spend
 from workbench.display.html import fragment
-from workbench.errors import ModelError, UsageError
+from workbench.errors import ConfigurationError, ModelError, RunBusy, UsageError
 from workbench.runs import events, folders, journal, report
 from workbench.runs.events import Challenged, Finding
+from workbench.runs.history import History
 from workbench.runs.journal import Journal
 from workbench.runs.report import challenges
 
@@ -86,22 +88,23 @@ def challenge(
         )
     summary = history.ending.template or history.ending.summary if history.concluded else ""
     outcome = checks.run(path, history, summary, stop, time_limit, Path(data).expanduser() if data else None)
-    spends: list[Any] = []
+    spends: list[Spend] = []
     if reviewer:
         with recorder.using(Recorder(stop=stop, on_spend=spends.append)):
             outcome = _reviewed(outcome, history, reviewer)
     try:
         _store(path, len(history.events), outcome, spends)
-    except OSError as error:  # somebody else's run can be challenged too
-        note = f"The outcome could not be stored with the run: {error.strerror}."
+    except (OSError, RunBusy) as error:  # somebody else's run can be challenged too
+        note = f"The outcome could not be stored with the run: {error}"
         outcome = outcome.model_copy(update={"untested": (*outcome.untested, note)})
     return Challenge(path, outcome)
 
 
-def _reviewed(outcome: Challenged, history: Any, model: models.ModelSpec) -> Challenged:
+def _reviewed(outcome: Challenged, history: History, model: models.ModelSpec) -> Challenged:
+    assert history.ending
     try:
         findings, notes = review.check(history, history.ending.summary, model)
-    except ModelError as error:  # the replays' findings must not be lost with it
+    except (ModelError, ConfigurationError) as error:  # the replays' findings must not be lost with it
         return outcome.model_copy(
             update={"untested": (*outcome.untested, f"The claims were not read: {error}")}
         )
@@ -109,7 +112,7 @@ def _reviewed(outcome: Challenged, history: Any, model: models.ModelSpec) -> Cha
     return outcome.model_copy(update={**more, "model": model.label})
 
 
-def _store(folder: Path, events_seen: int, outcome: Challenged, spends: list[Any]) -> None:
+def _store(folder: Path, events_seen: int, outcome: Challenged, spends: list[Spend]) -> None:
     with Journal(folder) as log:
         if any(isinstance(event, events.Resumed) for event in log.history.events[events_seen:]):
             raise UsageError(f"The run in {folder} was resumed during its challenge. Challenge it again.")

@@ -24,7 +24,7 @@ _OF_LEVELS = (
 )
 _SEARCH = r"(nan)?(arg|idx)?(min|max)|sorted|sort_values|argsort|nsmallest|nlargest"
 _OF_ASSOCIATION = (
-    r"ttest_ind|mannwhitneyu|ranksums|f_oneway|kruskal|\w+manr|pearsonr|kendalltau|linregress|\w*fit"
+    r"ttest_ind|mannwhitneyu|ranksums|f_oneway|kruskal|spearmanr|pearsonr|kendalltau|linregress|\w*fit"
 )
 # A curve through a histogram fits as well after a shuffle, and perhaps in noise.
 _BINS, _GRID = r"hist\w*|value_counts|bincount|probplot|ecdf", r"arange|(lin|log|geom)space"

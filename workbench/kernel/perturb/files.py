@@ -103,7 +103,10 @@ def intercept_readers(editor: Editor, sources: Mapping[str, str]) -> None:
             source = next(
                 (sources[p] for p in map(_path_of, (*args, *options.values())) if p in sources), None
             )
-            if reading or source is None:
+            is_load = (
+                sys._getframe(1).f_globals.get("__name__", "").startswith("numpy.")
+            )  # of a file that is rewritten
+            if reading or is_load or source is None:
                 return reader(*args, **options)
             reading = True
             try:
