@@ -69,7 +69,7 @@ class Evaluations(Panel):
         self._shown: Evaluation | None = None
         self._filling = False
         self._chosen.observe(lambda change: None if self._filling else self._list(change.new), "value")
-        self._other.observe(lambda change: None if self._filling else self._compare(change.new), "value")
+        self._other.observe(lambda change: None if self._filling else self._compare_with(change.new), "value")
         fields = (self._file, self._model, self._folder, self._workers, self._cap, self._judge, self._start)
         form = parts.row(*fields, classes="wb-fields wb-even wb-form")
         super().__init__(
@@ -168,7 +168,7 @@ class Evaluations(Panel):
         parts.reveal(self._empty, False)
         parts.reveal(self._results)
 
-    def _compare(self, other: Path | str) -> None:
+    def _compare_with(self, other: Path | str) -> None:
         parts.replace(self._comparison)
         if other and (shown := self._shown):
             self._reading.start("Comparing…", lambda: shown.compare(other), self._show_comparison)

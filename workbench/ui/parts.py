@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import ipywidgets as w
 from IPython.core.getipython import get_ipython
@@ -13,6 +13,7 @@ from markupsafe import Markup
 from workbench.display.html import Tone, join, tag
 from workbench.errors import UsageError
 
+Widget = TypeVar("Widget", bound=w.DOMWidget)
 _CHANGE_SECONDS = 0.4
 
 
@@ -84,6 +85,27 @@ def button(words: str, action: Callable[[], object], classes: str = "") -> w.But
     made = w.Button(description=words, _dom_classes=classes.split())
     made.on_click(lambda _: action())
     return made
+
+
+def link(words: object, value: object, classes: str = "", **attributes: object) -> Markup:
+    """A link inside HTML. A click gives `value`, as text, to the nearest widget around it that has `on_link`."""
+    return tag("button", f"wb-action {classes}".strip(), words, data_wb_link=value, **attributes)
+
+
+def on_link(widget: Widget, action: Callable[[str], object]) -> Widget:
+    """Do `action` with the value of any `link` that is clicked in `widget`, or in a widget inside it."""
+
+    def receive(_: object, content: Mapping[str, Any], __: object) -> None:
+        if content.get("event") == "link":
+            action(str(content["value"]))
+
+    widget.add_class(f"wb-on-link-{widget.model_id}").on_msg(receive)
+    return widget
+
+
+def copy_button(words: str, text: str) -> Markup:
+    """A button inside HTML that puts `text` on the clipboard."""
+    return tag("button", "wb-button", words, data_wb_copy=text)
 
 
 def field(label: str, placeholder: str, value: str = "") -> w.Text:
