@@ -226,13 +226,11 @@ def _is_operational(asked: ShiftQuestion, choice: Choice) -> bool:
     if asked.request.follows and not (in_a_thread or ours or topics & _DISTINCTIVE):
         return False
     # The list of queues takes a request, which a question that is plainly about something else must not cause.
-    open_minded = ours or not alone.settled or alone.reason == cues.NOTHING_FITS or topics & _DISTINCTIVE
     placed = alone.route == "codes" and re.search(r"\bat \w", asked.text)
-    open_minded = open_minded or bool(placed)
-    bare_name = (
-        re.fullmatch(r"\w+(?:[_-]\w+)+" if not asked.prior.tool else r"[\w-]+", asked.text)
-        and asked.text.islower()
-    )
+    unclaimed = not alone.settled or alone.reason == cues.NOTHING_FITS
+    open_minded = bool(ours or unclaimed or placed or topics & _DISTINCTIVE)
+    name_shape = r"[\w-]+" if asked.prior.tool else r"[^\W_]+(?:[_-][^\W_]+)+"
+    bare_name = re.fullmatch(name_shape, asked.text)
     asks_after = topics != {"wellbeing"} or re.match(
         r"(?:is|how|what|wat|check|look|did|has|report|summar)|\S+ \S+$", asked.text
     )
