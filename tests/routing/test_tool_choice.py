@@ -40,6 +40,8 @@ def test_other_kinds_of_question_are_left_alone():
     [
         ("any black hole nodes?", f"Worker node {story.BAD_NODE}"),
         ("when did 1137 start at boreal", "It began at 2026-03-10 14:00"),
+        ("since when is boreal failing", "It began at 2026-03-10 14:00"),
+        ("my job at boreal failed", "Which job"),
         ("what changed in the last hour", "pilot:1305 is growing"),
         ("any cvmfs problems?", "pilot:1377"),
     ],

@@ -223,11 +223,13 @@ def _is_operational(asked: ShiftQuestion, choice: Choice) -> bool:
     topics, alone = asked.topics, cues.weigh(asked.request.question, asked.named)
     telling = topics & {*_REPORTED, *_DISTINCTIVE, "health", "errors", "list"}
     in_a_thread, ours = asked.follows or asked.awaited, alone.route in ROUTES
+    if choice.route in ("job", "task") and re.search(r"\b(?:my|our) (?:job|task)\b", asked.text):
+        return False
     if asked.request.follows and not (in_a_thread or ours or topics & _DISTINCTIVE):
         return False
     # The list of queues takes a request, which a question that is plainly about something else must not cause.
     placed = alone.route == "codes" and re.search(r"\bat \w", asked.text)
-    unclaimed = not alone.settled or alone.reason == cues.NOTHING_FITS
+    unclaimed = not alone.settled or alone.reason == cues.NOTHING_FITS or "since when" in asked.text
     open_minded = bool(ours or unclaimed or placed or topics & _DISTINCTIVE)
     name_shape = r"[\w-]+" if asked.prior.tool else r"[^\W_]+(?:[_-][^\W_]+)+"
     bare_name = re.fullmatch(name_shape, asked.text)
