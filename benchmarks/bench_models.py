@@ -17,8 +17,7 @@ import subprocess
 import tempfile
 import threading
 import time
-import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from unittest import mock
@@ -34,7 +33,7 @@ from workbench.models import ModelSpec, complete
 from workbench.tools import map_dataframe
 
 CALLS = 320
-ROWS, WORKERS = 1000, 32
+ROWS, WORKERS, TURNS = 1000, 32, 3
 
 
 def measure() -> Iterator[Figure]:
@@ -102,16 +101,23 @@ def _map_against_the_sdk(latency: float) -> Iterator[Figure]:
             ours()
             pipe.send(True)
             connections = pipe.recv()
-            turns = [
-                [timeit.timeit(work, "gc.enable()", number=1) for work in (ours, bare)] for _ in range(3)
-            ]
+            turns = [[*_timed(ours), *_timed(bare)] for _ in range(TURNS)]
         pipe.send(False)
         server.join()
-    mine, sdk = map(min, zip(*turns, strict=True))
+    mine, my_cpu, sdk, its_cpu = map(min, zip(*turns, strict=True))
     name = f"{ROWS:,} rows over TLS at {latency * 1000:.0f} ms a reply"
     yield Figure(f"{name}: connections", str(connections), f"at most {WORKERS}", connections <= WORKERS)
     measured = f"{mine:.2f} s against {sdk:.2f} s: {mine / sdk:.2f} times"
     yield Figure(f"{name}: time against the bare SDK", measured, "at most 1.2 times", mine <= 1.2 * sdk)
+    yield Figure(
+        f"{name}: processor time", f"{my_cpu:.2f} s against {its_cpu:.2f} s: {my_cpu / its_cpu:.2f} times"
+    )
+
+
+def _timed(work: Callable[[], None]) -> tuple[float, float]:
+    wall, processor = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - wall, time.process_time() - processor
 
 
 def _milliseconds_per_call(spec: ModelSpec, threads: int) -> float:

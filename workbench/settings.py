@@ -3,13 +3,16 @@
 They are read when needed, so a change takes effect without restarting the kernel.
 """
 
+import contextlib
+import contextvars
 import functools
 import io
 import os
 import re
 import tomllib
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar, cast
 
 import dotenv
 import platformdirs
@@ -31,6 +34,36 @@ _LONGEST_TOKEN = 20_000
 _SHORTEST_SECRET = 8  # anything shorter is a placeholder, and masking it would garble ordinary text
 
 
+P = ParamSpec("P")
+T = TypeVar("T")
+_snapshot: contextvars.ContextVar[dict[Any, Any] | None] = contextvars.ContextVar(
+    "workbench_settings", default=None
+)
+
+
+@contextlib.contextmanager
+def snapshot(held: dict[Any, Any]) -> Iterator[None]:
+    """In the block, each setting is read once and kept in `held`. The rows of one map share it."""
+    token = _snapshot.set(held)
+    try:
+        yield
+    finally:
+        _snapshot.reset(token)
+
+
+def once_per_snapshot(read: Callable[P, T]) -> Callable[P, T]:
+    @functools.wraps(read)
+    def remembered(*args: P.args, **kwargs: P.kwargs) -> T:
+        if (held := _snapshot.get()) is None:
+            return read(*args, **kwargs)
+        if (key := (read, repr(args), repr(kwargs))) not in held:
+            held[key] = read(*args, **kwargs)
+        return cast(T, held[key])
+
+    return remembered
+
+
+@once_per_snapshot
 def setting(name: str) -> str | None:
     """The value of an environment or `.env` setting. An empty value counts as unset."""
     value = os.environ[name] if name in os.environ else dotenv_values().get(name)
@@ -87,6 +120,7 @@ def is_secret(name: str, value: str, shortest: int = _SHORTEST_SECRET) -> bool:
     return not re.fullmatch(r"[A-Za-z][a-z]{,14}|[<\[].*[>\]]", value)  # a word, or a tokenizer's mark
 
 
+@once_per_snapshot
 def secrets(directory: str | Path = ".") -> set[str]:
     """The keys, tokens and passwords in the environment, `.env`, FOXDEN's `config.yaml` and token files."""
     values = set(_IN_FOXDEN_CONFIG.findall(_read(os.path.join(directory, "config.yaml")) or ""))

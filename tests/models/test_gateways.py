@@ -30,11 +30,13 @@ def test_a_long_reply_of_claude_is_waited_for(server):
 def test_an_azure_address_keeps_its_query_and_gets_its_key(server, monkeypatch, provider):
     url = f"{server.url}/openai/deployments/d/chat/completions?api-version=2024-10-21"
     monkeypatch.setenv("OPENAI_BASE_URL" if provider == "openai" else "WORKBENCH_BASE_URL", url)
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "never-to-be-sent")
     server.otherwise = reply(OPENAI, "ok")
     complete("Hi", model=resolve(f"{provider}:d"))
     (seen,) = server.seen
     assert seen.path == url.removeprefix(server.url)
     assert seen.headers["api-key"].endswith("-key-1234")
+    assert seen.headers["authorization"].endswith("-key-1234")
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -9,6 +9,7 @@ from workbench.models.messages import CHARACTERS_PER_TOKEN, Reply, Request
 from workbench.models.spec import PROVIDERS, ModelSpec
 
 _LIST_NAMES = {"gemini": "google"}
+_FLAT_BELOW = 32_000  # tokens; some models cost more for each token of a longer prompt
 _loading = threading.Lock()  # many threads may make their first call at once
 
 
@@ -38,13 +39,26 @@ def _cost(spec: ModelSpec, sent: int, received: int, cached: int, written: int) 
         return 0.0
     if _listed(spec.provider, spec.name) is None:
         return None
+    if sent + received >= _FLAT_BELOW:
+        return _by_the_list(spec.provider, spec.name, sent, received, cached, written)
+    counts = (sent - cached - written, received, cached, written)
+    return sum(count * rate for count, rate in zip(counts, _rates(spec.provider, spec.name), strict=True))
+
+
+@functools.lru_cache(maxsize=64)
+def _rates(provider: str, name: str) -> list[float]:
+    """The price of one token: sent, received, cached and written. Asking the list takes as long as a local call."""
+    probes = [(1000, 0, 0, 0), (0, 1000, 0, 0), (1000, 0, 1000, 0), (1000, 0, 0, 1000)]
+    return [_by_the_list(provider, name, *counts) / 1000 for counts in probes]
+
+
+def _by_the_list(provider: str, name: str, sent: int, received: int, cached: int, written: int) -> float:
     from genai_prices import Usage, calc_price
 
     usage = Usage(
         input_tokens=sent, output_tokens=received, cache_read_tokens=cached, cache_write_tokens=written
     )
-    provider = _LIST_NAMES.get(spec.provider, spec.provider)
-    return float(calc_price(usage, spec.name, provider_id=provider).total_price)
+    return float(calc_price(usage, name, provider_id=_LIST_NAMES.get(provider, provider)).total_price)
 
 
 def _is_free(spec: ModelSpec) -> bool:

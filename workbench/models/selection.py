@@ -24,6 +24,7 @@ _SEES_IMAGES = {
 }
 
 
+@settings.once_per_snapshot
 def resolve(model: str | ModelSpec | None = None) -> ModelSpec:
     """The model meant by `provider:name` or an alias; with None, the active run's model or the default.
 

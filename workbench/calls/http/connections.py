@@ -1,16 +1,17 @@
 """HTTP connections that another thread can shut down, and the pool that keeps them between requests."""
 
-import atexit
 import contextlib
 import functools
 import importlib
 import ipaddress
 import os
+import queue
 import socket
 import ssl
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -37,7 +38,7 @@ class Target(NamedTuple):
 
 
 class Connection:
-    """A client that serves one request at a time, so that shutting its socket down ends that request alone."""
+    """A client and its thread. It serves one request at a time, so shutting its socket down ends that one alone."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -45,6 +46,30 @@ class Connection:
         self._socket: socket.socket | None = None
         self._cancelled = False
         self._lock = threading.RLock()
+        self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="request", daemon=True)
+
+    def submit(self, job: Callable[[], object]) -> None:
+        self._jobs.put(job)
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                job = self._jobs.get(timeout=_IDLE_SECONDS + 1)
+            except queue.Empty:
+                _pool.trim(_MOST_IDLE)
+                continue
+            if job is None:
+                break
+            job()
+            del job  # it holds the request and its answer
+        with self._lock:
+            if self._socket:
+                self._socket.close()
+        if "client" in vars(self):
+            self.client.close()
 
     @functools.cached_property
     def client(self) -> Any:
@@ -78,12 +103,11 @@ class Connection:
             if self._socket:
                 self._socket.shutdown(socket.SHUT_RDWR)
 
-    def close(self) -> None:
-        with self._lock:
-            if self._socket:
-                self._socket.close()
-        if "client" in vars(self):
-            self.client.close()
+    def close(self, wait: float = 0) -> None:
+        """Close it once its request has ended, waiting for that for at most `wait` seconds."""
+        self._jobs.put(None)
+        if self._thread.is_alive():
+            self._thread.join(wait)
 
 
 class _Pool:
@@ -113,7 +137,7 @@ class _Pool:
             self._idle.append(connection)
         self.trim(_MOST_IDLE)
 
-    def trim(self, most: int = 0) -> None:
+    def trim(self, most: int) -> None:
         with self._lock:
             expired = time.monotonic() - _IDLE_SECONDS
             while self._idle and (len(self._idle) > most or (self._idle[0].since or 0) < expired):
@@ -122,7 +146,6 @@ class _Pool:
 
 _pool = _Pool()
 take, give_back = _pool.take, _pool.give_back
-atexit.register(_pool.trim)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.reset)  # two processes on one socket would swap their answers
 

@@ -5,8 +5,8 @@ caller watches, and is ended by shutting its socket down.
 """
 
 import contextvars
+import functools
 import importlib
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -21,7 +21,7 @@ from workbench.text import one_line
 
 T = TypeVar("T")
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.2  # with many requests under way, waking more often slows them all
 
 
 class Unreachable(Transient):
@@ -71,10 +71,9 @@ def exchange(
             outcome.set_exception(_translated_error(error, library, where, silence))
 
     context = contextvars.copy_context()
-    thread = threading.Thread(target=context.run, args=[recorder.carry(run)], name="request", daemon=True)
     started, heartbeat = time.monotonic(), log.Heartbeat(what)
     try:
-        thread.start()
+        connection.submit(functools.partial(context.run, recorder.carry(run)))
         while not wait([outcome], _POLL_SECONDS).done:
             recorder.check_stop()
             heartbeat.beat()
@@ -86,9 +85,7 @@ def exchange(
             connections.give_back(connection)
         else:
             connection.cancel()
-            outcome.add_done_callback(lambda _: connection.close())
-            if thread.is_alive():
-                thread.join(0.2)  # only one that is still connecting outlasts this, and it will send nothing
+            connection.close(0.2)  # only one that is still connecting outlasts this, and it will send nothing
     return outcome.result()
 
 

@@ -21,8 +21,8 @@ _ENDINGS: dict[str, Any] = {
     "insufficient_system_resource": "broken",
 }
 
-post_openai = functools.partial(sdk.post, maker="openai.OpenAI", resource="chat.completions")
-post_together = functools.partial(sdk.post, maker="together.Together", resource="chat.completions")
+post_openai = functools.partial(sdk.post, maker="openai.OpenAI", path="/chat/completions")
+post_together = functools.partial(sdk.post, maker="together.Together", path="/v1/chat/completions")
 
 
 def post(spec: ModelSpec, body: dict[str, Any], client: Any) -> Any:

@@ -15,7 +15,7 @@ _ENDINGS: dict[str, Any] = {
     "pause_turn": "broken",
 }
 
-post = functools.partial(sdk.post, maker="anthropic.Anthropic", resource="messages")
+post = functools.partial(sdk.post, maker="anthropic.Anthropic", path="/v1/messages")
 
 
 def write(spec: ModelSpec, request: Request) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import operator
 import threading
 from typing import Any
 
@@ -13,29 +12,30 @@ from workbench.models.spec import ModelSpec
 _loading = threading.Lock()
 
 
-def post(spec: ModelSpec, body: dict[str, Any], client: Any, *, maker: str, resource: str) -> Any:
-    """The HTTP response to `create` on the `resource` of a client of class `maker`, whatever its status."""
-    sdk, create = _service(maker, resource, spec.key, spec.url, client)
-    # As arguments, messages would each be checked against the SDK's types, which is slow for a long history,
-    # and Anthropic's would not pass a temperature to the models that still take one.
-    required = {name: body[name] for name in ("model", "max_tokens") if name in body}
+def post(spec: ModelSpec, body: dict[str, Any], client: Any, *, maker: str, path: str) -> Any:
+    """The HTTP response to a request through a client of class `maker`, whatever its status.
+
+    Not by `create`, which checks each message against the SDK's types, slowly. Anthropic's also refuses to wait
+    for a long reply, and passes no temperature to the models that still take one.
+    """
+    sdk, service = _service(maker, spec.key, spec.url, client)
+    options: dict[str, Any] = {
+        "headers": headers.extra(spec),
+        "params": dict(spec.query),
+        "timeout": client.timeout,
+    }
+    if maker == "openai.OpenAI":
+        options["security"] = {"bearer_auth": True}  # never OPENAI_ADMIN_KEY, which it would allow here
+    response = importlib.import_module(type(client).__module__.partition(".")[0]).Response
     try:
-        return create(
-            **required,
-            messages=[],
-            extra_body=body,
-            extra_headers=headers.extra(spec),
-            extra_query=spec.query,
-            timeout=client.timeout,  # unless it is given here, Anthropic's refuses to wait for a long reply
-        ).http_response
+        return service.post(path, cast_to=response, body=body, options=options)
     except sdk.APIStatusError as error:
         return error.response
 
 
 @functools.lru_cache(maxsize=256)  # one for each open connection
-def _service(maker: str, resource: str, key: str | None, url: str | None, client: Any) -> tuple[Any, Any]:
+def _service(maker: str, key: str | None, url: str | None, client: Any) -> tuple[Any, Any]:
     module, _, class_name = maker.partition(".")
     with _loading:
         sdk = importlib.import_module(module)
-        service = getattr(sdk, class_name)(api_key=key, base_url=url, http_client=client, max_retries=0)
-        return sdk, operator.attrgetter(resource)(service).with_raw_response.create
+        return sdk, getattr(sdk, class_name)(api_key=key, base_url=url, http_client=client, max_retries=0)

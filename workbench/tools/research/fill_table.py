@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from workbench import models
+from workbench import models, settings
 from workbench.calls import recorder
 from workbench.calls.usage import Usage
 from workbench.errors import ModelError, UsageError
@@ -89,10 +89,10 @@ def fill(frame: pd.DataFrame, job: FillRequest, limits: Limits) -> FillSummary:
     ]
     count = min(limits.pilot or len(waiting), len(waiting))
     asked = [waiting[place * len(waiting) // count] for place in range(count)]  # spread over the table
-    meter = Meter(limits.max_cost)
+    meter, held = Meter(limits.max_cost), dict[Any, Any]()
 
     def ask(row: int) -> Values:
-        with meter.counting():
+        with meter.counting(), settings.snapshot(held):
             return job.ask(str(prompts[row]), row)
 
     batch = Batch(ask, asked)

@@ -45,34 +45,37 @@ class Batch(Generic[T]):
 
     def _drive(self, workers: int, label: str) -> None:
         finished: queue.SimpleQueue[int] = queue.SimpleQueue()
-        running = 0
-        with _progress(label, len(self._rows)) as advance:
-            while running or self._more():
-                recorder.check_stop()
-                while running < workers and self._more():
-                    self._start(finished.put)
-                    running += 1
-                try:
-                    self._watch_for_outage(finished.get(timeout=_POLL_SECONDS))
-                    running -= 1
-                    advance(1)
-                except queue.Empty:
-                    advance(0)
+        waiting: queue.SimpleQueue[tuple[int, Callable[[], None]] | None] = queue.SimpleQueue()
+
+        def work() -> None:
+            for place, attempt in iter(waiting.get, None):
+                attempt()
+                finished.put(place)
+
+        running = threads = 0
+        try:
+            with _progress(label, len(self._rows)) as advance:
+                while running or self._more():
+                    recorder.check_stop()
+                    while running < workers and self._more():
+                        waiting.put((self._started, self._attempt(self._started)))
+                        self._started += 1
+                        if (running := running + 1) > threads:
+                            threads += 1
+                            # A daemon, so that an interrupted program need not wait for a slow reply.
+                            threading.Thread(target=work, daemon=True).start()
+                    try:
+                        self._watch_for_outage(finished.get(timeout=_POLL_SECONDS))
+                        running -= 1
+                        advance(1)
+                    except queue.Empty:
+                        advance(0)
+        finally:
+            for _ in range(threads):
+                waiting.put(None)
 
     def _more(self) -> bool:
         return self._started < len(self._rows) and not self._fatal
-
-    def _start(self, report: Callable[[int], None]) -> None:
-        place = self._started
-        self._started += 1
-        attempt = self._attempt(place)
-
-        def work_and_report() -> None:
-            attempt()
-            report(place)
-
-        # A daemon, so that an interrupted program need not wait for a slow reply before it exits.
-        threading.Thread(target=work_and_report, daemon=True).start()
 
     def _attempt(self, place: int) -> Callable[[], None]:
         row = self._rows[place]
