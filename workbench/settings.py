@@ -10,7 +10,7 @@ import io
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -54,9 +54,9 @@ def snapshot(held: dict[Any, Any]) -> Iterator[None]:
 def once_per_snapshot(read: Callable[P, T]) -> Callable[P, T]:
     @functools.wraps(read)
     def remembered(*args: P.args, **kwargs: P.kwargs) -> T:
-        if (held := _snapshot.get()) is None:
+        if (held := _snapshot.get()) is None or kwargs or not all(isinstance(arg, Hashable) for arg in args):
             return read(*args, **kwargs)
-        if (key := (read, repr(args), repr(kwargs))) not in held:
+        if (key := (read, *args)) not in held:
             held[key] = read(*args, **kwargs)
         return cast(T, held[key])
 

@@ -48,7 +48,7 @@ def _attempt(spec: ModelSpec, request: Request) -> Reply:
 def _exchange(spec: ModelSpec, request: Request) -> Reply:
     wire = WIRES[spec.provider]
     body = wire.write(spec, request)
-    if log.enabled("trace"):
+    if tracing := log.enabled("trace"):
         for message in request.messages:
             log.trace(f"to {spec.label}, {message.role}: {message.text}")
     timeout = spec.timeout
@@ -65,11 +65,12 @@ def _exchange(spec: ModelSpec, request: Request) -> Reply:
         reuse=True,
     )
     log.debug(f"{spec.label} -> {response.status_code} in {time.monotonic() - started:.3f} s")
-    if log.enabled("trace"):
-        log.trace(f"from {spec.label}: {mask(response.text, *headers.secrets(spec))}")
+    text = response.content.decode("utf-8", "replace")
+    if tracing:
+        log.trace(f"from {spec.label}: {mask(text, *headers.secrets(spec))}")
     if not response.is_success:
-        raise provider_errors.classify(spec, request, response.status_code, response.headers, response.text)
-    return dataclasses.replace(_read(spec, request, response.text), raw=response.text)
+        raise provider_errors.classify(spec, request, response.status_code, response.headers, text)
+    return dataclasses.replace(_read(spec, request, text), raw=text)
 
 
 def _read(spec: ModelSpec, request: Request, text: str) -> Reply:

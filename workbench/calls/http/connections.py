@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from workbench import settings
 from workbench.errors import ConfigurationError
 
 CONNECT_SECONDS = 5.0
@@ -33,6 +34,7 @@ class Target(NamedTuple):
     environment: tuple[str | None, ...]
 
     @classmethod
+    @settings.once_per_snapshot
     def of(cls, library: str, origin: str, silence: float) -> "Target":
         return cls(library, origin, silence, tuple(map(os.environ.get, _ENVIRONMENT)))
 
