@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import importlib.util
 import itertools
 import os
 import sys
@@ -69,7 +68,8 @@ class FileInputs:
 
     def reading(self, path: str) -> None:
         if path.endswith(".pyc") and "__pycache__" in path:
-            path = importlib.util.source_from_cache(path)
+            module = os.path.basename(path).partition(".")[0]
+            path = os.path.join(os.path.dirname(os.path.dirname(path)), f"{module}.py")
         if not (path := self._input_at(path)):
             return
         if os.path.isdir(path):
