@@ -12,7 +12,7 @@ from tests.models.wire import MODELS, error, output_limit, reply
 from tests.support.scripted import Raw, ScriptedModel, text_of
 from workbench import errors, get_token_counts
 from workbench.calls import recorder
-from workbench.calls.http import retry
+from workbench.calls.http import connections, retry
 from workbench.models import Message, ModelSpec, aliases, complete, health, resolve, retirements
 from workbench.models.completion import sample
 
@@ -225,3 +225,16 @@ def test_connections_are_reused_and_a_stop_ends_only_its_own(provider, monkeypat
                 os._exit(0)
         os.waitpid(child, 0)
         assert len(server.connections) == before + 1
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_an_idle_connection_closes_itself(monkeypatch):
+    monkeypatch.setattr(connections, "_IDLE_SECONDS", 0.05)
+    with ScriptedModel(keep_alive=True) as server:
+        before = set(threading.enumerate())
+        server.script("ok")
+        complete("Hi", model=ModelSpec("compatible", "x", url=server.url))
+        started = set(threading.enumerate()) - before  # the connection's, and the server's for it
+        for thread in started:
+            thread.join(20)
+        assert not any(thread.is_alive() for thread in started)

@@ -59,7 +59,7 @@ class Connection:
     def _serve(self) -> None:
         while True:
             try:
-                job = self._jobs.get(timeout=_IDLE_SECONDS + 1)
+                job = self._jobs.get(timeout=1.05 * _IDLE_SECONDS)
             except queue.Empty:
                 _pool.trim(_MOST_IDLE)
                 continue
@@ -108,7 +108,7 @@ class Connection:
     def close(self, wait: float = 0) -> None:
         """Close it once its request has ended, waiting for that for at most `wait` seconds."""
         self._jobs.put(None)
-        if self._thread.is_alive():
+        if wait and self._thread.is_alive():
             self._thread.join(wait)
 
 
