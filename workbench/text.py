@@ -77,3 +77,10 @@ def closest(word: str, known: Iterable[str], cutoff: int = 60) -> str | None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def aligned(rows: Iterable[Iterable[str]]) -> str:
+    """A table as plain text, with a line for each row."""
+    cells = [[one_line(printable(cell), 200) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -111,7 +111,7 @@ def run_panda(
         model=run_model.reference,
         directory=_checked_directory(directory),
         plan=_checked_plan(plan),
-        background=_checked_text("background_knowledge", background_knowledge or ""),
+        background=checked_text("background_knowledge", background_knowledge or ""),
         kernel=kernel_pool.choose(kernel or (None if sandbox or not earlier else earlier.kernel), sandbox),
         sandbox=sandbox,
         limits=Limits(
@@ -127,7 +127,7 @@ def run_panda(
     )
     if task is None:
         return _converse(chosen, run_model, approve, quiet, output_dir, follows)  # type: ignore[return-value]
-    if not (text := _checked_text("task", task)):
+    if not (text := checked_text("task", task)):
         raise UsageError("The task is empty. Say in words what to find out.")
     run = start.start(
         chosen.model_copy(update={"task": text}), run_model, controls(approve, quiet), output_dir, follows
@@ -233,7 +233,7 @@ def checked_limits(**limits: Any) -> dict[str, Any]:
     return limits
 
 
-def _checked_text(name: str, text: object) -> str:
+def checked_text(name: str, text: object) -> str:
     if not isinstance(text, str):
         raise UsageError(
             f"{name} must be text, not {type(text).__name__}. Keep data in a variable or file, and name it."
@@ -291,7 +291,7 @@ def _converse(
     try:
         while text := read_paragraph("\nTask (a blank line ends it, q quits): ", quits=("q", "quit", "exit")):
             task = events.Started(
-                **{**chosen.model_dump(exclude={"time"}), "task": _checked_text("task", text)}
+                **{**chosen.model_dump(exclude={"time"}), "task": checked_text("task", text)}
             )
             run = start.start(
                 task, run_model, controls(approve, quiet), output_dir, follows, keep_kernel=True

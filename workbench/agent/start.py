@@ -43,7 +43,7 @@ def start(
     keep_kernel: bool = False,
 ) -> Run:
     """Run `task`, which says what the user chose; what the surroundings hold is filled in here."""
-    _refuse_nesting()
+    refuse_nesting()
     directory = Path(task.directory or ".").resolve()
     if task.sandbox:
         policy.check(directory)
@@ -93,7 +93,7 @@ def start(
 
 def resume(folder: Path, controls: Controls, model: str | None = None, **limits: Any) -> Run:
     """Go on from where the journal ends. A run that is over only gets the report that it still lacks."""
-    _refuse_nesting()
+    refuse_nesting()
     with Journal(folder) as log, _listeners_attached(log, controls):
         history = log.history
         _recover_after_kill(log)
@@ -134,14 +134,14 @@ def restore(
         return []
     lease.holds = None
     lease.kernel.forget()
-    if not history.cells:
+    if not (history.cells or history.task.branched_from):
         return []
     remarks = rebuild.rebuild(lease.kernel, folder, history, CellCallbacks(stop=controls.stop))
     lease.holds = (folder, len(history.cells))
     return remarks
 
 
-def _refuse_nesting() -> None:
+def refuse_nesting() -> None:
     if recorder.in_run():
         raise UsageError("A run's cell cannot start or resume another run. Do the work in cells of this one.")
 

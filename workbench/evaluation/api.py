@@ -203,12 +203,12 @@ def _locked(root: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def show_progress() -> Iterator[Callable[[Progress], None]]:
+def show_progress(unit: str = "task") -> Iterator[Callable[[Progress], None]]:
     """A listener that writes to stderr: a bar for a person, or a line at a time for a log file."""
     from tqdm import tqdm
 
     live, said = sys.stderr.isatty() or in_jupyter(), ""
-    with tqdm(unit="task", file=sys.stderr, disable=not live, leave=False) as bar:
+    with tqdm(unit=unit, file=sys.stderr, disable=not live, leave=False) as bar:
 
         def show(progress: Progress) -> None:
             nonlocal said

@@ -9,7 +9,7 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,13 @@ class AttemptJob:
     files: tuple[Path, ...]
     environment: dict[str, str]
     astabench: bool
+
+    @property
+    def manifest(self) -> Path:
+        return self.attempt.root / records.MANIFEST
+
+    def perform(self, environment: dict[str, str]) -> None:
+        perform(replace(self, environment=environment))
 
     def halted(self) -> bool:
         return (self.attempt.root / records.HALT).exists()

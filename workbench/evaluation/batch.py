@@ -37,7 +37,8 @@ class Progress:
     usage: Usage
 
     def __str__(self) -> str:
-        counts = ", ".join(f"{self.counts[name]} {name}" for name in records.OUTCOMES if name in self.counts)
+        names = dict.fromkeys([*records.OUTCOMES, *self.counts])
+        counts = ", ".join(f"{self.counts[name]} {name}" for name in names if name in self.counts)
         return f"{self.finished} of {self.total}{counts and ': '}{counts}"
 
 

@@ -1,7 +1,6 @@
-"""Executors for attempts: a thread pool, or the workers of a Dask scheduler."""
+"""Executors for batch jobs: a thread pool, or the workers of a Dask scheduler."""
 
 import contextlib
-import dataclasses
 import itertools
 import os
 import threading
@@ -9,13 +8,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from workbench import settings
 from workbench.calls.secrets import mask
 from workbench.errors import ConfigurationError, Unavailable
-from workbench.evaluation import attempts, records
-from workbench.evaluation.attempts import AttemptJob
 from workbench.models.spec import PROVIDERS
 from workbench.tools.docs import library
 
@@ -25,9 +22,23 @@ _START_SECONDS = 1.5  # about what an attempt computes before it first asks the 
 _SHARED = ("settings.toml", "panda-rules.toml", "docs/synced", "docs/added")
 
 
+class Job(Protocol):
+    """An attempt at a task, or some of the files that an analysis is applied to. It leaves its result on disk."""
+
+    @property
+    def manifest(self) -> Path:
+        """A file of its batch, by which a worker tells that it shares the folder."""
+
+    @property
+    def environment(self) -> dict[str, str]: ...
+
+    def perform(self, environment: dict[str, str]) -> None:
+        """`environment` is its own, as it must be on this worker."""
+
+
 @dataclass(frozen=True)
 class Workers:
-    submit: Callable[[AttemptJob], Future[None]]
+    submit: Callable[[Job], Future[None]]
     connected: Callable[[], bool] = lambda: True
 
 
@@ -42,7 +53,7 @@ def local(count: int) -> Iterator[Workers]:
 
     with ThreadPoolExecutor(count, "workbench-attempt", take_turn) as pool:
         try:
-            yield Workers(lambda job: pool.submit(attempts.perform, job))
+            yield Workers(lambda job: pool.submit(job.perform, job.environment))
         finally:
             over.set()
 
@@ -88,12 +99,12 @@ def environment() -> dict[str, str]:
     return {**found, "WORKBENCH_HOME": str(settings.home())}
 
 
-def _on_worker(job: AttemptJob, directory: Path) -> None:
+def _on_worker(job: Job, directory: Path) -> None:
     from distributed import get_worker
 
-    if not (job.attempt.root / records.MANIFEST).is_file():
+    if not job.manifest.is_file():
         raise ConfigurationError(
-            f"A Dask worker cannot see {job.attempt.root}. Use a folder that all hosts share."
+            f"A Dask worker cannot see {job.manifest.parent}. Use a folder that all hosts share."
         )
     home, usual = Path(get_worker().local_directory) / "workbench", Path(job.environment["WORKBENCH_HOME"])
     (home / "docs").mkdir(parents=True, exist_ok=True)
@@ -103,6 +114,4 @@ def _on_worker(job: AttemptJob, directory: Path) -> None:
                 (home / name).symlink_to(usual / name)
     saved = settings.dotenv_values(directory / ".env")
     keys = {name: value for name, value in saved.items() if value and name not in os.environ}
-    attempts.perform(
-        dataclasses.replace(job, environment={**keys, **job.environment, "WORKBENCH_HOME": str(home)})
-    )
+    job.perform({**keys, **job.environment, "WORKBENCH_HOME": str(home)})

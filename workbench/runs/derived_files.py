@@ -1,6 +1,8 @@
 """Keeps what is derived from a journal up to date: usage, notebook, traces and report."""
 
 import threading
+from collections.abc import Callable
+from pathlib import Path
 
 from workbench.calls import store
 from workbench.calls.store import Recording, Seal
@@ -15,14 +17,14 @@ from workbench.runs.text_log import TraceFiles
 REPORT_TOOL = "write_report"
 
 
-def mirror(log: Journal) -> None:
+def mirror(log: Journal, locate: Callable[[str], Path] = Path) -> None:
     """Write the notebook, traces, results and files as events come, so that even a kill leaves them current."""
 
     def save(event: events.Event) -> None:
         if isinstance(event, events.CellFinished | events.Ended):
             results.save(log.folder, log.history)
         if isinstance(event, events.Ended):
-            written_files.keep(log.folder, log.history)
+            written_files.keep(log.folder, log.history, locate)
 
     log.listeners += [
         save,

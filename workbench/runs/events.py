@@ -1,6 +1,7 @@
 """The events of `journal.jsonl`. This is a stored format: fields may be added with defaults, never changed."""
 
 from datetime import UTC, datetime
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -97,11 +98,17 @@ class Started(_Event):
     packages: dict[str, str] = {}
     libraries: tuple[str, ...] = ()  # the scientific ones that were installed
     previews: tuple[str, ...] = ()  # of the files that the task names
+    applied_from: str = (
+        ""  # the run whose cells these are, if they run on other data and no model takes a turn
+    )
+    branched_from: str = ""  # the run whose first cells this one keeps
 
     @property
     def provenance(self) -> str:
         """Who answered, saying so if the model was recorded or the services were stand-ins."""
-        if self.model.startswith("recorded:"):
+        if self.applied_from:
+            words = f"No model took a turn: the cells are those of {PurePath(self.applied_from).name}."
+        elif self.model.startswith("recorded:"):
             words = "The model is recorded: its replies are played back from an earlier run. The cells run for real."
         else:
             words = f"Model: {self.model}."
@@ -143,6 +150,7 @@ class CellStarted(_Event):
     cell: int
     code: str
     edited: bool = False  # by the person, on approval
+    thought: str = ""  # if no turn of a model led to it
 
 
 class CellShowed(_Event):

@@ -33,11 +33,15 @@ def create(output_dir: str | Path, follows: Path | None = None) -> Path:
                 shutil.copyfile(follows / file, folder / file)
         if (follows / figure_files.FOLDER).exists():
             shutil.copytree(follows / figure_files.FOLDER, folder / figure_files.FOLDER, symlinks=True)
-        if (follows / manifest.FOLDER).exists():
-            shutil.copytree(
-                follows / manifest.FOLDER, folder / manifest.FOLDER, symlinks=True, copy_function=_share
-            )
+        copy_inputs(follows, folder)
     return folder
+
+
+def copy_inputs(source: Path, folder: Path) -> None:
+    if (source / manifest.FOLDER).exists():
+        shutil.copytree(
+            source / manifest.FOLDER, folder / manifest.FOLDER, symlinks=True, copy_function=_share
+        )
 
 
 def _share(source: str, target: str) -> None:

@@ -121,7 +121,7 @@ class History:
             case events.CellStarted():
                 self.challenge = None
                 self._retract()
-                thought, step = (self.move.thought, self.move.step) if self.move else ("", 1)
+                thought, step = (self.move.thought, self.move.step) if self.move else (event.thought, 1)
                 self.cells.append(
                     Cell(event.cell, event.code, self.task, thought, step, self.directory, began=event.time)
                 )

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -44,8 +45,8 @@ def _load(folder: Path) -> tuple[list[WrittenFile], int]:
         raise FormatError(f"{path} is damaged ({error}). Restore it from a copy, or delete it.") from None
 
 
-def keep(folder: Path, history: History) -> None:
-    """At an ending: copy what this task's cells have written since the last one, as it now is."""
+def keep(folder: Path, history: History, locate: Callable[[str], Path] = Path) -> None:
+    """At an ending: copy what this task's cells have written since the last one, from where `locate` says it is."""
     earlier, covered = _load(folder)
     cells = {cell.number: cell for cell in history.cells[covered:] if cell.task is history.task}
     written = {e.name: e.cell for e in manifest.read(folder) if e.kind == "written" and e.cell in cells}
@@ -59,7 +60,7 @@ def keep(folder: Path, history: History) -> None:
         if (outdated := listed.pop(name, None)) and outdated.stored:
             (folder / outdated.stored).unlink(missing_ok=True)
         is_cache = name == original and any(part.startswith(".") for part in path.parts)
-        if os.path.isfile(path) and path.resolve() == path and not is_cache:
+        if os.path.isfile(path := locate(original)) and path.resolve() == path and not is_cache:
             found.append((WrittenFile(name, number, path.stat().st_size), path))
     copies = {entry.stored: entry.size for entry in listed.values() if entry.stored}
     for entry, path in sorted(found, key=lambda pair: pair[0].size):

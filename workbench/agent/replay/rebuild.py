@@ -10,8 +10,9 @@ from pathlib import Path
 from workbench.agent.replay import checkpoints, replayer
 from workbench.errors import WorkbenchError
 from workbench.kernel import source
+from workbench.kernel.here.kernel import HereKernel
 from workbench.kernel.inputs import manifest
-from workbench.kernel.interface import CellCallbacks, Kernel, RunBinding, Toolbox
+from workbench.kernel.interface import CellCallbacks, CellRequest, Kernel, RunBinding, Toolbox
 from workbench.kernel.sandbox.isolation import PROTECTION
 from workbench.runs import cell_requests
 from workbench.runs.checks.compare import Difference, Unchecked
@@ -21,7 +22,7 @@ from workbench.runs.history import History
 def rebuild(kernel: Kernel, folder: Path, history: History, callbacks: CellCallbacks) -> list[str]:
     """Returns what the model and the person must be told."""
     with tempfile.TemporaryDirectory(prefix="workbench-state-") as private:
-        lent = dict(_lend(kernel, folder, Path(private, "lent")))
+        lent = dict(_lend(kernel, folder, Path(private, "lent"), bool(history.task.branched_from)))
         state = Path(private, "state")
         remarks = None
         if checkpoint := checkpoints.latest(history):
@@ -38,15 +39,17 @@ def rebuild(kernel: Kernel, folder: Path, history: History, callbacks: CellCallb
     return remarks
 
 
-def _lend(kernel: Kernel, folder: Path, to: Path) -> Iterator[tuple[str, Path]]:
+def _lend(kernel: Kernel, folder: Path, to: Path, is_branch: bool) -> Iterator[tuple[str, Path]]:
     """The user's variables that the run folder lacks, or has with a secret masked, if the kernel has them still."""
     entries = (entry for entry in manifest.read(folder) if entry.kind == "variable")
     to.mkdir()
     for place, name in enumerate(
         {e.name for e in entries if e.sha256 not in (None, e.stored_sha256) or not e.stored}
     ):
-        if not kernel.save_state(path := to / str(place), [name]) and path.exists():
-            yield name, path
+        for holder in (kernel, HereKernel()) if is_branch else (kernel,):
+            if not holder.save_state(path := to / str(place), [name]) and path.exists():
+                yield name, path
+                break
 
 
 def _replay(
@@ -62,6 +65,8 @@ def _replay(
         skipped = checkpoint[0] if checkpoint else 0
         if checkpoint and not _load(replay, folder, checkpoint, state, callbacks):
             return None
+        if not history.cells:  # a branch from before the first cell, which has only the run's input variables
+            replay.kernel.run(CellRequest(0, "pass", history.limits.cell_timeout), callbacks)
         found = list(replay.differences(replay.run(callbacks, after=skipped)))
         differences = [item for item in found if type(item) is Difference]
         if checkpoint and differences:
@@ -79,7 +84,7 @@ def _replay(
         if listed
         else f"and every output {some}matched."
     )
-    remarks = [f"The variables were rebuilt by {how}, {verdict}"]
+    remarks = [f"The variables were rebuilt by {how}, {verdict}"] if history.cells else []
     if replay.isolation == "none":
         remarks.append(f"The cells were replayed {PROTECTION['none']}.")
     if stuck:

@@ -14,6 +14,7 @@ from typing import Any, Literal
 from workbench.agent.replay import escapes
 from workbench.errors import Stopped
 from workbench.kernel.child.kernel import ChildKernel
+from workbench.kernel.child.process import short_temporary_folder
 from workbench.kernel.inputs import manifest, system_paths
 from workbench.kernel.interface import CellCallbacks, CellRequest, ReplayOptions, RunBinding
 from workbench.kernel.replay import originals
@@ -49,6 +50,7 @@ class Replay:
     scratch: Scratch  # as this process sees it
     originals: dict[str, Path]  # by the name of each input that the folder lacks, the file that was used
     left_out: dict[int, str]  # with no isolation: the cells that would write outside the copy, and where
+    siblings: dict[Path, RunBinding]  # for `kernel.attach`, by run folder
 
     def run(self, callbacks: CellCallbacks, after: int = 0) -> list[Cell]:
         """The cells, but for the first `after`, as they come out now."""
@@ -105,6 +107,7 @@ def isolated(
     *,
     data: Path | None = None,
     lent: dict[str, Path] | None = None,
+    siblings: Sequence[Path] = (),
     **options: Any,
 ) -> Iterator[Replay]:
     """Set up an offline replay of the run in `folder`, under the strongest isolation that works here.
@@ -112,6 +115,7 @@ def isolated(
     Args:
         data: a folder in which to look for the inputs that the run knows only by their hash.
         lent: pickles of variables that the run folder lacks, by name.
+        siblings: the folders of runs made from this one, whose inputs the kernel can be switched to.
         options: other fields of `ReplayOptions`.
     """
     is_sandboxed = any(task.sandbox for task in history.tasks)
@@ -121,18 +125,29 @@ def isolated(
     entries = manifest.read(folder)
     directory = Path(history.tasks[0].directory)
     found = originals.find(entries, folder, directory, data)
-    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True) as root:
+    with tempfile.TemporaryDirectory(
+        prefix=SCRATCH_PREFIX, dir=short_temporary_folder(), ignore_cleanup_errors=True
+    ) as root:
         area = Area.at(Path(root), mounted=level == "bubblewrap")
         options |= {
             "root": area.inside(os.sep),
-            "originals": {place: area.expose(path.parent) / path.name for place, path in found.items()},
             "lent": {name: area.expose(path.parent) / path.name for name, path in (lent or {}).items()},
             "temp": (temp := history.task.temp or tempfile.gettempdir()),
         }
-        bound = binding(area.expose(folder), history, "replay", ReplayOptions(**options))
+
+        def bind(run: Path, wanted: dict[int, Path]) -> RunBinding:
+            exposed = {place: area.expose(path.parent) / path.name for place, path in wanted.items()}
+            return binding(area.expose(run), history, "replay", ReplayOptions(originals=exposed, **options))
+
+        bound = bind(folder, found)
+        others = {
+            run: bind(run, originals.find(manifest.read(run), run, directory, data)) for run in siblings
+        }
         hidden = {str(directory), str(folder), os.getcwd()} | {e.name for e in entries if _is_data(e)}
         readable = system_paths.software(hidden)
-        if level == "landlock":  # a C library that is given an absolute path goes to the original
+        if (
+            level == "landlock" and not siblings
+        ):  # a C library that is given an absolute path goes to the original
             readable += _unchanged_originals(entries)
         sandbox = Sandbox(level, Path(area.scratch.prefix), readable, aliases=area.aliases)
         environment = {
@@ -149,6 +164,7 @@ def isolated(
                 area.scratch,
                 {entries[place].name: path for place, path in found.items()},
                 left_out,
+                others,
             )
 
 

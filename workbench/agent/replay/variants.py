@@ -47,7 +47,7 @@ class Variants:
             for request in cell_requests.for_replay(history)[: max(numbers)]
         ]
         failed = [cell.number for cell in history.cells if not cell.ok]
-        reply = self._replay.kernel.run_forked(requests, variant, failed, timeout)
+        reply = self._replay.kernel.run_forked(requests, variant, failed, timeout, self._stop)
         cells, problem = {}, reply.get("problem", "")
         for ran in reply.get("cells", ()):
             outcome = Outcome(**ran["outcome"])

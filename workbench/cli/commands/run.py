@@ -57,7 +57,7 @@ def run(
     """Have the agent do a task."""
     from workbench.agent import api
 
-    _stop_when_terminated()
+    stop_when_terminated()
     options: dict[str, Any] = {name: value for name, value in asdict(limits).items() if value is not None}
     options |= {"approve": approve, "challenge": challenge, "quiet": quiet, "sandbox": sandbox}
     if example:
@@ -74,7 +74,7 @@ def run(
         )
     if done is None:
         raise UsageError('No task was given. Try: workbench run "your question", or workbench run --example')
-    _conclude(done, as_json, summarised=not quiet, needs_report=report or example)
+    conclude(done, as_json, summarised=not quiet, needs_report=report or example)
 
 
 def resume(
@@ -91,11 +91,11 @@ def resume(
     from workbench.agent import api
     from workbench.runs import folders
 
-    _stop_when_terminated()
+    stop_when_terminated()
     done = api.restart(
         folder or folders.latest(output_dir), model=model, approve=approve, quiet=quiet, **asdict(limits)
     )
-    _conclude(done, as_json, summarised=False)
+    conclude(done, as_json, summarised=False)
 
 
 def verify(
@@ -157,12 +157,12 @@ def challenge(
     raise typer.Exit(1 if outcome.findings else 0)
 
 
-def _stop_when_terminated() -> None:
+def stop_when_terminated() -> None:
     """A batch system's SIGTERM then ends the run as Ctrl-C does, with its work saved."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-def _conclude(done: "Run", as_json: bool, summarised: bool, needs_report: bool = False) -> None:
+def conclude(done: "Run", as_json: bool, summarised: bool, needs_report: bool = False) -> None:
     if as_json:
         common.say_json(done.to_dict())
     elif summarised and sys.stdout.isatty() and sys.stderr.isatty():  # the summary is already on the screen

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
-from workbench.errors import UsageError, WorkbenchError
+from workbench.errors import Stopped, UsageError, WorkbenchError
 from workbench.kernel.cell.output import Collector
 from workbench.kernel.child.process import KernelProcess
 from workbench.kernel.inputs.system_paths import is_installed
@@ -104,15 +104,23 @@ class ChildKernel:
         self._call_outside_cell("load_state", Path(shutil.move(path, self._started().folder / "state")))
 
     def run_forked(
-        self, cells: Sequence[CellRequest], variant: "Variant", may_fail: Sequence[int], timeout: float
+        self,
+        cells: Sequence[CellRequest],
+        variant: "Variant",
+        may_fail: Sequence[int],
+        timeout: float,
+        stop: threading.Event,
     ) -> dict[str, Any]:
         """Run `cells` in a fork, and leave this kernel's variables as they are. `forks.run` describes the reply."""
         self._started()
-        return dict(self._call_outside_cell("run_forked", cells, variant, may_fail, timeout))
+        return dict(self._call_outside_cell("run_forked", cells, variant, may_fail, timeout, stop=stop))
 
-    def _call_outside_cell(self, method: str, *arguments: Any) -> Any:
+    def start(self) -> None:
+        self._started()
+
+    def _call_outside_cell(self, method: str, *arguments: Any, stop: threading.Event | None = None) -> Any:
         try:
-            return self._call(method, *arguments)
+            return self._call(method, *arguments, stop=stop)
         except _Gone as death:
             self.close()
             raise WorkbenchError(f"The kernel could not {method}: {death}.") from None
@@ -161,7 +169,7 @@ class ChildKernel:
             return timed_out(outcome, cell.timeout)
         return outcome.model_copy(update={"status": "interrupted"}) if execution.cut else outcome
 
-    def _call(self, method: str, *arguments: Any) -> Any:
+    def _call(self, method: str, *arguments: Any, stop: threading.Event | None = None) -> Any:
         """Call a method of `guest._Guest`, leaving no trace in the kernel's namespace."""
         assert self._process
         try:
@@ -177,7 +185,7 @@ class ChildKernel:
         sent = self._process.client.execute(
             "", silent=True, user_expressions={"reply": expression}, stop_on_error=False
         )
-        content = _reply_to(sent, self._process)
+        content = _reply_to(sent, self._process, stop)
         reply = content.get("user_expressions", {}).get("reply", content)
         if reply.get("ename") == "KeyboardInterrupt":  # an interrupt that was meant for the cell came late
             return self._call(method, *arguments)
@@ -200,8 +208,10 @@ def _own_modules_by_value() -> Iterator[None]:
         yield
 
 
-def _reply_to(sent: str, process: KernelProcess) -> dict[str, Any]:
+def _reply_to(sent: str, process: KernelProcess, stop: threading.Event | None = None) -> dict[str, Any]:
     while True:
+        if stop and stop.is_set():
+            raise Stopped
         try:
             message = process.client.get_shell_msg(timeout=_POLL_SECONDS)
         except queue.Empty:

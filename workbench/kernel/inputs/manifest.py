@@ -1,6 +1,7 @@
 """`inputs/manifest.jsonl`: what each cell found in place, and where the run folder keeps it."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
@@ -39,6 +40,12 @@ def append(folder: Path, entry: Input) -> None:
     (folder / FOLDER).mkdir(exist_ok=True)
     fields = {name: value for name, value in vars(entry).items() if value is not None}
     append_line(folder / _FILE, {"version": VERSION, **fields})
+
+
+def write(folder: Path, entries: Iterable[Input]) -> None:
+    (folder / _FILE).unlink(missing_ok=True)
+    for entry in entries:
+        append(folder, entry)
 
 
 def read(folder: Path) -> list[Input]:

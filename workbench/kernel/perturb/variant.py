@@ -21,6 +21,8 @@ _NO_DATA = ("help", "write_report", "ask_person")
 
 
 class Perturbation:
+    keeps_output = False
+
     def __init__(self, change: Change) -> None:
         self._change = change
         self._editor = Editor(change)
@@ -60,7 +62,7 @@ class Perturbation:
 
     def before_cell(self, cell: CellRequest) -> None:
         namespace = self._workspace.namespace
-        for entry in (entry for entry in self._waiting if entry.cell == cell.number):
+        for entry in (entry for entry in self._waiting if max(entry.cell, 1) == cell.number):
             if entry.kind == "file":
                 self._file(entry.name)
             elif entry.name in namespace and _may_be_data(value := namespace[entry.name]):

@@ -6,6 +6,7 @@ import gc
 import importlib
 import io
 import json
+import linecache
 import os
 import select
 import shutil
@@ -18,7 +19,7 @@ from typing import Any, NoReturn, Protocol
 
 from workbench.kernel import source
 from workbench.kernel.cell import figures
-from workbench.kernel.cell.output import Collector
+from workbench.kernel.cell.output import Collector, Stream
 from workbench.kernel.inputs import manifest
 from workbench.kernel.interface import CellRequest, RunBinding
 from workbench.kernel.outputs import Output
@@ -27,6 +28,8 @@ from workbench.kernel.workspace import Workspace
 
 class Variant(Protocol):
     """What is different in one forked replay. It is sent to the kernel, and what it does there ends with the fork."""
+
+    keeps_output: bool  # whether figures are drawn, and the files that cells write are left for the caller
 
     def begin(self, workspace: Workspace, binding: RunBinding) -> None: ...
 
@@ -69,7 +72,8 @@ def run(
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 end(child, signal.SIGKILL)
         os.waitpid(child, 0)
-        _remove_written(workspace, binding)
+        if not variant.keeps_output:
+            _remove_written(workspace, binding)
     _import_all(reply.pop("modules", ()))
     return reply
 
@@ -125,7 +129,8 @@ def _work(
         os.setpgid(0, 0)
         known = set(sys.modules)
         sys.stdout = sys.stderr = io.StringIO()  # the kernel's sockets belong to the parent
-        _skip_drawing()
+        if not variant.keeps_output:
+            _skip_drawing()
         variant.begin(workspace, binding)
         for cell in cells:
             ran.append(_run_cell(workspace, variant.request(cell), variant))
@@ -157,11 +162,12 @@ def _skip_drawing() -> None:
 
 
 class _Stream(io.TextIOBase):
-    def __init__(self, collector: Collector) -> None:
+    def __init__(self, collector: Collector, name: Stream) -> None:
         self._collector = collector
+        self._name = name
 
     def write(self, text: str) -> int:
-        self._collector.write("stdout", text)
+        self._collector.write(self._name, text)
         return len(text)
 
 
@@ -173,13 +179,17 @@ def _run_cell(workspace: Workspace, cell: CellRequest, variant: Variant) -> dict
     workspace.prepare(cell)
     variant.before_cell(cell)
     error: BaseException | None = None
+    forms = None if variant.keeps_output else ["text/plain", "text/markdown"]
     try:
-        with contextlib.redirect_stdout(_Stream(collector)), workspace.running(lambda bundle: None):
-            value = _execute(cell.code, workspace.namespace)
-            if value is not None and not source.is_quiet(cell.code):
-                collector.display(
-                    "result", workspace.formatter.format(value, include=["text/plain", "text/markdown"])[0]
-                )
+        with (
+            contextlib.redirect_stdout(_Stream(collector, "stdout")),
+            contextlib.redirect_stderr(_Stream(collector, "stderr") if variant.keeps_output else sys.stderr),
+            workspace.running(lambda bundle: collector.display("display", bundle) if forms is None else None),
+        ):
+            value = _execute(cell, workspace.namespace)
+            is_shown = value is not None and not source.is_quiet(cell.code)
+            if is_shown and (bundle := workspace.formatter.format(value, include=forms)[0]):
+                collector.display("result", bundle)
     except BaseException as raised:
         error = raised
     collector.close()
@@ -187,13 +197,15 @@ def _run_cell(workspace: Workspace, cell: CellRequest, variant: Variant) -> dict
     return {"number": cell.number, "outcome": outcome, "outputs": [output.model_dump() for output in outputs]}
 
 
-def _execute(code: str, namespace: dict[str, Any]) -> Any:
+def _execute(cell: CellRequest, namespace: dict[str, Any]) -> Any:
     """Run a cell, and return the value of its last line."""
+    code, name = cell.code, f"<cell {cell.number}>"
+    linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)  # for tracebacks
     body = source.parse(code).body or ast.parse(code).body  # the second raises the syntax error
     last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
-    exec(compile(ast.Module(body, []), "<cell>", "exec"), namespace)
+    exec(compile(ast.Module(body, []), name, "exec"), namespace)
     return (
-        eval(compile(ast.Expression(last.value), "<cell>", "eval"), namespace)
+        eval(compile(ast.Expression(last.value), name, "eval"), namespace)
         if isinstance(last, ast.Expr)
         else None
     )
