@@ -47,6 +47,7 @@ def test_each_file_is_a_run_of_its_own_and_only_new_ones_are_done_again(model):
     done = workbench.apply(run.folder, files, input="scan1.csv", workers=2, progress=seen.append, quiet=True)
     rows = done.to_dicts()
 
+    assert not done.stopped
     assert [row["file"] for row in rows] == files
     assert [row["mean"] for row in rows] == [2, 3, 4, None, None, 3.5, None, 91]
     assert (rows[1]["name"], rows[1]["mean_error"], rows[1]["mean_unit"]) == ("scan2.csv", 1, "mV")

@@ -113,7 +113,8 @@ def apply(
         table.save(root, source, name, digest, stored, whole)
     by_key = {item.key: row for item, row in zip(stored, whole, strict=True)}
     own = [Row(**{**vars(by_key[item.key]), "file": item.label}) for item in items]
-    return Application(root, own, sum(rows[item.run].status != table.NOT_RUN for item in left), stopped)
+    ran = sum(rows[item.run].status != table.NOT_RUN for item in left)
+    return Application(root, own, ran, stopped, tuple(results.current(analysis.history)))
 
 
 def _allowed(analysis: Analysis, left: int, yes: bool | Callable[[str], bool]) -> bool:

@@ -1,6 +1,7 @@
 """The table of results: its rows, what stands out in them, and the files that keep it."""
 
 import dataclasses
+import itertools
 import json
 import statistics
 from collections.abc import Iterator, Sequence
@@ -90,6 +91,7 @@ class Application(Sequence[Row]):
     rows: list[Row]
     ran: int = 0
     stopped: str = ""
+    names: tuple[str, ...] = ()  # of the first run's results, which have columns even if every file failed
 
     @property
     def ok(self) -> bool:
@@ -107,7 +109,7 @@ class Application(Sequence[Row]):
     def to_dicts(self) -> list[dict[str, Any]]:
         """Every row has every key, with None for what it lacks."""
         rows = [row.to_dict() for row in self.rows]
-        keys = [key for row in rows for key in row if key not in _OWN_COLUMNS]
+        keys = [key for key in itertools.chain(*rows, self.names) if key not in _OWN_COLUMNS]
         blank = dict.fromkeys([*_OWN_COLUMNS[:2], *keys, *_OWN_COLUMNS[2:]])
         return [blank | row for row in rows]
 

@@ -32,6 +32,7 @@ if TYPE_CHECKING:  # it imports pandas, which only the kernel needs
 _POLL_SECONDS = 0.05
 _INTERRUPT_EVERY = 0.5
 _GRACE_SECONDS = 2.0
+_PICKLING = threading.Lock()  # cloudpickle has one list of modules for all threads
 
 
 class _Gone(Exception):
@@ -199,7 +200,7 @@ class ChildKernel:
 @contextlib.contextmanager
 def _own_modules_by_value() -> Iterator[None]:
     """A sandboxed kernel cannot import the modules that the user's tools come from."""
-    with contextlib.ExitStack() as stack:
+    with _PICKLING, contextlib.ExitStack() as stack:
         for name, module in list(sys.modules.items()):
             path = vars(module).get("__file__") if type(module) is types.ModuleType else None
             if isinstance(path, str) and name == module.__name__ != "__main__" and not is_installed(path):
