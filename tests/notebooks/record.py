@@ -106,6 +106,41 @@ PROBE = [
     ),
 ]
 
+_FIT = """\
+import matplotlib.pyplot as plt
+from scipy import stats
+
+rows = ROWS
+fit = stats.linregress(rows.humidity, rows.offset)
+record_result("slope", fit.slope, error=fit.stderr, unit="mV/%", p=fit.pvalue)"""
+_PLOT = """
+plt.figure(figsize=(5, 3))
+plt.plot(rows.humidity, rows.offset, ".", rows.humidity, fit.intercept + fit.slope * rows.humidity)
+plt.gca().set(xlabel="Humidity (%)", ylabel="Offset (mV)")
+plt.show()"""
+DRIFT = [
+    turn(
+        "act",
+        'import pandas as pd\n\nlog = pd.read_csv("sensor-1.csv")\nlog.head()',
+        thought="First, a look at the log.",
+    ),
+    turn(
+        "continue",
+        _FIT.replace("ROWS", "log").partition("\n")[2],
+        thought="A straight line will show any dependence.",
+    ),
+    turn("done", answer="Yes. The offset rises with humidity by {{slope}} (p = {{slope.p}})."),
+    turn(
+        "continue",
+        _FIT.replace("ROWS", 'log[log.door == "shut"]') + _PLOT,
+        thought="The same fit, on the readings with the door shut.",
+    ),
+    turn(
+        "done",
+        answer="The log shows no dependence. With the door shut, the slope is {{slope}} (p = {{slope.p}}).",
+    ),
+]
+
 
 def _simulated_answer(request):
     """Nearly always right with two digits, and mostly wrong in a middle digit with four."""
@@ -117,25 +152,29 @@ def _simulated_answer(request):
     return str(product if is_right else product + 10 ** len(asked[1]) // 10)
 
 
-def record(name, notebook_name, turns):
+def record(notebook_name, turns, *names):
+    """`names` are for the notebook's runs, in order."""
     notebook = nbformat.read(bundled("notebooks") / notebook_name, 4)
-    last = next(n for n, cell in enumerate(notebook.cells) if cell.source.startswith("run = "))
-    del notebook.cells[last + 1 :]
+    runs = [n for n, cell in enumerate(notebook.cells) if re.search("(?m)^(run|mended) = ", cell.source)]
+    del notebook.cells[runs[len(names) - 1] + 1 :]
     for cell in notebook.cells:
-        cell.source = cell.source.replace(f'recorded.model("{name}")', '"compatible:scripted"')
+        cell.source = re.sub(r'recorded.model\(".+?"\)', '"compatible:scripted"', cell.source)
     with ScriptedModel() as model, tempfile.TemporaryDirectory() as scratch:
         os.environ.update(model.settings, WORKBENCH_HOME=scratch)
         model.respond = _simulated_answer
         model.script(*turns)
         execute(notebook, scratch)
-        (run,) = folders.all_in(Path(scratch, "output"))
-        target = Path(recorded.__file__).with_name(name)
-        target.mkdir(exist_ok=True)
-        for file in run.glob("*.jsonl"):
-            here = json.dumps(str(Path(scratch).resolve()))[1:-1]
-            (target / file.name).write_text(file.read_text("utf-8").replace(here, "/example"), "utf-8")
+        here = json.dumps(str(Path(scratch).resolve()))[1:-1]
+        for name, run in zip(reversed(names), folders.all_in(Path(scratch, "output")), strict=True):
+            target = Path(recorded.__file__).with_name(name)
+            target.mkdir(exist_ok=True)
+            for file in run.glob("*.jsonl"):
+                text = file.read_text("utf-8").replace(here, "/example")
+                text = text.replace(json.dumps(str(Path.home())), '"/example"')
+                (target / file.name).write_text(text, "utf-8")
 
 
 if __name__ == "__main__":
-    record("dataframe", "01-your-dataframe.ipynb", DATAFRAME)
-    record("probe", "02-probing-a-model.ipynb", PROBE)
+    record("01-your-dataframe.ipynb", DATAFRAME, "dataframe")
+    record("02-probing-a-model.ipynb", PROBE, "probe")
+    record("07-challenge-branch-apply.ipynb", DRIFT, "drift", "drift-mended")

@@ -26,6 +26,14 @@ SHOWS = {
     ],
     "03-panda-triage": ["Queue SIM-BOREAL", "no write pool is online", "Simulated data"],
     "04-foxden": ["ceo2-calib", "two_theta", "5.424", "cannot be undone"],
+    "07-challenge-branch-apply": [
+        "rests on 1 row of 40",
+        "No finding (2 of 2",
+        "sensor-6.csv: slope is",
+        "sensor-8.csv: cell 2 failed",
+        "7 of 8 files ok",
+        "Verified: 2 of 2",
+    ],
     "05-documentation": ["Sources:", "LOOPINGJOB", "falls below 35%"],
 }
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -74,8 +82,8 @@ def test_the_notebooks_that_are_checked_exist():
     assert set(SHOWS) <= {path.stem for path in NOTEBOOKS}
 
 
-@pytest.mark.parametrize("name", ["dataframe", "probe"])
+@pytest.mark.parametrize("name", ["dataframe", "probe", "drift", "drift-mended"])
 def test_a_recording_names_no_place_on_the_machine_that_made_it(name):
     folder = Path(recorded.model(name).removeprefix("recorded:"))
 
-    assert journal.read(folder).directory == "/example"
+    assert journal.read(folder).directory in ("/example", "/example/output/sensor-logs")

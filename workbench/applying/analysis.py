@@ -79,7 +79,7 @@ def _inputs(folder: Path, history: History, cells: list[Cell]) -> dict[str, Inpu
     last, directory = max((cell.number for cell in cells), default=0), Path(history.directory)
     found: dict[str, Input] = {}
     for entry in (entry for entry in manifest.read(folder) if entry.cell <= last):
-        if entry.kind == "file" and not entry.name.endswith((".py", ".so")):
+        if entry.kind == "file" and entry.size != 0 and not entry.name.endswith((".py", ".so")):
             path = Path(entry.name)
             found.setdefault(
                 str(path.relative_to(directory) if path.is_relative_to(directory) else path), entry

@@ -79,7 +79,8 @@ def apply(
         policy.check()
     model = RunModel(model).reference if model else None
     items = inputs.collect(analysis, files)
-    usual = source.with_name(f"{source.name}-applied-{inputs.plain_name(name)[-60:]}")
+    short = Path(name).name if Path(name).is_absolute() else name
+    usual = source.with_name(f"{source.name}-applied-{inputs.plain_name(short)[-60:]}")
     root = Path(results_dir or usual).expanduser().resolve()
     rows = {item.run: Row.of(root, item) for item in items if item.run}
     left = list({item.run: item for item in items if item.run and rows[item.run].status != "ok"}.values())

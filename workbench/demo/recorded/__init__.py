@@ -9,6 +9,6 @@ from typing import Literal
 __all__ = ["model"]
 
 
-def model(name: Literal["dataframe", "probe"]) -> str:
+def model(name: Literal["dataframe", "probe", "drift", "drift-mended"]) -> str:
     """A `model=` that plays the recorded turns, whatever the task. The cells run for real."""
     return f"recorded:{Path(__file__).resolve().parent / name}"
