@@ -72,7 +72,7 @@ def test_binary_formats_show_their_structure_and_a_damaged_file_says_so():
         file.mktree("muons", {"pt": "float64"}).extend({"pt": np.ones(7)})
     TABLE.to_parquet("t.parquet")
     TABLE.to_stata("t.dta", variable_labels={"energy": "in keV"})
-    xr.Dataset({"t": ("x", [1.0, 2.0], {"units": "K"})}).to_netcdf("field.nc")
+    xr.Dataset({"t": ("x", [1.0, 2.0], {"units": "K"})}, {"x": [9, 3]}).to_netcdf("field.nc")
     np.savez("a.npz", image=np.zeros((2, 3)), objects=np.array([{}], dtype=object))
     Path("cut.h5").write_bytes(Path("scan.nxs").read_bytes()[:100])
     text = shown("Use scan.nxs, book.xlsx, events.root, t.parquet, t.dta, field.nc, a.npz and cut.h5.")
@@ -81,6 +81,8 @@ def test_binary_formats_show_their_structure_and_a_damaged_file_says_so():
         "far -> gone.h5/data",
         "Sheet 'warm': shape (3, 2)",
         "muons: TTree, 7 entries, branches pt (double)",
+        "'pt' (float64, 1 to 1)\npt\n1.0\n",
+        "coordinates x (x; int64, 9 to 3)",
         "Parquet, 3 rows",
         "energy: in keV",
         "t (x; float64, units K)",
@@ -89,6 +91,25 @@ def test_binary_formats_show_their_structure_and_a_damaged_file_says_so():
         "cut.h5 (100 bytes): it could not be read",
     ]:
         assert part in text
+
+
+def test_an_image_has_its_peak_and_a_sheet_its_true_size(monkeypatch):
+    image = np.zeros((1100, 1000))
+    image[0, 0], image[84, 7] = np.nan, 5
+    with h5py.File("frame.h5", "w") as file:
+        file["image"] = image
+    assert "from 0 to 5, largest at [84, 7]" in binary.preview(Path("frame.h5"))
+    pd.DataFrame({"depth": range(1200)}).to_excel("long.xlsx", index=False)
+    assert "Sheet 'Sheet1': shape (1200, 1)" in binary.preview(Path("long.xlsx"))
+    monkeypatch.setattr(binary, "_SMALL_WORKBOOK", 0)
+    assert "1,201 rows with any heading; its start has shape (1000, 1)" in binary.preview(Path("long.xlsx"))
+
+
+def test_an_empty_settings_file_is_not_listed_as_the_users():
+    Path("config.yaml").touch()
+    assert environment.files(Path.cwd(), "", Path("output")) == ()
+    Path("config.yaml").write_text("a: 1")
+    assert environment.files(Path.cwd(), "", Path("output")) == ("config.yaml (4 bytes)",)
 
 
 def test_no_credential_pickle_or_pipe_is_read_and_the_length_is_bounded(monkeypatch):

@@ -57,6 +57,17 @@ def test_a_retry_withdraws_results_from_its_step_on_and_a_replan_those_of_the_pl
     assert list(run_turns(model, *start, DONE).results) == ["a", "d"]
     replan = turn("replan", "record_result('e', 5)", plan=["Anew"])
     assert list(run_turns(model, *start, replan, DONE).results) == ["e"]
+    replan = turn("replan", "record_result('e', 5)", plan=["Anew"], withdraw=[4])
+    assert list(run_turns(model, *start, replan, DONE).results) == ["a", "e"]
+
+
+def test_a_wrong_cell_can_be_withdrawn_without_a_plan(model):
+    wrong = turn("act", "record_result('a', 1); print(1.0 / 7)")
+    right = turn("continue", "record_result('b', 2)", withdraw=[1])
+    unclear = turn("continue", "pass", withdraw="the first")
+    run = run_turns(model, wrong, unclear, right, turn("done", answer="It is 0.1429."))
+    assert (list(run.results), run.untraced) == (["b"], ["0.1429"])
+    assert "a list of cell numbers" in model.requests[2]["messages"][-1]["content"]
 
 
 def test_outside_a_run_nothing_happens(capsys):
@@ -136,7 +147,7 @@ def test_a_name_that_does_not_stand_goes_back_to_the_model(model):
         force_report=True,
     )
     objection, repair = (request["messages"][-1]["content"] for request in model.requests[3::2])
-    for words in ("old was recorded in cell 1, whose step", "called nwe", "with no p", "stand: new"):
+    for words in ("old was recorded in cell 1, which was withdrawn", "called nwe", "with no p", "stand: new"):
         assert words in objection
     assert "old was recorded in cell 1" in repair
     assert (run.summary, run.untraced) == ("3", ["[no result: old]"])

@@ -138,6 +138,8 @@ def test_a_figure_that_the_cell_does_not_show_is_untraced(words, output):
         "We (1) load, (2) fit and (3) plot [1].",
         "memory_monitor_output_2019_prmon.txt, 2019_log.txt, x86_64, v1.2, 2.3.1, 3f9a1c2b7, 10.0.0.1",
         "The 95th percentile, a 2D map, χ² and R², a 95% bootstrap CI, α = 0.05, at the 5% level",
+        "With 95% limits, at 68% CL, a 90% C.L., 68.3% contours, a 95% block bootstrap band, 1σ errors",
+        "A confidence level of 95%, the interval (95% HDI), the 99.7% upper bound",
         "<https://example.org/12.5?n=300>, arXiv:2201.11903, [paper 2201.11903], doi:10.1000/182",
         "| # | Site |\n|---|---|\n| 1 | A |\n| 2 | B |",
         "Text.\n\n## References\n\n1. Nature 512, 33–41.",
@@ -241,7 +243,8 @@ def test_a_year_is_known_from_the_runs_dates_and_file_names(ended):
 def test_a_confidence_level_in_a_label_is_neither_typed_nor_shown(ended):
     label = ('print("95% interval", bounds)', "95% interval (1.5, 2.5)")
     assert verdicts(ended(label, "95", summary="95 runs.").history) == [("95", "computed", 2)]
-    assert verdicts(ended(label, summary="95% of runs.").history) == [("95%", "untraced", None)]
+    for claim in ("95% of runs.", "95% accuracy.", "95% are within limits.", "A 95% wider range."):
+        assert verdicts(ended(label, summary=claim).history) == [("95%", "untraced", None)]
 
 
 def test_a_failed_cell_is_no_evidence(ended):

@@ -16,7 +16,7 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
-def turn(decision, code=None, *, thought="Thinking.", plan=None, step=None, answer=None):
+def turn(decision, code=None, *, thought="Thinking.", plan=None, step=None, withdraw=None, answer=None):
     """One reply of the research agent's model."""
     return json.dumps(
         {
@@ -24,6 +24,7 @@ def turn(decision, code=None, *, thought="Thinking.", plan=None, step=None, answ
             "decision": decision,
             "plan": plan,
             "step": step,
+            "withdraw": withdraw,
             "code": code,
             "answer": answer,
         }

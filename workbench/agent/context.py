@@ -54,9 +54,13 @@ class Context:
         main = [
             tool for tool in registry.tools() if tool.main and (window > _ROOM_FOR_TOOLS or not tool.built_in)
         ]
-        shortcuts = self._history.task.allow_shortcuts
+        task = self._history.task
         self._system = render(
-            "agent/system", tools=main, workflows=toolbox.workflows(), allow_shortcuts=shortcuts
+            "agent/system",
+            tools=main,
+            workflows=toolbox.workflows(),
+            allow_shortcuts=task.allow_shortcuts,
+            force_report=task.force_report,
         )
 
     def shrink(self) -> None:

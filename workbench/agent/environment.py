@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from workbench._version import __version__
+from workbench.kernel.sandbox.policy import is_placeholder
 from workbench.text import one_line
 
 _LISTED = 20
@@ -42,7 +43,7 @@ def files(directory: Path, task: str, output: Path) -> tuple[str, ...]:
         entries = [
             entry for entry in itertools.islice(found, _LOOKED_AT) if not entry.name.startswith((".", "__"))
         ]
-    entries = [entry for entry in entries if Path(entry.path) != output]
+    entries = [entry for entry in entries if Path(entry.path) != output and not is_placeholder(entry.path)]
     entries.sort(key=lambda entry: (entry.name not in task, entry.name))
     lines = [
         f"{one_line(entry.name, 150)} ({entry.stat().st_size:,} bytes)"

@@ -17,10 +17,11 @@ SCHEMA = {
         "decision": {"type": "string", "enum": list(DECISIONS)},
         "plan": {"type": ["array", "null"], "items": {"type": "string"}},
         "step": {"type": ["integer", "null"]},
+        "withdraw": {"type": ["array", "null"], "items": {"type": "integer"}},
         "code": {"type": ["string", "null"]},
         "answer": {"type": ["string", "null"]},
     },
-    "required": ["explanation", "decision", "plan", "step", "code", "answer"],
+    "required": ["explanation", "decision", "plan", "step", "withdraw", "code", "answer"],
     "additionalProperties": False,
 }
 
@@ -45,8 +46,22 @@ def read(reply: str) -> Move:
     step = re.fullmatch(r"\d{1,4}", str(fields.get("step")).strip())
     code = _code(fields.get("code"))
     return Move(
-        thought=thought, decision=decision, plan=plan, step=int(step[0]) if step else 0, code=code or None
+        thought=thought,
+        decision=decision,
+        plan=plan,
+        step=int(step[0]) if step else 0,
+        withdraw=_cell_numbers(fields.get("withdraw")),
+        code=code or None,
     )
+
+
+def _cell_numbers(value: Any) -> tuple[int, ...] | None:
+    if value is None:
+        return None
+    items = [str(item) for item in (value if isinstance(value, list) else [value])]
+    if not all(re.fullmatch(r"[0-9]{1,6}", item) for item in items):
+        raise ValueError('"withdraw" must be null or a list of cell numbers')
+    return tuple(map(int, items))
 
 
 def steps(plan: Any) -> tuple[str, ...]:

@@ -60,6 +60,7 @@ class Move(_Frozen):
     decision: Decision
     plan: tuple[str, ...] = ()
     step: int = 1
+    withdraw: tuple[int, ...] | None = None  # the cells found wrong; None leaves that to the decision
     code: str | None = None
     answer: str | None = None
 

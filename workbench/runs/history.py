@@ -25,7 +25,9 @@ class Cell:
     outputs: list[Output] = field(default_factory=list)  # adjacent pieces of one stream are joined
     outcome: Outcome | None = None  # None while it runs, or if the process was killed meanwhile
     seal: Seal | None = None
-    retracted: bool = False  # its step was retried, or its plan replaced, so its results no longer stand
+    retracted: bool = (
+        False  # the model withdrew it, retried its step or replaced its plan, so it is no evidence
+    )
     began: datetime | None = None
 
     @property
@@ -85,8 +87,11 @@ class History:
         return self.model.startswith("recorded:")
 
     def _retract(self) -> None:
-        """The last move is being carried out. If it goes back, the cells from that step on are withdrawn."""
-        if self.move and self.move.decision in ("replan", "retry_earlier_step"):
+        """The last move is being carried out. It withdraws the cells that it names, or else those it goes back on."""
+        if self.move and self.move.withdraw is not None:
+            for cell in self.cells:
+                cell.retracted |= cell.number in self.move.withdraw
+        elif self.move and self.move.decision in ("replan", "retry_earlier_step"):
             for cell in self._planned:
                 cell.retracted |= cell.step >= self.move.step
 

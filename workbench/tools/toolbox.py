@@ -17,6 +17,8 @@ from workbench.text import one_line
 from workbench.tools import registry
 from workbench.tools.registry import Tool
 
+_LISTING = 5_700  # characters: the model sees only 6,000 of a cell's output
+
 
 def workflows() -> list[str]:
     """The names of the worked examples."""
@@ -90,7 +92,8 @@ def _manual(tools: list[Tool], topic: str) -> str | None:
         return "\n".join(f"{tool.usage}: {tool.summary}" for tool in group)
     if topic:
         return None
-    lines = [f"{tool.name}: {one_line(tool.summary, 72)}" for tool in tools]
+    width = _LISTING // len(tools)
+    lines = [f"{tool.name}: {one_line(tool.summary, max(width - len(tool.name) - 3, 20))}" for tool in tools]
     return "\n".join([*lines, f"Worked examples, by help(name): {', '.join(map(repr, workflows()))}"])
 
 

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import math
+import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
@@ -15,8 +16,12 @@ from workbench.text import one_line
 
 _ROWS = 1000
 _NODES = 3000
+_VALUES = 20_000_000  # of an HDF5 file, read for their ranges
+_ENTRIES, _BRANCHES = 10_000, 60  # of a ROOT tree
 _LINES = 150
 _LARGEST_READ_WHOLE = 50_000_000
+_FLAT_TYPE = re.compile(r"(?:std::)?(?:u?int[0-9]+_t|float|double|bool|string)|char\*")
+_SMALL_WORKBOOK = 1_000_000  # bytes
 _TELLING_ATTRIBUTES = ("NX_class", "units", "unit", "long_name", "signal", "axes", "default", "_FillValue")
 
 
@@ -34,10 +39,21 @@ def _rows(frame: Any, number: int = 3, header: bool = True) -> str:
     return "\n".join(one_line(line, 300) for line in lines)
 
 
-def _table(frame: Any) -> str:
+def _table(frame: Any, rows: int = 3) -> str:
     from workbench.kernel.cell.descriptions import columns_of
 
-    return f"{columns_of(frame, ranges=True)}\n{_rows(frame)}"
+    return f"{columns_of(frame, ranges=True)}\n{_rows(frame, rows)}"
+
+
+class _Allowance:
+    """How many values may still be read from a file."""
+
+    left = _VALUES
+
+    def takes(self, size: int) -> bool:
+        fits = size <= self.left
+        self.left -= size * fits
+        return fits
 
 
 def _hdf5(path: Path) -> Iterator[str]:
@@ -47,14 +63,14 @@ def _hdf5(path: Path) -> Iterator[str]:
     with h5py.File(path, locking=False) as file:
         is_netcdf = "_NCProperties" in file.attrs
         yield f"{'netCDF-4 (xarray)' if is_netcdf else 'HDF5 (h5py)'} {_attributes(file, every=True)}"
-        nodes = list(itertools.islice(_hdf5_nodes(file, {file.id}), _NODES))
+        nodes = list(itertools.islice(_hdf5_nodes(file, {file.id}, _Allowance()), _NODES))
     if sum(len(line) for _, line, _ in nodes) > 4500:
         nodes.sort(key=lambda node: not node[2])
     for group, members in itertools.groupby(nodes, key=lambda node: node[0]):
         yield f"{group}: {'; '.join(line for _, line, _ in members)}"
 
 
-def _hdf5_nodes(group: Any, seen: set[Any]) -> Iterator[tuple[str, str, bool]]:
+def _hdf5_nodes(group: Any, seen: set[Any], allowance: _Allowance) -> Iterator[tuple[str, str, bool]]:
     """Each member's group, its description, and whether it is an array. Links are named, not followed."""
     import h5py
 
@@ -64,26 +80,31 @@ def _hdf5_nodes(group: Any, seen: set[Any]) -> Iterator[tuple[str, str, bool]]:
         if not isinstance(link, h5py.HardLink):
             yield label, f"{name} -> {getattr(link, 'filename', '')}{link.path}", True
         elif isinstance(member := group[name], h5py.Dataset):
-            yield label, f"{name} {_dataset(member)} {_attributes(member)}".strip(), (member.size or 0) > 1
+            line = f"{name} {_dataset(member, allowance)} {_attributes(member)}"
+            yield label, line.strip(), (member.size or 0) > 1
         elif isinstance(member, h5py.Group) and member.id not in seen:
             seen.add(member.id)
             below.append(member)
     if len(group) > 60:
         yield label, f"… {len(group):,} members in all", True
     for member in below:
-        yield from _hdf5_nodes(member, seen)
+        yield from _hdf5_nodes(member, seen, allowance)
 
 
-def _dataset(dataset: Any) -> str:
+def _dataset(dataset: Any, allowance: _Allowance) -> str:
+    import numpy as np
+
     kind = f"{dataset.shape} {'text' if dataset.dtype.kind in 'SO' else dataset.dtype}"
     with contextlib.suppress(OSError, TypeError, ValueError):  # as for a compression filter that is missing
         if dataset.is_virtual or dataset.external:
             return kind
         if dataset.size == 1:
             return f"{dataset.shape or ''} = {_short(dataset[()], 60)}".lstrip()
-        if dataset.dtype.kind in "iuf" and 0 < dataset.size <= 1_000_000:
+        if dataset.dtype.kind in "iuf" and dataset.size and allowance.takes(dataset.size):
             values = dataset[()]
-            return f"{kind} from {_short(values.min())} to {_short(values.max())}"
+            peak = np.unravel_index(np.nanargmax(values), values.shape)
+            where = f", largest at [{', '.join(map(str, peak))}]" * (peak != (values.size - 1,))
+            return f"{kind} from {_short(np.nanmin(values))} to {_short(values[peak])}{where}"
     return kind
 
 
@@ -112,8 +133,22 @@ def _root(path: Path) -> Iterator[str]:
                 tree = file[name]
                 branches = ", ".join(f"{branch} ({held})" for branch, held in tree.typenames().items())
                 yield f"{name}: {kind}, {tree.num_entries:,} entries, branches {one_line(branches, 3000)}"
+                with contextlib.suppress(Exception):  # uproot cannot read every class
+                    yield from _entries(tree)
             else:
                 yield f"{name}: {kind}"
+
+
+def _entries(tree: Any) -> Iterator[str]:
+    """The ranges and first rows of the branches that have one number or word for each entry."""
+    import pandas as pd
+
+    flat = [name for name, held in tree.typenames().items() if _FLAT_TYPE.fullmatch(held)][:_BRANCHES]
+    if flat and tree.num_entries:
+        arrays = tree.arrays(filter_name=flat, entry_stop=_ENTRIES)
+        frame = pd.DataFrame({name: arrays[name].to_list() for name in arrays.fields})
+        part = " at its start" * (tree.num_entries > _ENTRIES)
+        yield f"The flat branches{part}: {_table(frame, rows=5)}"
 
 
 def _workbook(path: Path) -> Iterator[str]:
@@ -124,13 +159,24 @@ def _workbook(path: Path) -> Iterator[str]:
 
     with pd.ExcelFile(path) as book:
         yield f"workbook with the sheets {book.sheet_names}"
+        rows = None if path.stat().st_size < _SMALL_WORKBOOK else _ROWS
         for name in book.sheet_names[:12]:
-            frame = book.parse(name, nrows=_ROWS)
-            first = _rows(book.parse(name, header=None, nrows=5), 5, header=False)
-            part = "its start has " * (len(frame) == _ROWS)
+            size = _stated_rows(book, name)  # before pandas reads the sheet, and resets it
+            frame = pd.read_excel(book, name, nrows=rows)
+            first = _rows(pd.read_excel(book, name, header=None, nrows=5), 5, header=False)
+            part = f"{size}its start has " * (len(frame) == rows)
             yield f"Sheet {name!r}: {part}{columns_of(frame, ranges=True)}\n{first}"
-            if 4 < len(frame) < _ROWS:  # it may end with a total
+            if len(frame) > 4 and not part:  # it may end with a total
                 yield f"[…]\n{_rows(frame.tail(1), header=False)}"
+
+
+def _stated_rows(book: Any, name: str) -> str:
+    rows = None
+    if book.engine == "openpyxl":
+        rows = book.book[name].max_row
+    elif book.engine == "xlrd":
+        rows = book.book.sheet_by_name(name).nrows
+    return f"{rows:,} rows with any heading; " if rows and rows > _ROWS else ""
 
 
 def _parquet(path: Path) -> Iterator[str]:

@@ -78,8 +78,18 @@ def _pandas(value: Any) -> str:
 
 def _xarray(value: Any) -> str:
     def listed(variables: Mapping[Any, Any]) -> str:
-        parts = (f"{name} ({', '.join(v.dims)}; {v.dtype}{_units(v)})" for name, v in variables.items())
+        parts = (
+            f"{name} ({', '.join(v.dims)}; {v.dtype}{span(name)}{_units(v)})" for name, v in variables.items()
+        )
         return _some(parts, len(variables)) or "none"
+
+    def span(name: Any) -> str:
+        """Only of an index, which is in memory. First and last also show which way it runs."""
+        index = value.indexes.get(name, ())
+        if not len(index) or (index.dtype.kind not in "iufMm" and not hasattr(index, "calendar")):
+            return ""
+        ends = (f"{end:.6g}" if index.dtype.kind == "f" else str(end) for end in (index[0], index[-1]))
+        return f", {' to '.join(end.removesuffix(' 00:00:00') for end in ends)}"
 
     is_set = hasattr(value, "data_vars")
     held = f"variables {listed(value.data_vars)}" if is_set else f"dtype {value.dtype}{_units(value)}"

@@ -91,6 +91,11 @@ def walls(directory: Path, folder: Path, task: str, root: Path) -> Iterator[Sand
         yield Sandbox("bubblewrap", root, readable, [str(directory), str(inputs)], hidden=hidden)
 
 
+def is_placeholder(path: str) -> bool:
+    """Whether `path` is an empty settings file, such as a sandbox keeps in its directory while it runs."""
+    return os.path.basename(path) in _SETTINGS_FILES and os.path.isfile(path) and not os.path.getsize(path)
+
+
 def drop_from_search_path(directory: Path) -> list[str]:
     """Keep this process from importing a module that a sandboxed cell has left there. Returns the entries."""
     dropped = [entry for entry in sys.path if os.path.realpath(entry) == str(directory)]

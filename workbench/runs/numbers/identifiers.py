@@ -20,10 +20,18 @@ _PRODUCT = (
 _PART = "figure|fig\\.|table|section|step|appendix|equation|eq\\.|chapter|tier|phase|stage|part"
 _LABEL = "Model|Run|Group|Experiment|Type|Question|Task|Condition|Hypothesis|Level|Method|Option|Example|Test"
 _LEVEL = r"(?:0?\.(?:10?|05|01|001)|(?:10|5|1) ?%)(?![0-9])"
+_COVERAGE = r"(?<![0-9.])(?:68(?:\.3|\.27)?|80|90|95(?:\.45?)?|99(?:\.73?|\.9)?) ?%"
+# A level qualifies some kind of interval. Before any other noun, as in "95% accuracy", it is a measurement.
+_INTERVAL = (
+    r"(?:CI|CL|CrI|PI|HDI|HPDI?|[UL]CL|interval|limit|bound|band|range|region|ellipse|contour|envelope|level"
+    r"|quantile|percentile|margin|error bar)s?|C\.[IL]|confidence|credib\w+|uncertaint\w+|exclusion"
+)
+_QUALIFIER = (
+    r"(?!(?:of|in|on|at|to|and|are|is|were|was|the|within|inside|outside|\w+(?<!upp)(?<!low)er) )[\w-]{1,30} "
+)
 CONFIDENCE_LEVEL = re.compile(
-    r"(?<![0-9.])(?:68|80|90|95|99) ?%"
-    r"(?=[- _](?!of )(?i:(?:[\w-]+ ){0,2}(?:CIs?|confidence|credible|intervals?)"
-    r"|low|high|(?:lower|upper) (?:bound|limit))\b)"
+    rf"{_COVERAGE}(?=[- _](?i:(?:{_QUALIFIER}){{0,3}}(?:{_INTERVAL})|low|high)\b)"
+    rf"|\b(?i:CI|CL|confidence(?: level| interval)?)(?: of | at | ?[=(] ?| \(){_COVERAGE}(?! ?(?:to|[-–,]) ?[0-9])"
 )
 
 _NAME = re.compile(

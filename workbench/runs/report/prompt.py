@@ -30,6 +30,7 @@ def messages(
         "earlier": shorten("\n".join(f"- {one_line(t.task, 300)}" for t in history.tasks[:-1]), room // 30),
         "remarks": shorten("\n".join(f"- {text}" for text in remarks), room // 30),
         "stand_ins": stand_ins,
+        "inputs": _inputs(history, room // 10),
         "results": shorten("\n".join(_result(result, room // 12) for result in named), room // 4),
         "plan": shorten("\n".join(f"{n}. {step}" for n, step in enumerate(history.plan, 1)), room // 16),
         "papers": shorten("\n".join(f"[paper {paper.id}] {paper}" for paper in papers), room // 12),
@@ -39,6 +40,12 @@ def messages(
     room -= len(prompts.render("report/record", cells="", **parts))
     record = prompts.render("report/record", cells=_cells(history.cells, room), **parts)
     return [Message("system", instructions), Message("user", record)]
+
+
+def _inputs(history: History, room: int) -> str:
+    texts = list(dict.fromkeys(text for task in history.tasks for text in task.previews))
+    shown = "\n\n".join(shorten(text, max(room // len(texts), 300)) for text in texts)
+    return shown and fenced(shorten(shown, room), "preview")
 
 
 def _result(result: results.RunResult, size: int) -> str:
@@ -81,7 +88,7 @@ def _heading(cell: Cell) -> str:
         why = (cell.outcome.error or cell.outcome.status) if cell.outcome else "it did not finish"
         return f"Cell {cell.number} FAILED ({one_line(why, 120)})"
     if cell.retracted:
-        return f"Cell {cell.number} WITHDRAWN (its step was retried or replanned)"
+        return f"Cell {cell.number} WITHDRAWN (it was found wrong, or its step was retried or replanned)"
     count = sum(output.is_figure for output in cell.outputs)
     has = [f"{count} figures" if count > 1 else "a figure"] if count else []
     has += ["a table"] if any("<table" in (output.html or "") for output in cell.outputs) else []

@@ -108,7 +108,7 @@ def _problem(name: str, part: str, result: RunResult | None, history: History) -
         return f"{name} was recorded with no {part}." if part and getattr(result, part) is None else ""
     for cell in reversed(history.cells):
         if cell.outcome and any(recorded.name == name for recorded in cell.outcome.results):
-            why = "whose step was retried or replanned away" if cell.ok else "which failed"
+            why = "which was withdrawn, retried or replanned away" if cell.ok else "which failed"
             return f"{name} was recorded in cell {cell.number}, {why}, so it no longer stands."
     if re.search(r"[^\w .-]", name):
         return f"{name} is no name. Only a name, its part and a format such as :.2f can be placed."

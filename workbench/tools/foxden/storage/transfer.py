@@ -77,10 +77,11 @@ def fetch(
     max_gb: float = 10.0,
     overwrite: bool = False,
 ) -> Fetched:
-    """Copy a dataset's data files here (`foxden.files` only lists them). Open the result's `.paths`.
+    """Copy a dataset's files here; `.paths` lists them. Search, fetch and look in one cell:
+    `for p in foxden.fetch(table.iloc[0]).paths[:5]: print(foxden.preview(p))`.
 
     Args:
-        did: a DID, or one row of a table of datasets.
+        did: a DID, or one row of a table of datasets. `foxden.files` lists its files without copying them.
         pattern: a glob such as "*.h5", tried on each file's name and on its path, whatever the case.
         to: the folder; by default one for the dataset, in `tmp/downloads`.
         kind: raw, reduced or meta.
