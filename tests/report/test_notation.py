@@ -140,7 +140,7 @@ def test_a_cell_that_was_thrown_out_is_no_evidence(decision):
 
 
 def page(history):
-    marked = Marked(drafts.final(history.drafts), "report", history, [], linked=True)
+    marked = Marked(drafts.final(history.drafts), "report", history, [])
     return marked.text(marked.markdown), str(marked.html(marked.markdown))
 
 

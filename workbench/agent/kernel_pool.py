@@ -5,9 +5,9 @@ import contextlib
 import functools
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from IPython.core.getipython import get_ipython
 
@@ -18,7 +18,11 @@ from workbench.runs.events import Started
 from workbench.runs.history import History
 from workbench.tools import registry
 
+if TYPE_CHECKING:
+    from workbench.kernel.cell.variables import Variables
+
 Kind = Literal["here", "child"]
+_RESTORABLE_RUNS = 10
 
 
 @dataclass
@@ -26,6 +30,9 @@ class KernelHandle:
     kernel: Kernel
     holds: tuple[Path, int] | None = None  # a run folder, and how many of its cells
     keep: bool = False  # whether a child kernel stays alive afterwards
+    originals: dict[Path, dict[str, Any]] = field(
+        default_factory=dict
+    )  # by run: the variables that it changed
 
     def sandbox(self, directory: Path, folder: Path, task: Started) -> None:
         """Use a sandboxed kernel instead. Its walls are those of one run, so it is not kept."""
@@ -36,12 +43,43 @@ class KernelHandle:
         self.kernel = SandboxedKernel(directory, folder, f"{task.task}\n{task.background}", find_tool)
         self.holds, self.keep = None, False
 
+    @property
+    def variables(self) -> "Variables | None":
+        """Only a kernel that works in the user's namespace has any that the user can see."""
+        return getattr(self.kernel, "variables", None)
+
+    def clear(self) -> tuple[str, ...]:
+        """Forget the last run's variables, and name those that this takes from the user's namespace."""
+        removed = self.variables.disposable() if self.variables else []
+        self.kernel.forget()
+        return tuple(removed)
+
+    def take_replaced(self, folder: Path) -> dict[str, Any]:
+        """The user's variables as they were before the run changed them. The latest runs' are remembered."""
+        replaced = {**self.kernel.take_replaced(), **self.originals.pop(folder, {})}
+        if replaced:
+            self.originals = dict([*self.originals.items(), (folder, replaced)][-_RESTORABLE_RUNS:])
+        return replaced
+
     def has_variables_of(self, folder: Path, history: History, wholly: bool) -> bool:
         return self.holds == (folder, len(history.cells)) and self.kernel.is_intact(wholly)
 
 
 _kept: dict[Kind, KernelHandle] = {}
 _here_in_use = threading.Lock()
+
+
+def originals(folder: Path) -> dict[str, Any]:
+    """The user's variables that a run changed, as they were, if this process still has them."""
+    return dict(held.originals.get(folder, {})) if (held := _kept.get("here")) else {}
+
+
+def variables_of(folder: Path) -> dict[str, str]:
+    """A description of each variable that a run has in the user's namespace."""
+    held = _kept.get("here")
+    if held and held.variables and held.holds and held.holds[0] == folder:
+        return held.variables.listed()
+    return {}
 
 
 def choose(kind: str | None, sandbox: bool = False) -> Kind:

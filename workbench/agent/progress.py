@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import typer
 
 from workbench.agent.controls import in_jupyter
-from workbench.agent.result import Run
+from workbench.agent.result import SHOWN, Run
 from workbench.kernel.outputs import Output
 from workbench.runs import events, text_log, view
 from workbench.runs.events import Event
@@ -27,6 +27,7 @@ def shown(journal: Journal) -> contextlib.AbstractContextManager[None]:
 @contextlib.contextmanager
 def _in_notebook(journal: Journal) -> Iterator[None]:
     """One plain output, updated in place: unlike a widget, it is still there after saving and export."""
+    from IPython.core.getipython import get_ipython
     from IPython.display import DisplayHandle
 
     history, handle = journal.history, DisplayHandle()
@@ -46,6 +47,8 @@ def _in_notebook(journal: Journal) -> Iterator[None]:
             yield
     finally:
         handle.update(drawn(live=False), raw=True)
+        if shell := get_ipython():
+            shell.meta[SHOWN] = (journal.folder, shell.execution_count)
 
 
 @contextlib.contextmanager

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
+from IPython.core.getipython import get_ipython
+
+from workbench.agent import kernel_pool
 from workbench.calls.usage import Usage
 from workbench.display.html import fragment, prose, tag
 from workbench.runs import notebook, numbers, results, written_files
@@ -16,6 +19,8 @@ from workbench.runs.history import History
 from workbench.runs.report import challenges
 from workbench.runs.report.endings import stand_ins_used
 from workbench.text import one_line, printable
+
+SHOWN = "workbench_shown"  # in IPython's `meta`: the last run that was drawn, and in which cell
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,9 +40,8 @@ class Run:
     @classmethod
     def of(cls, folder: Path, history: History, replaced: dict[str, Any] | None = None) -> Self:
         assert history.ending
-        return cls(
-            history.ending.result, history.ending.summary, folder, history.usage, replaced or {}, history
-        )
+        replaced = kernel_pool.originals(folder) if replaced is None else replaced
+        return cls(history.ending.result, history.ending.summary, folder, history.usage, replaced, history)
 
     @property
     def report_filestem(self) -> str:
@@ -143,6 +147,17 @@ class Run:
             *(f"{name}: {value}" for name, value in self.facts().items()),
         ]
         return printable("\n".join(lines))
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """Under the view of its own progress, which has the answer, only what that lacks."""
+        shell = get_ipython()
+        if not shell or shell.meta.get(SHOWN) != (self.folder, shell.execution_count):
+            return {}
+        changed = f" It changed {', '.join(self.replaced)}; its .replaced has the originals." * bool(
+            self.replaced
+        )
+        words = printable(f"<Run: {self.result}, in {_nearby(self.folder)}>{changed}")
+        return {"text/plain": words, "text/html": fragment(tag("small", "", words))}
 
     def _repr_html_(self) -> str:
         rows = [

@@ -50,6 +50,7 @@ def start(
     with kernel_pool.lease(task.kernel, directory) as lease:
         lease.keep = keep_kernel
         remarks = []
+        removed: tuple[str, ...] = ()
         if follows:
             with Journal(follows) as earlier:
                 _recover_after_kill(earlier)
@@ -61,7 +62,7 @@ def start(
         if follows and task.keeps_variables:
             remarks = restore(lease, follows, earlier.history, controls)
         else:
-            lease.kernel.forget()
+            removed = lease.clear()
         lease.kernel.attach(_recording(folder, directory, run_model, task))
         variables = tuple(lease.kernel.describe_variables(task.task))
         lease.kernel.warm_up()
@@ -78,6 +79,7 @@ def start(
             "files": environment.files(directory, task.task, folder.parent),
             "own_tools": tuple(t.name for t in registry.own_tools() if t.effect != "none"),
             "stand_ins": tuple(filter(None, (settings.setting("WORKBENCH_STAND_INS") or "").split(","))),
+            "removed": removed,
             "packages": environment.packages(),
             "libraries": environment.libraries(),
             # Nothing is read unasked where cells need approval, nor for a recorded model, which would not look.
@@ -88,7 +90,7 @@ def start(
         with Journal(folder, task.model_copy(update=found)) as log, _listeners_attached(log, controls):
             _work(log, lease, run_model, controls, lambda: remarks)
             _report(log, run_model, log.history.limits.budget, controls)
-            return Run.of(folder, log.history, lease.kernel.take_replaced())
+            return Run.of(folder, log.history, lease.take_replaced(folder))
 
 
 def resume(folder: Path, controls: Controls, model: str | None = None, **limits: Any) -> Run:
@@ -120,7 +122,7 @@ def resume(folder: Path, controls: Controls, model: str | None = None, **limits:
 
             _work(log, lease, run_model, controls, prepare)
             _report(log, run_model, allowed.budget, controls)
-            return Run.of(folder, history, lease.kernel.take_replaced())
+            return Run.of(folder, history, lease.take_replaced(folder))
 
 
 def restore(

@@ -70,6 +70,11 @@ def pill(words: object, tone: Tone = "plain") -> Markup:
     return tag("span", f"wb-pill wb-{tone}", words)
 
 
+def action_link(words: object, value: object, classes: str = "", **attributes: object) -> Markup:
+    """A link in a panel. A click gives `value`, as text, to the nearest widget around it with `parts.on_link`."""
+    return tag("button", f"wb-action {classes}".strip(), words, data_wb_link=value, **attributes)
+
+
 def notice(words: object, tone: Tone = "warn") -> Markup:
     return tag("div", f"wb-notice wb-{tone}", words, role="alert" if tone == "bad" else None)
 
@@ -94,8 +99,8 @@ def highlighted(source: str, class_prefix: str = "") -> Markup:
 
 
 @functools.cache
-def style() -> Markup:
-    return Markup(f"<style>{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>")
+def style(name: str = "style.css") -> Markup:
+    return Markup(f"<style>{Path(__file__).with_name(name).read_text(encoding='utf-8')}</style>")
 
 
 def file_link(words: str, path: Path) -> Markup:

@@ -130,6 +130,7 @@ def run_evaluation(
             root, job_options.name(path), setup.settings, tasks, chosen, repeats, bool(again), rescore
         )
         manifest.notices[:0] = notices
+        manifest.task_file = job_options.reference(path, root)
         manifest.judge = judge_model if judge_model and isinstance(judge, str) else named
         manifest.write(root / records.MANIFEST)
         work = setup.jobs(root, manifest, chosen)

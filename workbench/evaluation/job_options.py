@@ -11,12 +11,12 @@ from typing import Any
 from workbench import models
 from workbench.agent.api import checked_limits
 from workbench.calls.usage import Budget
-from workbench.errors import ConfigurationError, UsageError
+from workbench.errors import ConfigurationError, UsageError, WorkbenchError
 from workbench.evaluation import executors, records, resume
 from workbench.evaluation.attempts import AttemptJob
 from workbench.evaluation.records import Manifest, Settings
 from workbench.evaluation.solvers import SOLVERS
-from workbench.evaluation.tasks import Task, listed
+from workbench.evaluation.tasks import Task, listed, read_tasks
 from workbench.files import bundled
 from workbench.models import prices, selection
 from workbench.runs import journal
@@ -36,6 +36,24 @@ def task_file(given: str | Path | None) -> Path:
 
 def name(path: Path) -> str:
     return next((known for known in _SETS if path.resolve() == _bundled_set(known)), path.stem)
+
+
+def reference(path: Path, root: Path) -> str:
+    """How the evaluation in `root` finds its task file again, even if both are moved."""
+    return (
+        name(path)
+        if name(path) in _SETS and path.resolve() == _bundled_set(name(path))
+        else os.path.relpath(path, root)
+    )
+
+
+def gold_answers(reference: str, root: Path) -> dict[tuple[str, str], str]:
+    """By each task's id and text, as the task file now stands; none if it cannot be read."""
+    try:
+        tasks, _ = read_tasks(_bundled_set(reference) if reference in _SETS else root / reference)
+    except (WorkbenchError, OSError):
+        return {}
+    return {(task.tid, task.text): task.gold.text for task in tasks if task.gold}
 
 
 def folder(given: str | Path | None, path: Path, tasks: list[Task]) -> Path:

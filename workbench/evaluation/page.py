@@ -5,9 +5,11 @@ from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
+from markupsafe import Markup
 
 from workbench.display import templates
 from workbench.display.figures import png_base64
+from workbench.display.html import Tone, pill, style
 from workbench.text import one_line
 
 SHARES = ("correct", "traced", "verified", "average score", "rubric")
@@ -22,6 +24,16 @@ _COLOURS = {  # Okabe and Ito's, which the colour-blind can tell apart
     "unfinished": "#888888",
     "not started": "#bbbbbb",
 }
+TONES: dict[str, Tone] = {
+    "correct": "good",
+    "answered": "info",
+    "wrong": "bad",
+    **dict.fromkeys(["gave up", "over budget", "timed out"], "warn"),
+}
+
+
+def outcome(name: str, attempts: int | None = None) -> Markup:
+    return pill(name if attempts is None else f"{attempts:,} {name}", TONES.get(name, "plain"))
 
 
 def means(summary: pd.DataFrame) -> Iterator[tuple[str, str, str, str]]:
@@ -54,7 +66,8 @@ def render(
         plots=_plots(table, summary, counts),
         rows=table.astype(object).where(table.notna(), None).to_dict("records") if whole else [],
         judged=[name for name in ("average score", "rubric") if table[name].notna().any()],
-        colours=_COLOURS,
+        outcome=outcome,
+        style=style,
         shown=_shown,
         quote=quote,
         one_line=one_line,

@@ -98,6 +98,7 @@ class Manifest(_Stored):
     judge: str = ""  # the last one that was named; it stays the judge until another is
     notices: list[str] = []
     stopped: str = ""  # why the last batch ended early, if it did
+    task_file: str = ""  # or a bundled set's name. Gold answers stay there, out of the attempts' way
 
 
 class Result(_Stored):

@@ -14,6 +14,13 @@ _LIMITS = {"task_timeout", "max_memory", "cell_timeout", "max_cells", "token_bud
 _SAFE_STEM = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9]([\w.-]{0,98}\w)?", re.I | re.ASCII)
 
 
+class SettingsChanged(UsageError):
+    """A folder holds results that were made with other settings. Its `args` are the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
 def start_afresh(root: Path, results_file: Path) -> Path | None:
     """Move the evaluation in `root` aside, whole, so that it can still be opened and compared."""
     manifest = Manifest.read(root / records.MANIFEST)
@@ -115,9 +122,9 @@ def _outdated(root: Path, before: Manifest, settings: Settings, rerun: bool) -> 
     attempts = [attempt for entry in before.tasks for attempt in attempts_of(root, entry)]
     if any((result := attempt.result()) and not result.broken for attempt in attempts):
         also = " To give one class of failures new limits, pass rerun= (--rerun)." if only_limits else ""
-        raise UsageError(
-            f"The settings have changed since the results in {root} were made: {'; '.join(changes.values())}. "
-            f"Name another folder, or pass restart=True (--restart) to move those results aside.{also}"
+        raise SettingsChanged(
+            f"The settings have changed since the results in {root} were made: {'; '.join(changes.values())}.",
+            f"Name another folder, or pass restart=True (--restart) to move those results aside.{also}",
         )
     return [] if only_limits else attempts
 

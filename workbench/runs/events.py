@@ -99,10 +99,9 @@ class Started(_Event):
     packages: dict[str, str] = {}
     libraries: tuple[str, ...] = ()  # the scientific ones that were installed
     previews: tuple[str, ...] = ()  # of the files that the task names
-    applied_from: str = (
-        ""  # the run whose cells these are, if they run on other data and no model takes a turn
-    )
+    applied_from: str = ""  # the run whose cells these are, if they run on other data with no model
     branched_from: str = ""  # the run whose first cells this one keeps
+    removed: tuple[str, ...] = ()  # the last run's variables, cleared from the user's namespace
 
     @property
     def provenance(self) -> str:

@@ -29,6 +29,7 @@ class Cell:
         False  # the model withdrew it, retried its step or replaced its plan, so it is no evidence
     )
     began: datetime | None = None
+    proposed: str = ""  # if the user edited it, the agent's code, which is what `thought` is about
 
     @property
     def ok(self) -> bool:
@@ -130,6 +131,7 @@ class History:
                 self.cells.append(
                     Cell(event.cell, event.code, self.task, thought, step, self.directory, began=event.time)
                 )
+                self.cells[-1].proposed = self.move.code or "" if event.edited and self.move else ""
                 self._planned += self.cells[-1:] if self.plan else []
             case events.CellShowed():
                 self.cells[-1].show(event.output)

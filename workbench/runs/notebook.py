@@ -1,5 +1,6 @@
 """`run.ipynb`, derived from the journal."""
 
+import itertools
 import json
 import os
 import re
@@ -126,6 +127,11 @@ def _cells_of(history: History, index: int, hint: str | None) -> Iterator[Json]:
     if isinstance(event, events.CellFinished):
         yield from _cell(history.cells[event.cell - 1])
     elif text := _prose(event):
+        if isinstance(event, events.Declined) and event.what == "cell":
+            moves = (
+                e.move for e in reversed(history.events[:index]) if isinstance(e, events.Turn) and e.move
+            )
+            text += "".join(f"\n\n{fenced(move.code or '', 'python')}" for move in itertools.islice(moves, 1))
         yield _markdown(f"event-{index}", text)
     if index == 0:
         yield _code("setup", _setup(hint), None, [])
@@ -186,8 +192,15 @@ def _unfinished(history: History) -> Iterator[Json]:
         yield from _cell(history.cells[-1])
 
 
+def _caption(cell: Cell) -> str:
+    if not cell.proposed:
+        return _text(cell.thought)
+    proposal = f"The agent had proposed other code, which did not run: {_text(cell.thought)}"
+    return f"*Edited by the user.* {proposal}\n\n{fenced(cell.proposed, 'python')}\n\n*This ran instead:*"
+
+
 def _cell(cell: Cell) -> Iterator[Json]:
-    yield _markdown(f"thought-{cell.number}", f"**Cell {cell.number}.** {_text(cell.thought)}")
+    yield _markdown(f"thought-{cell.number}", f"**Cell {cell.number}.** {_caption(cell)}")
     if cell_requests.is_repeatable(cell):
         assert cell.outcome
         outputs = [_output(output, cell.number) for output in cell.outputs]

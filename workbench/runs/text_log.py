@@ -21,12 +21,18 @@ Role = Literal["heading", "text", "code", "output", "warning"]
 Passage = tuple[Role, str]
 
 
+def removal(task: events.Started) -> str:
+    names = shorten(", ".join(task.removed), 300)
+    return f"Removed the last run's variables, which your cells had not used: {names}."
+
+
 def console(history: History, event: Event) -> Iterator[Passage]:
     """What someone who watches the run is told of `event`."""
     match event:
         case events.Started():
             yield "heading", f"Task: {event.task}"
             yield "text", event.provenance
+            yield from [("text", removal(event))] * bool(event.removed)
             yield from _plan("Plan", event.plan)
         case events.Turn(move=events.Move() as move):
             yield from _move(move)

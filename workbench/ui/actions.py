@@ -17,7 +17,7 @@ from workbench.ui.frame import Frame
 
 class Actions(w.VBox):
     def __init__(self, frame: Frame) -> None:
-        self._frame = frame
+        self.frame = frame
         self._name = parts.Line("variable", self.keep)
         self._name.add_class("wb-name")
         self._shown = parts.Html()
@@ -67,7 +67,7 @@ class Actions(w.VBox):
 
     def _investigate(self) -> None:
         if name := self.keep():
-            self._frame.research().propose(f"{self._task} It is in the variable `{name}`.")
+            self.frame.research().propose(f"{self._task} It is in the variable `{name}`.")
 
 
 def namespace() -> dict[str, Any]:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from workbench.agent.controls import Refusal
 from workbench.display.html import count, tag
 from workbench.errors import Stopped
-from workbench.text import printable
+from workbench.text import printable, shorten
 from workbench.ui import parts
 
 _NUMBERING = re.compile(r"^\s*\d+[.)]\s+")
@@ -23,9 +23,11 @@ class Approval(w.VBox):
     Each question has buttons of its own, so that a second click on one cannot approve the next.
     """
 
-    def __init__(self, stop: threading.Event, on_waiting: Callable[[], object]) -> None:
+    def __init__(
+        self, stop: threading.Event, on_waiting: Callable[[], object], thought: Callable[[], str]
+    ) -> None:
         super().__init__(_dom_classes=["wb-column", "wb-card", "wb-asking", "wb-hidden"])
-        self._stop, self._on_waiting = stop, on_waiting
+        self._stop, self._on_waiting, self._thought = stop, on_waiting, thought
 
     @property
     def waiting(self) -> bool:
@@ -53,12 +55,13 @@ class Approval(w.VBox):
         # Approval must be of what is seen, so characters that would not show are not run either.
         editor = w.Textarea(
             printable(text),
-            rows=min(text.count("\n") + 2, 20),
+            rows=text.count("\n") + 2,
             continuous_update=False,
             _dom_classes=[classes],
         )
         reason = w.Text(placeholder="If you refuse, tell the agent why", continuous_update=False)
-        if not self._ask(parts.title(question, hint), [editor], "Approve", [reason]):
+        words = parts.title(question, hint) + tag("div", "wb-thought", shorten(self._thought(), 1_500))
+        if not self._ask(words, [editor], "Approve", [reason]):
             return Refusal(reason.value.strip())
         return True if editor.value == text else str(editor.value)
 

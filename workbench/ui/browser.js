@@ -58,6 +58,17 @@ function showCell(link) {
   target.querySelector("summary")?.focus({ preventScroll: true });
 }
 
+/** Show what the user is waiting for, unless they are at work elsewhere. */
+function bringIntoView(part) {
+  const focused = document.activeElement;
+  const app = part.closest(".wb-app");
+  const { top, bottom } = app.getBoundingClientRect();
+  const isWatching = focused === document.body || app.contains(focused) || focused.contains(app);
+  if (!isWatching || bottom < 0 || top > innerHeight) return;
+  part.scrollIntoView({ block: "nearest" });
+  if (part.matches(".wb-reveal")) part.querySelector("textarea").focus({ preventScroll: true });
+}
+
 /** A busy kernel cannot say that a remark has arrived, so the page does, until the kernel empties the box. */
 function acknowledge(composer) {
   const box = composer.querySelector("textarea");
@@ -154,10 +165,12 @@ function initialize({ model }) {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     box.dispatchEvent(new Event("change", { bubbles: true }));
-    if (!box.readOnly) box.closest(".wb-composer").querySelector(".wb-primary").click();
+    if (!box.readOnly) box.closest(".wb-composer").querySelector(".wb-primary:not(.wb-hidden)").click();
   });
   on("input", ".wb-editor textarea", highlight);
-  on("animationstart", ".wb-editor textarea", highlight); // the style sheet's signal that one has appeared
+  // The style sheet gives a brief animation to the elements whose appearance matters here.
+  on("animationstart", ".wb-editor textarea", highlight);
+  on("animationstart", ".wb-answer, .wb-asking, .wb-reveal", bringIntoView);
 
   model.on("msg:custom", message => addCells(manager, apps().findLast(app => app.offsetHeight), message.cells));
   return () => listening.abort();

@@ -1,7 +1,10 @@
 """The Evaluations panel: run a file of tasks, read the table, and compare two evaluations."""
 
+import contextlib
 import functools
+import itertools
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import ipywidgets as w
@@ -9,9 +12,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from workbench import evaluation
-from workbench.display.html import Tone, count, file_link, join, notice, pill, tag
+from workbench.display.html import count, file_link, join, notice, tag
 from workbench.errors import UsageError
-from workbench.evaluation import Evaluation, Progress, page
+from workbench.evaluation import Evaluation, Progress, job_options, page, records
+from workbench.evaluation.resume import SettingsChanged
 from workbench.runs import journal
 from workbench.text import dollars, one_line
 from workbench.ui import actions, charts, parts
@@ -19,12 +23,6 @@ from workbench.ui.frame import Frame, Panel
 from workbench.ui.table import Table
 from workbench.ui.work import Work
 
-_TONES: dict[str, Tone] = {
-    "correct": "good",
-    "answered": "info",
-    "wrong": "bad",
-    **dict.fromkeys(["gave up", "over budget", "timed out"], "warn"),
-}
 _SHARES = {
     "correct": "Correct",
     "traced": "Numbers traced",
@@ -32,8 +30,9 @@ _SHARES = {
     "average score": "Judged score",
     "rubric": "Rubric",
 }
+_MOST_NAMED = 30
 _FORMATS = {
-    "outcome": lambda outcome: pill(outcome, _TONES.get(outcome, "plain")),
+    "outcome": page.outcome,
     "traced": lambda share: "" if pd.isna(share) else f"{share:.0%}",
     "verified": lambda verified: "" if pd.isna(verified) else "yes" if verified else "no",
     "cost": lambda cost: "" if pd.isna(cost) else dollars(cost),
@@ -49,6 +48,7 @@ class Evaluations(Panel):
         self._workers = parts.field("Workers", "1").add_class("wb-narrow")
         self._cap = parts.field("Batch cap, $", "none").add_class("wb-narrow")
         self._judge = parts.checkbox("Judge", value=True)
+        self._sandbox = parts.checkbox("Sandbox")
         self._start = parts.button("Run", self.start, "wb-primary")
         self._stop = threading.Event()
         self._running, self._reading = Work(parts.button("Stop", self._halt, "wb-link")), Work()
@@ -67,10 +67,20 @@ class Evaluations(Panel):
             classes="wb-hidden",
         )
         self._shown: Evaluation | None = None
+        self._table = pd.DataFrame()
         self._filling = False
         self._chosen.observe(lambda change: None if self._filling else self._list(change.new), "value")
         self._other.observe(lambda change: None if self._filling else self._compare_with(change.new), "value")
-        fields = (self._file, self._model, self._folder, self._workers, self._cap, self._judge, self._start)
+        fields = (
+            self._file,
+            self._model,
+            self._folder,
+            self._workers,
+            self._cap,
+            self._judge,
+            self._sandbox,
+            self._start,
+        )
         form = parts.row(*fields, classes="wb-fields wb-even wb-form")
         super().__init__(
             frame, form, self._running, self._progress, self._reading, self._empty, self._results
@@ -92,15 +102,17 @@ class Evaluations(Panel):
             field.value.strip() or None for field in (self._file, self._model, self._folder)
         )
         workers, cap, judge = self._workers.value, self._cap.value, self._judge.value
+        sandbox = self._sandbox.value
         stop = self._stop = threading.Event()
 
         def run() -> pd.DataFrame:
             try:
                 if file is None:
                     raise UsageError("Name a task file, or one of the bundled sets: tiny or standard.")
-                return evaluation.run_evaluation(
+                evaluate = functools.partial(
+                    evaluation.run_evaluation,
                     file,
-                    eval_dir=folder,
+                    sandbox=sandbox,
                     model=model,
                     judge=judge,
                     workers=int(parts.number("The number of workers", workers, whole=True) or 1),
@@ -109,12 +121,13 @@ class Evaluations(Panel):
                     stop=stop,
                     quiet=True,
                 )
+                return _in_named_folder(evaluate, folder) if folder else _in_own_folder(evaluate, file)
             finally:
-                self._start.disabled = False
+                self._start.disabled = self.is_busy = False
                 self._progress.show()
                 self._running.say("")
 
-        self._start.disabled = True
+        self._start.disabled = self.is_busy = True
         parts.reveal(self._empty, False)
         self._running.start("Running the tasks…", run, lambda table: self._list(Path(table.attrs["folder"])))
 
@@ -131,14 +144,14 @@ class Evaluations(Panel):
     def _list(self, folder: Path | None) -> None:
         """Show the evaluation in `folder`, or else the latest, and offer the others."""
 
-        def read() -> tuple[list[Evaluation], Markup]:
+        def read() -> tuple[list[Evaluation], Markup, dict[tuple[str, str], str]]:
             listed = [Evaluation(folder)] if folder else []
             listed += [other for other in evaluation.find_evaluations() if other.folder != folder]
-            return listed, _summary(listed[0]) if listed else Markup()
+            return (listed, _summary(listed[0]), _gold_answers(listed[0])) if listed else ([], Markup(), {})
 
         self._reading.start("Reading the results…", read, lambda found: self._show(*found))
 
-    def _show(self, found: list[Evaluation], summary: Markup) -> None:
+    def _show(self, found: list[Evaluation], summary: Markup, gold: dict[tuple[str, str], str]) -> None:
         if not found:
             return
         self._shown = shown = found[0]
@@ -156,8 +169,11 @@ class Evaluations(Panel):
         )
         self._summary.show(summary)
         repeats = ["repeat"] * bool(shown.table["repeat"].max() > 1)
-        columns = ["tid", *repeats, "outcome", "task", "traced", "verified", "cost", "seconds"]
-        self._attempts.show(shown.table[columns].rename(columns={"tid": "id"}), _FORMATS)
+        keys = zip(shown.table["tid"], shown.table["task"], strict=True)
+        self._table = shown.table.assign(expected=[gold.get(key) for key in keys])
+        answers = [name for name in ("answer", "expected") if self._table[name].notna().any()]
+        columns = ["tid", *repeats, "outcome", "task", *answers, "traced", "verified", "cost", "seconds"]
+        self._attempts.show(self._table[columns].rename(columns={"tid": "id"}), _FORMATS)
         parts.replace(self._comparison)
         python = f"{actions.call('evaluation.Evaluation', str(shown.folder))}.table"
         self._actions.offer(
@@ -174,8 +190,24 @@ class Evaluations(Panel):
             self._reading.start("Comparing…", lambda: shown.compare(other), self._show_comparison)
 
     def _show_comparison(self, comparison: pd.DataFrame) -> None:
-        figures = ["this", "other", "difference", "low", "high", "p"]
+        this, other = (comparison.attrs[side].rpartition(", with ") for side in ("this", "other"))
+        names = (this[2], other[2]) if this[2] != other[2] else (this[0], other[0])
+        names = names if names[0] != names[1] else (names[0], f"{names[1]} (the other)")
+        figures = [*names, "difference", "low", "high", "p"]
+        changes = {f"{side} with {names[0]}": comparison.attrs[side] for side in ("better", "worse")}
+        changed = [
+            tag(
+                "div",
+                "wb-meta",
+                f"{words[0].upper()}{words[1:]}:",
+                *(parts.link(tid, tid) for tid in tids[:_MOST_NAMED]),
+                f"and {len(tids) - _MOST_NAMED} more" if len(tids) > _MOST_NAMED else None,
+            )
+            for words, tids in changes.items()
+            if tids
+        ]
         formats = dict.fromkeys(figures, lambda value: "" if pd.isna(value) else f"{value:,.3f}")
+        title = f"{comparison.attrs['this']}, against {comparison.attrs['other']}"
         left_out = comparison.attrs["left_out"]
         told = ["Paired by task. Low and high bound the 95% interval of the difference."]
         told += [f"Left out, since the two differ in them: {one_line(', '.join(left_out), 300)}"] * bool(
@@ -183,16 +215,23 @@ class Evaluations(Panel):
         )
         parts.replace(
             self._comparison,
-            parts.Html(parts.section("Comparison")),
-            Table().show(comparison.reset_index(), formats),
+            parts.on_link(parts.Html(parts.section(title, *changed)), self._open_task),
+            Table().show(
+                comparison.rename(columns={"this": names[0], "other": names[1]}).reset_index(), formats
+            ),
             parts.Html(parts.notes([*told, *comparison.attrs["notices"]])),
         )
 
+    def _open_task(self, tid: str) -> None:
+        self._open(self._table["tid"].tolist().index(tid))
+
     def _open(self, position: int) -> None:
         assert self._shown
-        folder, row = self._shown.folder, self._shown.table.iloc[position].dropna()
+        folder, row = self._shown.folder, self._table.iloc[position].dropna()
         facts = {
-            name: one_line(str(row[name]), 1_000) for name in ("task", "answer", "summary") if name in row
+            name: one_line(str(row[name]), 1_000)
+            for name in ("task", "answer", "expected", "summary")
+            if name in row
         }
         title = parts.title(row["tid"], _FORMATS["outcome"](row["outcome"]))
         links, buttons = parts.Links(), []
@@ -215,8 +254,31 @@ class Evaluations(Panel):
         )
 
 
+def _in_own_folder(evaluate: Callable[..., pd.DataFrame], file: str) -> pd.DataFrame:
+    """Use the first of the file's folders that is new, or has results with these settings."""
+    first = job_options.folder(None, job_options.task_file(file), [])
+    for number in itertools.count(1):
+        with contextlib.suppress(SettingsChanged):
+            return evaluate(eval_dir=f"{first}-{number}" if number > 1 else first)
+    raise AssertionError
+
+
+def _in_named_folder(evaluate: Callable[..., pd.DataFrame], folder: str) -> pd.DataFrame:
+    try:
+        return evaluate(eval_dir=folder)
+    except SettingsChanged as error:
+        raise UsageError(f"{error.args[0]} Name another results folder, or empty that field.") from None
+
+
+def _gold_answers(shown: Evaluation) -> dict[tuple[str, str], str]:
+    manifest = records.Manifest.read(shown.folder / records.MANIFEST)
+    return (
+        job_options.gold_answers(manifest.task_file, shown.folder) if manifest and manifest.task_file else {}
+    )
+
+
 def _outcomes(counts: dict[str, int]) -> Markup:
-    return charts.shares((name, number, _TONES.get(name, "plain")) for name, number in counts.items())
+    return charts.shares((name, number, page.TONES.get(name, "plain")) for name, number in counts.items())
 
 
 def _summary(shown: Evaluation) -> Markup:
@@ -232,7 +294,7 @@ def _summary(shown: Evaluation) -> Markup:
         "wb-stack",
         parts.title(shown.name, f"{shown.model} · {count(len(shown.table), 'attempt')}"),
         tag("div", "wb-section", join(map(notice, shown.notices))) if shown.notices else None,
-        tag("div", "wb-section", _outcomes(shown.counts)),
+        tag("div", "wb-section", _outcomes(shown.counts), tag("div", "", shown.spending)),
         parts.section("Means by task", charts.rates(rates), parts.notes([" · ".join(spent)]))
         if means
         else None,

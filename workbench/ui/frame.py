@@ -58,7 +58,8 @@ class Frame(w.VBox):
         self._wants_dock = dock
         for name in [first] if alone else PANELS:
             self._add_tab(name)
-        sheet = Path(__file__).with_name("panels.css").read_text("utf-8").replace("wb-this-app", root)
+        sheets = sorted(Path(__file__).parent.glob("*.css"))
+        sheet = "".join(path.read_text("utf-8") for path in sheets).replace("wb-this-app", root)
         brand = parts.Html(tag("b", "wb-brand", "Workbench"))
         docking = [
             parts.button("Dock", self.dock, "wb-dock"),

@@ -132,7 +132,37 @@ def _keep_question_marks(lines: list[str]) -> list[str]:
     ]
 
 
+def _answer_in_this_cell(shell: Any) -> None:
+    """The cell that loads the magics has been translated already, each `%ask …?` in it into a call for help."""
+    typed = shell.history_manager.input_hist_raw[-1].splitlines()
+    questions = [
+        (found, shell.transform_cell(found[0].strip())) for found in map(_QUESTION.fullmatch, typed) if found
+    ]
+    magics = shell.magics_manager.magics["line"]
+    pinfo = shell.find_line_magic("pinfo")
+
+    @no_var_expand
+    def ask_or_help(line: str) -> Any:
+        question = next((one for one in questions if f"'pinfo', {line!r}" in one[1]), None)
+        if question is None:
+            return pinfo(line)
+        questions.remove(question)
+        answer = shell.run_line_magic("ask", question[0]["question"])
+        if name := question[0]["before"].strip(" \t="):
+            shell.user_ns[name] = answer
+        return None if name else answer
+
+    def restore(*_: object) -> None:
+        magics["pinfo"] = pinfo
+        shell.events.unregister("post_run_cell", restore)
+
+    if questions:
+        magics["pinfo"] = ask_or_help
+        shell.events.register("post_run_cell", restore)
+
+
 def register(shell: Any) -> None:
     shell.register_magics(WorkbenchMagics(shell))
     if _keep_question_marks not in shell.input_transformers_cleanup:
+        _answer_in_this_cell(shell)
         shell.input_transformers_cleanup.append(_keep_question_marks)

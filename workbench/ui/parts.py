@@ -10,11 +10,12 @@ import ipywidgets as w
 from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
-from workbench.display.html import Tone, join, tag
+from workbench.display.html import Tone, action_link, join, tag
 from workbench.errors import UsageError
 
 Widget = TypeVar("Widget", bound=w.DOMWidget)
 _CHANGE_SECONDS = 0.4
+link = action_link
 
 
 class Html(w.HTML):
@@ -85,11 +86,6 @@ def button(words: str, action: Callable[[], object], classes: str = "") -> w.But
     made = w.Button(description=words, _dom_classes=classes.split())
     made.on_click(lambda _: action())
     return made
-
-
-def link(words: object, value: object, classes: str = "", **attributes: object) -> Markup:
-    """A link inside HTML. A click gives `value`, as text, to the nearest widget around it that has `on_link`."""
-    return tag("button", f"wb-action {classes}".strip(), words, data_wb_link=value, **attributes)
 
 
 def on_link(widget: Widget, action: Callable[[str], object]) -> Widget:

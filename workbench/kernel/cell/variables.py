@@ -24,6 +24,7 @@ class Variables:
         self._typed_seen = len(self._typed)
         self._unrepeatable: set[str] = set()
         self._made: dict[str, Any] = {}
+        self._used: set[str] = set()  # those of the cells' variables that the user's own cells have read
         self._tools: dict[str, Any] = {}
         self._snapshots: dict[str, Snapshot] = {}
         self._before: dict[str, Any] = {}
@@ -121,6 +122,7 @@ class Variables:
         }
         for code in typed:
             self.touched_by(code)
+            self._used |= source.needed(source.parse(code)) & set(self.made()) if self._made else set()
 
     def before_cell(self) -> None:
         self._catch_up()
@@ -138,13 +140,34 @@ class Variables:
         }
         self._before = {}
 
-    def forget(self) -> None:
+    def listed(self) -> dict[str, str]:
+        """What each variable is that cells made and that is still theirs."""
         self._catch_up()
+        made = {name: self._made[name] for name in self.made()}
+        return {
+            name: _describe(name, value) for name, value in made.items() if _worth_mentioning(name, value)
+        }
+
+    def disposable(self) -> list[str]:
+        """The variables that `forget` would remove, without imports and tools."""
+        kept = self._kept()
+        return [
+            name for name in self.made() if name not in kept and _worth_mentioning(name, self._made[name])
+        ]
+
+    def _kept(self) -> set[str]:
+        """The cells' variables that the user has used, and those that the functions among them need."""
+        self._catch_up()
+        return set(self._reachable(self._used, self._made))
+
+    def forget(self) -> None:
+        """Remove the cells' variables. Those that the user has used become theirs."""
+        kept = self._kept()
         for name, value in self._made.items():
             # An import may be the user's too: in a script, nothing shows that they have repeated it.
-            if not inspect.ismodule(value):
+            if not (inspect.ismodule(value) or name in kept):
                 del self.namespace[name]
-        self._made, self._unrepeatable = {}, set()
+        self._made, self._unrepeatable, self._used = {}, set(), set()
 
     def is_intact(self, wholly: bool) -> bool:
         present = [name in self.namespace for name in self._made]

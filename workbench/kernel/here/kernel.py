@@ -19,6 +19,7 @@ from workbench.calls import recorder
 from workbench.kernel import source
 from workbench.kernel.cell.output import Collector, Stream
 from workbench.kernel.cell.patch import patched
+from workbench.kernel.cell.variables import Variables
 from workbench.kernel.here.deadline import Deadline
 from workbench.kernel.interface import CellCallbacks, CellRequest, RunBinding
 from workbench.kernel.outputs import Outcome, Output, timed_out
@@ -32,6 +33,10 @@ class HereKernel:
         self._shell: Any = get_ipython()
         self._collector: Collector | None = None
         self._workspace = Workspace(self._users_namespace(), self._shell)
+
+    @property
+    def variables(self) -> Variables:
+        return self._workspace.variables
 
     def _users_namespace(self) -> dict[str, Any]:
         return self._shell.user_ns if self._shell else vars(sys.modules["__main__"])

@@ -33,7 +33,7 @@ def text(outcome: Challenged) -> str:
 
 
 def html(outcome: Challenged) -> Markup:
-    findings = [tag("li", "", printable(finding.text), _dot_plot(finding)) for finding in outcome.findings]
+    findings = [tag("li", "", evidence(finding)) for finding in outcome.findings]
     untested = [tag("li", "", printable(why)) for why in outcome.untested]
     return join(
         [
@@ -43,6 +43,10 @@ def html(outcome: Challenged) -> Markup:
             tag("ul", "", *untested) if untested else None,
         ]
     )
+
+
+def evidence(finding: Finding) -> Markup:
+    return join([finding.text, _dot_plot(finding)])
 
 
 def _dot_plot(finding: Finding) -> Markup | None:

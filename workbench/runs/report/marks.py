@@ -33,15 +33,13 @@ class _Mark:
 
 
 class Marked:
-    """`markdown` has the placeholders. Without `linked`, there is no appendix for a number to lead to."""
+    """`markdown` has the placeholders. A number links to `#cell-N`, which the page must have."""
 
-    def __init__(
-        self, draft: str, where: Where, history: History, fetched: Sequence[Paper], linked: bool
-    ) -> None:
+    def __init__(self, draft: str, where: Where, history: History, fetched: Sequence[Paper]) -> None:
         self._tracer = Tracer(history)
         checked = Checked(draft, where, history, self._tracer)
         draft = checked.set.opaque
-        self._draft, self._cell_count, self._linked = draft, len(history.cells), linked
+        self._draft, self._cell_count = draft, len(history.cells)
         self._parser = sanitize.parser().disable(["link", "image", "reference"])
         self.numbers: list[Number] = checked.numbers
         self.references: list[Paper] = []
@@ -70,7 +68,7 @@ class Marked:
     def cell_link(self, cell: int, words: str, kind: str = "", title: str = "") -> Markup:
         attributes = Markup(' class="{}"').format(kind) if kind else Markup()
         attributes += Markup(' title="{}"').format(title) if title else Markup()
-        if self._linked and 0 < cell <= self._cell_count:
+        if 0 < cell <= self._cell_count:
             return Markup('<a href="#cell-{}"{}>{}</a>').format(cell, attributes, words)
         return Markup("<span{}>{}</span>").format(attributes, words)
 

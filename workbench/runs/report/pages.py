@@ -12,7 +12,7 @@ from jinja2.filters import do_filesizeformat
 
 from workbench._version import __version__
 from workbench.display import templates
-from workbench.display.html import file_link, tag
+from workbench.display.html import file_link, style, tag
 from workbench.runs import events, figure_files, written_files
 from workbench.runs.checks import seals
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
@@ -33,6 +33,7 @@ def render(folder: Path, history: History) -> None:
     shown = content(folder, history, linked=True)
     seals.write_sealed(folder / REPORT_TEXT, templates.render(__package__, "report.txt", **shown))
     figures = {key: exhibit.number for key, exhibit in shown["body"].figures.items()}
+    shown["shared_style"] = style("page.css")
     page = templates.render(__package__, "page.html", **shown, appendix=appendix.export(history, figures))
     seals.write_sealed(folder / REPORT_HTML, page)
 
@@ -48,7 +49,7 @@ def content(folder: Path, history: History, linked: bool) -> dict[str, Any]:
     summary = history.ending.template or history.ending.summary if history.ending else ""
     # The workbench's own account of an ending is not the model's claim, so it is a notice and is not checked.
     body = draft or (drafts.tidy(summary) if history.concluded else "")
-    marked = Marked(body, "report" if draft else "summary", history, papers.fetched(folder), linked)
+    marked = Marked(body, "report" if draft else "summary", history, papers.fetched(folder))
     parts = Body(marked, history)
     model = "a recorded model" if history.recorded_model else history.model
     return {
@@ -96,7 +97,7 @@ def _files(folder: Path, linked: bool) -> list[tuple[str, str]]:
     for file in written[:_MOST_FILES]:
         name = Path(file.name).name if Path(file.name).is_absolute() else file.name
         if file.stored and linked:
-            name = tag("a", "", name, href=quote(os.fsencode(file.stored)))
+            name = tag("a", "file", name, href=quote(os.fsencode(file.stored)))
         elif file.stored:
             name = file_link(name, folder / file.stored)
         kept = "" if file.stored else f"; not kept, as {file.withheld}"

@@ -1,11 +1,12 @@
 """A run's heading, plan and answer, and the page that holds them with its timeline."""
 
+import re
 from pathlib import Path
 
 from markupsafe import Markup
 
-from workbench.display.html import Tone, count, file_link, join, notice, pill, style, tag
-from workbench.runs import notebook
+from workbench.display.html import Tone, count, file_link, join, notice, style, tag
+from workbench.runs import notebook, text_log
 from workbench.runs.folders import REPORT_HTML
 from workbench.runs.history import History
 from workbench.runs.view import timeline
@@ -23,22 +24,40 @@ RESULTS: dict[str, tuple[str, Tone]] = {
     "abort_model_error": ("Model failed", "bad"),
     "abort_python_error": ("Workbench failed", "bad"),
 }
-_LIVE_ENTRIES = 12
-_UNSCROLLED_CELLS = 10
+LATEST_ENTRIES = 12
 _LIVE_ROOM = 400_000
-_LONGEST_REPORT = 1_500_000
 
 
 def page(folder: Path, history: History, live: bool = False) -> Markup:
     """The whole view. A live one is sent again at every change, so it has only the latest entries."""
     if live:
-        latest = timeline.entries(history, _LIVE_ROOM)[-_LIVE_ENTRIES:]
+        latest = timeline.entries(history, _LIVE_ROOM, live=True)[-LATEST_ENTRIES:]
         parts = [tag("div", "wb-top", heading(history, live), STOP), tag("div", "wb-timeline", *latest)]
     else:
-        classes = "wb-timeline wb-long" if len(history.cells) > _UNSCROLLED_CELLS else "wb-timeline"
-        work = tag("div", classes, *timeline.entries(history))
-        parts = [heading(history), work, answer(folder, history), links(folder)]
-    return join([style(), tag("div", "wb wb-run tex2jax_ignore mathjax_ignore", *parts)])
+        entries = timeline.entries(history)
+        work = tag("div", "wb-timeline", *entries)
+        if len(entries) > LATEST_ENTRIES:
+            work = tag("details", "wb-fold", tag("summary", "", count(len(history.cells), "cell")), work)
+        parts = [
+            heading(history),
+            answer(folder, history),
+            links(folder),
+            join([report(folder, history), work]),
+        ]
+    # Several runs share a notebook's page. A browser unfolds a cell when a link leads into it.
+    own = f"run-{history.events[-1].time:%Y%m%d%H%M%S%f}-cell-"
+    drawn = str(join(parts)).replace('href="#cell-', f'href="#{own}').replace('id="cell-', f'id="{own}')
+    return style() + _framed(Markup(drawn))
+
+
+def card(folder: Path, history: History) -> Markup:
+    """What a run found, with links to its files in place of its cells."""
+    found = re.sub(r' href="#cell-[0-9]+"', "", answer(folder, history))
+    return _framed(join([heading(history), Markup(found), links(folder)]))
+
+
+def _framed(content: Markup) -> Markup:
+    return tag("div", "wb wb-run tex2jax_ignore mathjax_ignore", content)
 
 
 def heading(history: History, live: bool = False, waiting: bool = False) -> Markup:
@@ -48,18 +67,20 @@ def heading(history: History, live: bool = False, waiting: bool = False) -> Mark
     cells = sum(cell.task is task for cell in history.cells)
     facts = [
         model,
+        *["sandboxed"] * task.sandbox,
         count(cells, "cell"),
         count(history.usage.total_tokens, "token"),
         dollars(history.usage.cost),
     ]
-    is_labelled = history.recorded_model or task.stand_ins
+    is_labelled = history.recorded_model or task.stand_ins or task.applied_from
     return tag(
         "div",
         "wb-heading",
         tag("div", "wb-meta", _state(history, live, waiting), " ", " · ".join(facts)),
         tag("div", "wb-task", shorten(task.task, 600)),
         notice(task.model_copy(update={"model": history.model}).provenance) if is_labelled else None,
-        _plan(history),
+        tag("div", "wb-muted wb-small", text_log.removal(task)) if task.removed else None,
+        None if history.concluded and not live else _plan(history),
     )
 
 
@@ -99,54 +120,20 @@ def _plan(history: History) -> Markup | None:
     return tag("ol", "wb-plan", *steps, aria_label="Plan") if steps else None
 
 
-def answer(folder: Path, history: History) -> Markup:
-    """The report or, without one, the summary. In either, each number says where it came from."""
-    from workbench.runs import report
+def answer(folder: Path, history: History, in_panel: bool = False, verdict: Markup | None = None) -> Markup:
+    """What the run found or, if it did not conclude, why not."""
+    from workbench.runs.view import findings
 
-    if history.ending is None:
-        return Markup()
-    if history.drafts and len(written := report.fragment(folder, history)) <= _LONGEST_REPORT:
-        return tag("div", "wb-answer", Markup(written))
-    if not history.concluded:
-        return notice(history.ending.summary, result(history)[1])
-    return tag("div", "wb-answer", tag("div", "wb-label", "Answer"), _summary(history), _challenge(history))
+    if history.concluded:
+        return findings.answer(folder, history, in_panel, verdict)
+    why = notice(history.ending.summary, result(history)[1]) if history.ending else None
+    return join([why, findings.gaps(folder, history)])
 
 
-def _challenge(history: History) -> Markup | None:
-    from workbench.runs.report import challenges
+def report(folder: Path, history: History) -> Markup | None:
+    from workbench.runs.view import findings
 
-    if history.challenge is None:
-        return None
-    tone = "wb-notice wb-warn" if history.challenge.findings else ""
-    return tag(
-        "div",
-        tone,
-        tag("div", "wb-label", "Challenge"),
-        tag("div", "wb-prose", challenges.html(history.challenge)),
-    )
-
-
-def _summary(history: History) -> Markup:
-    from workbench.runs.numbers import drafts
-    from workbench.runs.report.marks import Marked
-
-    assert history.ending
-    marked = Marked(
-        drafts.tidy(history.ending.template or history.ending.summary), "summary", history, [], linked=False
-    )
-    untraced = sum(number.status == "untraced" for number in marked.numbers)
-    computed = sum(number.status in ("placed", "computed") for number in marked.numbers)
-    key = [
-        pill(f"{computed} computed", "info") if computed else None,
-        pill(f"{untraced} untraced", "bad") if untraced else None,
-        " Point at a number to see where it came from.",
-    ]
-    return join(
-        [
-            tag("div", "wb-prose", marked.html(marked.markdown)),
-            tag("div", "wb-meta", *key) if marked.numbers else None,
-        ]
-    )
+    return findings.folded_report(folder, history)
 
 
 def links(folder: Path) -> Markup:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from markupsafe import Markup
 
 from workbench.display import sanitize
-from workbench.display.html import code, count, join, notice, pill, prose, tag
+from workbench.display.html import action_link, code, count, join, notice, pill, prose, tag
 from workbench.kernel.outputs import Outcome, Output
 from workbench.runs import events, rich_html
 from workbench.runs.history import Cell, History
@@ -22,22 +22,28 @@ _BRIEF = 300
 _FRAME = re.compile('class="dataframe"|<table id="T_')  # a DataFrame's, or a Styler's
 
 
-def entries(history: History, room: int = ROOM) -> list[Markup]:
-    """The entries, oldest first. The latest cells are drawn in full while `room` lasts, and the rest folded."""
+def entries(history: History, room: int = ROOM, live: bool = False, in_panel: bool = False) -> list[Markup]:
+    """The entries, oldest first. Cells are folded, but for the last of a `live` run.
+
+    The latest have all their outputs while `room` lasts, and the rest are shortened.
+    """
     drawn, left = [], room
     for entry in reversed(list(_items(history))):
         if isinstance(entry, Cell):
             parts = (entry.number, entry.code, tuple(entry.outputs), entry.outcome)
             whole = _whole(*parts) if left > 0 else None
-            if whole and len(whole) <= room:  # one huge cell is folded alone
+            if whole and len(whole) <= room:  # one huge cell is shortened alone
                 left -= len(whole)
-            entry = whole if whole and len(whole) <= room and left >= 0 else _folded(entry)
+            body = whole if whole and len(whole) <= room and left >= 0 else _shortened(entry)
+            entry = _cell(entry, body, live and entry is history.cells[-1], in_panel)
         drawn.append(entry)
     return drawn[::-1]
 
 
 def _items(history: History) -> Iterator[Markup | Cell]:
+    """A move is drawn with its cell, so one that a remark overtook is not drawn at all."""
     earlier_tasks = len(history.tasks) - 1
+    move, plan, step = events.Move(thought="", decision="act"), history.tasks[0].plan, ""
     for event in list(history.events):
         match event:
             case events.Started() if len(history.tasks) > 1:
@@ -45,16 +51,21 @@ def _items(history: History) -> Iterator[Markup | Cell]:
                 yield _message("Task" if event is history.tasks[0] else "Follow-up", event.task)
             case events.Ended() if earlier_tasks:
                 yield tag("div", "wb-entry", prose(shorten(event.summary, _LONGEST_TEXT)))
-            case events.Turn(move=events.Move() as move) if move.code:
-                yield _thought(move)
-            case events.Turn(move=None):
+            case events.Turn(move=events.Move() as move):
+                plan = move.plan
+            case events.Turn():
                 yield _note(f"The model is asked again: {event.objection}")
             case events.PlanReviewed(edited=True):
                 yield _note("You edited the plan.")
             case events.Declined():
-                yield _message(f"You refused the {event.what}", event.reason)
+                refused = (
+                    _aside("The code, which did not run", move.code or "") if event.what == "cell" else None
+                )
+                yield _message(f"You refused the {event.what}", event.reason, refused)
             case events.CellStarted() if event.cell <= len(history.cells):
-                yield from [_note("You edited this cell.")] * event.edited
+                title = f"Step {move.step}. {plan[move.step - 1]}" if move.step <= len(plan) else ""
+                yield from [tag("div", "wb-entry wb-step", one_line(title, 300))] * (title not in ("", step))
+                step = title
                 yield history.cells[event.cell - 1]
             case events.Remark():
                 yield _message("You", event.text) if event.author == "person" else _note(event.text)
@@ -66,22 +77,16 @@ def _items(history: History) -> Iterator[Markup | Cell]:
                 yield _note("Resumed.")
 
 
-def _message(who: str, text: str) -> Markup:
-    return tag("div", "wb-entry", tag("div", "wb-said", tag("b", "", who), " ", shorten(text, 2_000)))
+def _message(who: str, text: str, more: Markup | None = None) -> Markup:
+    return tag("div", "wb-entry", tag("div", "wb-said", tag("b", "", who), " ", shorten(text, 2_000)), more)
+
+
+def _aside(words: str, source: str) -> Markup:
+    return tag("details", "wb-aside", tag("summary", "wb-muted wb-small", words), code(source))
 
 
 def _note(text: str) -> Markup:
     return tag("div", "wb-entry wb-muted wb-small", shorten(text, 1_000))
-
-
-def _thought(move: events.Move) -> Markup:
-    begins = move.plan and move.decision not in ("continue", "debug")
-    step = (
-        tag("div", "wb-step", tag("span", "", f"Step {move.step}"), " ", move.plan[move.step - 1])
-        if begins
-        else None
-    )
-    return tag("div", "wb-entry", step, tag("div", "wb-thought", shorten(move.thought, 1_500)))
 
 
 @functools.lru_cache(maxsize=256)  # a live view draws every cell again at each event
@@ -93,11 +98,10 @@ def _whole(number: int, source: str, outputs: tuple[Output, ...], outcome: Outco
     if outcome and outcome.status != "ok":
         shown.append(tag("pre", "wb-error", shorten(outcome.traceback or outcome.error, _LONGEST_TEXT)))
     shown += map(notice, outcome.notices if outcome else ())
-    body = join([code(source), tag("div", "wb-outputs", *shown) if shown else None])
-    return _cell(number, source, outcome, body, is_open=True)
+    return join([code(source), tag("div", "wb-outputs", *shown) if shown else None])
 
 
-def _folded(cell: Cell) -> Markup:
+def _shortened(cell: Cell) -> Markup:
     figures = f" and its {count(len(cell.figures), 'figure')}" if cell.figures else ""
     shown = [
         tag("pre", "", shorten(cell.text, _BRIEF)),
@@ -106,19 +110,35 @@ def _folded(cell: Cell) -> Markup:
         else None,
         tag("div", "wb-muted wb-small", f"Shortened here. The run's notebook has the whole cell{figures}."),
     ]
-    body = join([tag("pre", "wb-code", shorten(cell.code, _BRIEF)), tag("div", "wb-outputs", *shown)])
-    return _cell(cell.number, cell.code, cell.outcome, body, is_open=False)
+    return join([tag("pre", "wb-code", shorten(cell.code, _BRIEF)), tag("div", "wb-outputs", *shown)])
 
 
-def _cell(number: int, source: str, outcome: Outcome | None, body: Markup, is_open: bool) -> Markup:
-    if outcome is None:
+def _cell(cell: Cell, body: Markup, is_open: bool, in_panel: bool) -> Markup:
+    if cell.outcome is None:
         state = pill("in progress", "info")
-    elif outcome.status == "ok":
-        state = tag("span", "wb-muted", f"{outcome.seconds:.1f} s")
+    elif cell.ok:
+        state = tag("span", "wb-muted", f"{cell.outcome.seconds:.1f} s")
     else:
-        state = pill(_FAILURES[outcome.status], "warn" if outcome.status == "interrupted" else "bad")
-    title = [tag("b", "", f"Cell {number}"), " ", tag("span", "wb-gist", one_line(source, 90)), " ", state]
-    return tag("details", "wb-entry wb-cell", tag("summary", "", *title), body, open=is_open)
+        state = pill(
+            _FAILURES[cell.outcome.status], "warn" if cell.outcome.status == "interrupted" else "bad"
+        )
+    thought = "" if cell.proposed else cell.thought
+    marks = {"edited by you": cell.proposed, "withdrawn": cell.retracted, "figure": cell.figures}
+    title = [
+        tag("b", "", f"Cell {cell.number}"),
+        tag("span", "wb-gist", one_line(thought or cell.code, 160)),
+        *(pill(words) for words, applies in marks.items() if applies),
+        state,
+    ]
+    links = [action_link("Copy to notebook", f"copy:{cell.number}"), action_link("Branch from here", f"branch:{cell.number}", "wb-branch")] * in_panel
+    about = tag(
+        "div", "wb-about", tag("div", "wb-thought", shorten(thought, 1_500)), *links, id=f"cell-{cell.number}"
+    )
+    proposed = _aside("What the agent had proposed", cell.proposed) if cell.proposed else None
+    summary = tag("summary", "", Markup(" ").join(title))
+    return tag(
+        "details", "wb-entry wb-cell", summary, about, body, proposed, open=is_open, data_cell=cell.number
+    )
 
 
 def _output(output: Output, cell: int) -> Markup:
