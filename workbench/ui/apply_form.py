@@ -26,8 +26,12 @@ class ApplyForm(w.VBox):
     def __init__(self, frame: Frame, folder: Path) -> None:
         self._folder = folder
         self._stop = threading.Event()
-        self._input = w.Dropdown(options=[(f"in place of {name}", name) for name in applying.inputs_of(folder)])
-        self._files = parts.Line("A folder or a pattern, such as scans/*.csv; several with ; between", self.start)
+        self._input = w.Dropdown(
+            options=[(f"in place of {name}", name) for name in applying.inputs_of(folder)]
+        )
+        self._files = parts.Line(
+            "A folder or a pattern, such as scans/*.csv; several with ; between", self.start
+        )
         self._live = parts.checkbox("Allow the cells' live calls, which may be paid for", "wb-hidden")
         self._work = Work(parts.button("Stop", lambda: self._stop.set(), "wb-link"))
         self._notes, self._plot, self._table = parts.Html(), parts.Html(), Table(self._open)
@@ -35,10 +39,14 @@ class ApplyForm(w.VBox):
         self._plotted.observe(lambda _: self._draw_plot(), "value")
         self._actions = actions.Actions(frame)
         self._applied: applying.Application | None = None
-        title = parts.title("Apply to files", "The run's cells on other data, with no agent. None of your files changes.")
+        title = parts.title(
+            "Apply to files", "The run's cells on other data, with no agent. None of your files changes."
+        )
         form = parts.row(self._files, self._input, parts.button("Apply", self.start, "wb-primary"))
         if not self._input.options:
-            form = parts.Html(notice("This run read no file or variable of yours, so there is nothing to replace."))
+            form = parts.Html(
+                notice("This run read no file or variable of yours, so there is nothing to replace.")
+            )
         shown = (self._work, self._table, self._notes, parts.row(self._plotted), self._plot, self._actions)
         super().__init__([parts.Html(title), form, self._live, *shown], _dom_classes=["wb-column", "wb-card"])
 
@@ -55,7 +63,13 @@ class ApplyForm(w.VBox):
 
         def apply() -> applying.Application:
             return applying.apply(
-                self._folder, files, input=name, yes=self._allow, progress=self._progress, stop=stop, quiet=True
+                self._folder,
+                files,
+                input=name,
+                yes=self._allow,
+                progress=self._progress,
+                stop=stop,
+                quiet=True,
             )
 
         python = actions.call("workbench.apply", str(self._folder), files, input=name)
@@ -78,21 +92,34 @@ class ApplyForm(w.VBox):
             f"{name} ": pd.Series([_Shown.of(row, name) for row in applied], dtype=object) for name in names
         }
         self._table.show(
-            pd.DataFrame({"file": [row.file for row in applied], "status": list(map(_status, applied)), **columns}),
-            {"status": lambda status: pill(status, {"ok": "good", "failed": "bad"}.get(status, "warn")), **dict.fromkeys(columns, str)},  # type: ignore[arg-type]
+            pd.DataFrame(
+                {"file": [row.file for row in applied], "status": list(map(_status, applied)), **columns}
+            ),
+            {
+                "status": lambda status: pill(status, {"ok": "good", "failed": "bad"}.get(status, "warn")),
+                **dict.fromkeys(columns, str),
+            },  # type: ignore[arg-type]
         )
         self._notes.show(_notes(applied))
         self._plotted.options = [(f"Plot {name}", name) for name in numeric]
         self._plotted.index = 0 if numeric else None
         parts.reveal(self._plotted, len(numeric) > 1)
         self._draw_plot()
-        self._actions.offer(applied.table, "applied", f"{python}.table", "Find the trends and outliers in this table.")
+        self._actions.offer(
+            applied.table, "applied", f"{python}.table", "Find the trends and outliers in this table."
+        )
 
     def _open(self, position: int) -> None:
         assert self._applied
         row = self._applied[position]
         if row.folder:
-            self._work.say(tag("div", "wb-links", file_link(f"Open the notebook for {row.file}", row.folder / "run.ipynb")))
+            self._work.say(
+                tag(
+                    "div",
+                    "wb-links",
+                    file_link(f"Open the notebook for {row.file}", row.folder / "run.ipynb"),
+                )
+            )
         else:
             self._work.say(notice(f"{row.file}: {row.status}"))
 
@@ -149,20 +176,38 @@ def _plot(applied: applying.Application, name: str) -> Markup:
     axes = figure.subplots()
     unit = None
     for is_flagged, colour in ((False, "#2563c0"), (True, "#c77700")):
-        rows = [(x, row.results[name]) for x, row in enumerate(applied, 1) if _number(row, name) is not None and bool(row.flags) == is_flagged]
+        rows = [
+            (x, row.results[name])
+            for x, row in enumerate(applied, 1)
+            if _number(row, name) is not None and bool(row.flags) == is_flagged
+        ]
         if rows:
             unit = rows[0][1].unit
             errors = [result.error if isinstance(result.error, int | float) else 0 for _, result in rows]
             values = [float(result.number or 0) for _, result in rows]
-            axes.errorbar([x for x, _ in rows], values, errors, fmt="o", color=colour, ms=4, label="flagged" if is_flagged else None)
+            axes.errorbar(
+                [x for x, _ in rows],
+                values,
+                errors,
+                fmt="o",
+                color=colour,
+                ms=4,
+                label="flagged" if is_flagged else None,
+            )
             if is_flagged:
                 axes.legend(frameon=False)
     axes.set_ylabel(f"{name} ({unit})" if unit else name, parse_math=False)
     axes.set_xlim(0.5, len(applied) + 0.5)
     if len(applied) <= _MOST_LABELS:
         labels = [one_line(Path(row.file).name, 24) for row in applied]
-        axes.set_xticks(range(1, len(labels) + 1), labels, rotation=30, ha="right", fontsize=8, parse_math=False)
+        axes.set_xticks(
+            range(1, len(labels) + 1), labels, rotation=30, ha="right", fontsize=8, parse_math=False
+        )
     else:
         axes.set_xlabel("file, in the table's first order")
     axes.spines[["top", "right"]].set_visible(False)
-    return tag("div", "wb-applied", figures.image(figures.png_base64(figure, facecolor="white"), f"{name}, for each file"))
+    return tag(
+        "div",
+        "wb-applied",
+        figures.image(figures.png_base64(figure, facecolor="white"), f"{name}, for each file"),
+    )

@@ -17,13 +17,20 @@ from workbench.ui import parts
 class BranchForm(w.VBox):
     """`start` gets the remark, and the code if it was edited."""
 
-    def __init__(self, cell: Cell, start: Callable[[str | None, str | None], object], cancel: Callable[[], object]) -> None:
+    def __init__(
+        self, cell: Cell, start: Callable[[str | None, str | None], object], cancel: Callable[[], object]
+    ) -> None:
         code = printable(cell.code)
-        editor = w.Textarea(code, rows=code.count("\n") + 2, continuous_update=False, _dom_classes=["wb-editor"])
+        editor = w.Textarea(
+            code, rows=code.count("\n") + 2, continuous_update=False, _dom_classes=["wb-editor"]
+        )
         problem = parts.Html()
 
         def branch() -> None:
-            changes = remark.value.strip() or None, editor.value if editor.value.strip() != code.strip() else None
+            changes = (
+                remark.value.strip() or None,
+                editor.value if editor.value.strip() != code.strip() else None,
+            )
             if any(changes):
                 start(*changes)
             else:
@@ -31,7 +38,9 @@ class BranchForm(w.VBox):
 
         remark = parts.Line("Tell the agent what to do differently from here", branch)
         hint = "Edit the code, add a remark, or both. This run and your variables stay as they are."
-        buttons = parts.row(remark, parts.button("Branch", branch, "wb-primary"), parts.button("Cancel", cancel))
+        buttons = parts.row(
+            remark, parts.button("Branch", branch, "wb-primary"), parts.button("Cancel", cancel)
+        )
         super().__init__(
             [parts.Html(parts.title(f"Branch from cell {cell.number}", hint)), editor, buttons, problem],
             _dom_classes=["wb-column", "wb-card", "wb-reveal"],
@@ -44,4 +53,8 @@ def compared(origin: Path, branch: Path) -> Markup | None:
     except (WorkbenchError, OSError):  # the first run is gone, or neither has a named result
         return None
     rows = table(["Result", "The first run", "This branch", "Change"], (pair.words() for pair in pairs))
-    return parts.section("Beside the run that it branches from", tag("div", "wb-frame", rows), parts.link("Open the first run", "origin:"))
+    return parts.section(
+        "Beside the run that it branches from",
+        tag("div", "wb-frame", rows),
+        parts.link("Open the first run", "origin:"),
+    )

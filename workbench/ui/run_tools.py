@@ -10,11 +10,11 @@ import ipywidgets as w
 
 import workbench
 from workbench.display.html import Tone, file_link, join, notice, pill, tag
+from workbench.errors import WorkbenchError
 from workbench.runs import journal, view
 from workbench.runs.history import History
 from workbench.runs.view.overview import can_resume
 from workbench.ui import branch_form, parts
-from workbench.errors import WorkbenchError
 from workbench.ui.live_run import LiveRun
 from workbench.ui.work import Work, cancellation, explained
 
@@ -70,7 +70,10 @@ class RunTools(w.VBox):
         return ApplyForm(self._panel.frame, self._folder)
 
     def offer_branch(self, cell: int) -> None:
-        start, cancel = functools.partial(self._panel.branch, cell), functools.partial(self._toggle, "", w.Box)
+        start, cancel = (
+            functools.partial(self._panel.branch, cell),
+            functools.partial(self._toggle, "", w.Box),
+        )
         self._open_drawer = ""
         self._toggle("branch", lambda: branch_form.BranchForm(self._history.cells[cell - 1], start, cancel))
 

@@ -130,7 +130,10 @@ def _cell(cell: Cell, body: Markup, is_open: bool, in_panel: bool) -> Markup:
         *(pill(words) for words, applies in marks.items() if applies),
         state,
     ]
-    links = [action_link("Copy to notebook", f"copy:{cell.number}"), action_link("Branch from here", f"branch:{cell.number}", "wb-branch")] * in_panel
+    links = [
+        action_link("Copy to notebook", f"copy:{cell.number}"),
+        action_link("Branch from here", f"branch:{cell.number}", "wb-branch"),
+    ] * in_panel
     about = tag(
         "div", "wb-about", tag("div", "wb-thought", shorten(thought, 1_500)), *links, id=f"cell-{cell.number}"
     )
