@@ -163,8 +163,8 @@ def test_usage_is_shown_and_an_unknown_price_is_not_zero(ended):
         assert "1 call, 1,234 tokens, cost unknown" in shown and "seconds" in shown
 
 
-def test_the_fragment_has_no_appendix_and_no_links_to_one(ended):
+def test_the_fragment_has_no_appendix_and_links_to_the_cells_around_it(ended):
     journal = ended(("secret_name", "4.2137"), drafts=["# T\n\nIt is 4.21 [cell 1]."])
     html = report.fragment(journal.folder, journal.history)
     assert "Cell 1 shows: 4.2137" in html
-    assert "secret_name" not in html and "#cell-" not in html
+    assert "secret_name" not in html and 'href="#cell-1"' in html

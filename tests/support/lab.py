@@ -14,9 +14,12 @@ import time
 
 import httpx
 import nbformat
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 PATIENCE = 90_000  # milliseconds; it is only waited out when something is wrong
+HOSTILE = "<img src=x onerror=\"document.title='pwned'\">"
+APP, USERS = 0, 1  # the cells of the tests' notebook
 
 _SETTINGS = (
     "WORKBENCH_",
@@ -44,7 +47,9 @@ _PREFERENCES = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
-_NOTEBOOK = "jupyterapp.shell.currentWidget"
+_NOTEBOOK = (
+    "[...jupyterapp.shell.widgets('main')].find(widget => widget.context?.path.endsWith('work.ipynb'))"
+)
 
 
 class Lab:
@@ -58,13 +63,7 @@ class Lab:
 
     def open(self, *sources):
         """Close the notebook that is open, and open one with these cells, in a new kernel and folder."""
-        self.page.evaluate(
-            """async () => {
-                await jupyterapp.serviceManager.sessions.refreshRunning();
-                [...jupyterapp.shell.widgets("main")].forEach(widget => widget.dispose());
-                await jupyterapp.serviceManager.sessions.shutdownAll();
-            }"""
-        )
+        self._close_all()
         self.directory = self.folder / next(self._names)
         self.directory.mkdir()
         self.path = self.directory / "work.ipynb"
@@ -76,7 +75,19 @@ class Lab:
         self.page.evaluate(
             "([path, saved]) => jupyterapp.serviceManager.contents.save(path, saved)", [path, saved]
         )
-        self.command("docmanager:open", path=path)
+        self._open_saved()
+
+    def _close_all(self):
+        self.page.evaluate(
+            """async () => {
+                await jupyterapp.serviceManager.sessions.refreshRunning();
+                [...jupyterapp.shell.widgets("main")].forEach(widget => widget.dispose());
+                await jupyterapp.serviceManager.sessions.shutdownAll();
+            }"""
+        )
+
+    def _open_saved(self):
+        self.command("docmanager:open", path=self.path.relative_to(self.folder).as_posix())
         self.page.wait_for_function(f"{_NOTEBOOK}?.sessionContext?.session?.kernel?.status == 'idle'")
 
     def command(self, name, **arguments):
@@ -110,6 +121,22 @@ class Lab:
         self.page.evaluate(f"{_NOTEBOOK}.context.save()")
         return nbformat.read(self.path, 4)
 
+    def sources(self):
+        return self.page.evaluate(f"{_NOTEBOOK}.model.sharedModel.cells.map(cell => cell.getSource())")
+
+    def restart_kernel(self):
+        self.page.evaluate(f"{_NOTEBOOK}.sessionContext.restartKernel()")
+
+    def reopen(self):
+        """Save and close the notebook, end its kernel, and open it again."""
+        self.save()
+        self._close_all()
+        self._open_saved()
+
+    def dock(self):
+        self.app.get_by_role("button", name="Dock", exact=True).click()
+        self.page.wait_for_selector(".jupyterlab-sidecar .wb-panel")
+
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
         self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']", state="attached")
@@ -117,7 +144,8 @@ class Lab:
 
     @property
     def app(self):
-        return self.page.locator(".wb-app")
+        """The docked view, if there is one."""
+        return self.page.locator(".wb-app:has(.wb-body:visible)")
 
     @property
     def panel(self):
@@ -139,6 +167,15 @@ class Lab:
     def enter(self, placeholder, text):
         self.field(placeholder).fill(text)
         self.field(placeholder).press("Enter")
+
+
+def shows(ui, words):
+    expect(ui.panel.get_by_text(words).filter(visible=True).first).to_be_visible()
+
+
+def users_cell_shows(ui, code, words):
+    ui.execute(USERS, code)
+    expect(ui.output(USERS)).to_contain_text(words)
 
 
 def _environment(scratch, refusing, settings):
@@ -168,8 +205,6 @@ def _environment(scratch, refusing, settings):
 @contextlib.contextmanager
 def jupyterlab(scratch, settings, **page_options):
     """A `Lab` whose kernels have `settings` in their environment."""
-    from playwright.sync_api import sync_playwright
-
     folder, token = scratch / "root", secrets.token_hex(16)
     folder.mkdir(parents=True)
     with contextlib.ExitStack() as stack:

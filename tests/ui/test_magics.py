@@ -29,13 +29,13 @@ def shell(monkeypatch):
 def test_both_work_in_terminal_ipython(model, tmp_path):
     model.script(*cells("print(sum(sizes))"), DONE)
     session = [
-        "%load_ext workbench\nsizes = [40, 2]",
+        "%load_ext workbench\nsizes = [40, 2]\nfirst = %ask What is pilot error 1305?\nprint('first', first.route)",
         "%%panda -o run\nAdd up $sizes.",
         "print('result', run.result)",
         "answer = %ask What does pilot error 1150 mean?",
         "print('route', answer.route)",
     ]
-    script = f"for cell in {session!r}: get_ipython().run_cell(cell)"
+    script = f"for cell in {session!r}: get_ipython().run_cell(cell, store_history=True)"
 
     done = subprocess.run(
         [sys.executable, "-m", "IPython", f"--ipython-dir={tmp_path}", "-c", script],
@@ -44,6 +44,7 @@ def test_both_work_in_terminal_ipython(model, tmp_path):
     )
 
     assert "result done" in done.stdout and "route codes" in done.stdout, done
+    assert "first codes" in done.stdout and "not found" not in done.stdout
     assert "\n42\n" in done.stderr
     assert "Add up `sizes`." in model.prompts[0]
 

@@ -9,6 +9,7 @@ from bs4 import BeautifulSoup
 
 import workbench
 from tests.support.runs import DONE, cells, run_cells, wait_until
+from tests.support.widgets import buttons, click, shows, text, visible
 from workbench.calls import recorder
 from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID
 from workbench.errors import UsageError
@@ -17,30 +18,6 @@ from workbench.ui.actions import Actions
 from workbench.ui.frame import PANELS
 from workbench.ui.table import Table
 from workbench.ui.work import Work
-
-
-def visible(widget):
-    if "wb-hidden" not in widget._dom_classes:
-        yield widget
-        for child in getattr(widget, "children", ()):
-            yield from visible(child)
-
-
-def text(widget):
-    html = " ".join(part.value for part in visible(widget) if isinstance(part, w.HTML))
-    return BeautifulSoup(html, "html.parser").get_text()
-
-
-def buttons(widget):
-    return {part.description: part for part in visible(widget) if isinstance(part, w.Button)}
-
-
-def click(widget, name):
-    wait_until(lambda: buttons(widget).get(name)).click()
-
-
-def shows(widget, words):
-    wait_until(lambda: words in text(widget), 30)
 
 
 @pytest.fixture
