@@ -153,7 +153,7 @@ class Lab:
 
     def tab(self, name):
         self.app.locator(".wb-tabs").get_by_role("button", name=name, exact=True).click()
-        self.page.wait_for_selector(f".wb-tab.wb-chosen:text-is('{name}')")
+        self.app.locator(f".wb-tab.wb-chosen:text-is('{name}')").wait_for()
 
     def button(self, name):
         return self.panel.get_by_role("button", name=name, exact=True)

@@ -257,10 +257,10 @@ class Evaluations(Panel):
 def _in_own_folder(evaluate: Callable[..., pd.DataFrame], file: str) -> pd.DataFrame:
     """Use the first of the file's folders that is new, or has results with these settings."""
     first = job_options.folder(None, job_options.task_file(file), [])
-    for number in itertools.count(1):
+    folders = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
+    while True:
         with contextlib.suppress(SettingsChanged):
-            return evaluate(eval_dir=f"{first}-{number}" if number > 1 else first)
-    raise AssertionError
+            return evaluate(eval_dir=next(folders))
 
 
 def _in_named_folder(evaluate: Callable[..., pd.DataFrame], folder: str) -> pd.DataFrame:
