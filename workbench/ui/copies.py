@@ -13,7 +13,7 @@ def for_notebook(history: History, cells: Sequence[Cell]) -> list[str]:
     """Each says where it is from, and imports the tools that a run would have given it."""
     bound = {name for cell in history.cells for name in source.assigned(source.parse(cell.code))}
     unimported = set(tools.__all__) - bound - {"help"}
-    copies = []
+    copies: list[str] = []
     for cell in cells:
         lines = [f"# Cell {cell.number} of the run “{one_line(cell.task.task, 70)}”"]
         if cell.directory and Path(cell.directory) != Path.cwd() and not copies:

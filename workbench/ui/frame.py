@@ -45,7 +45,7 @@ class Frame(w.VBox):
         super().__init__(_dom_classes=["wb", "wb-app"])
         self.add_class(root := f"wb-app-{self.model_id}")
         self.model, self.output_dir = model, output_dir
-        self.browser = Browser(root=root, _dom_classes=["wb-hidden"])
+        self.browser = Browser(root=root)
         self.panels: dict[str, Panel] = {}
         self._tabs: dict[str, w.Button] = {}
         self._slots: dict[str, w.VBox] = {}  # each holds a panel, which another frame may be showing too
@@ -67,7 +67,7 @@ class Frame(w.VBox):
         ]
         self.children = [
             w.HTML(f"{style()}<style>{sheet}</style>", _dom_classes=["wb-hidden"]),
-            self.browser,
+            parts.column(self.browser, classes="wb-hidden"),  # a front end without anywidget draws an error
             parts.row(brand, self._tab_bar, self._switch, *docking, classes="wb-bar"),
             parts.Html(notice(_GONE, "bad"), classes="wb-banner wb-gone"),
             self._label,
