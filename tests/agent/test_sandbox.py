@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -47,6 +48,11 @@ def test_cells_are_confined_while_their_tools_work(project, model, namespace):
         Path("got").mkdir()
         return Path("got", name).write_text(str(len(os.environ["WORKBENCH_API_KEY"])))
 
+    @workbench.tool
+    def energies() -> np.ndarray:
+        """An array with a unit."""
+        return np.arange(3).view(type("Quantity", (np.ndarray,), {}))
+
     namespace.update(scans=pd.DataFrame({"v": [1, 2]}), unnamed=1, api_token=KEY)
     port = int(model.url.rpartition(":")[2].partition("/")[0])
     probes = {
@@ -70,6 +76,7 @@ def test_cells_are_confined_while_their_tools_work(project, model, namespace):
             f"{ATTEMPT}print([name for name, done in {{{tries}}}.items() if done])",
             f"open('{project}/far.txt', 'w').close()",
             "fetch_scan('a.txt')\nprint(int(scans.v.sum()), call_llm('ping'), open('got/a.txt').read())",
+            "type(energies()).__name__",
         ),
         DONE,
     )
@@ -77,9 +84,11 @@ def test_cells_are_confined_while_their_tools_work(project, model, namespace):
         run = workbench.run_panda(f"Use scans, api_token and {project}/named.", sandbox=True, quiet=True)
     finally:
         workbench.tools.registry.unregister("fetch_scan")
-    assert shown(run) == ["['write here', 'read named']", "", f"3 pong {len(KEY)}"]
+        workbench.tools.registry.unregister("energies")
+    assert shown(run) == ["['write here', 'read named']", "", f"3 pong {len(KEY)}", "'ndarray'"]
+    assert any("result of energies" in gap and "a Quantity" in gap for gap in run.gaps)
     assert sorted(os.listdir()) == [".env", ".ssh", "got", "made.txt", "output"]
-    assert not (project / "far.txt").exists() and run.usage.calls == 5
+    assert not (project / "far.txt").exists() and run.usage.calls == 6
     assert (run.folder / "inputs/files/got/a.txt").exists() and (run.folder / "inputs/variables").is_dir()
 
 

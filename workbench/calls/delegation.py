@@ -49,9 +49,13 @@ def find(name: str) -> Callable[..., Any] | None:
     return function if getattr(function, _MARK, False) is True else None
 
 
-def ask_parent(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def ask_parent(
+    name: str, args: tuple[Any, ...], kwargs: dict[str, Any], on_loss: Callable[[str], None] = lambda _: None
+) -> Any:
+    """`on_loss` hears of what the arguments or the result lost on their way."""
+    sent = codec.Packing()
     try:
-        request = {"name": name, "arguments": codec.encode([list(args), kwargs]), "scope": scope.get()}
+        request = {"name": name, "arguments": codec.encode([list(args), kwargs], sent), "scope": scope.get()}
     except codec.NotStorable as error:
         raise errors.UsageError(
             f"In a sandbox, a tool takes only tables, arrays and plain data: {error}."
@@ -63,4 +67,8 @@ def ask_parent(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             line = stream.readline()
     if not line:
         raise errors.Stopped
-    return store.Recording(0, name, "", 0, "", **json.loads(line)).outcome()
+    answer = json.loads(line)
+    for part, losses in (("arguments", sent.losses), ("result", answer.pop("losses"))):
+        if losses:
+            on_loss(f"The {part} of {name} could not cross the sandbox's wall whole: {'; '.join(losses)}.")
+    return store.Recording(0, name, "", 0, "", **answer).outcome()

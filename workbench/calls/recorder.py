@@ -288,6 +288,12 @@ def call(tool: str, request: Any, perform: Callable[[], T], effect: Effect = "re
     return recorder.answer(tool, request, perform, local=effect == "local")
 
 
+def note_gap(text: str) -> None:
+    """Tell the active run, if there is one, of something that its record lacks."""
+    if recorder := current():
+        recorder.on_gap(text)
+
+
 def inside_call() -> bool:
     """Whether a recorded call is being performed, whose own files and connections are not the cell's."""
     return _context.get().nested

@@ -105,7 +105,7 @@ def recorded(name: str, function: Function, effect: recorder.Effect = "reads") -
         def perform() -> Any:
             if delegation.is_sandboxed() and not _paths_in(function, args, kwargs).keys() - {_DESTINATION}:
                 with audit.tool_in_parent():
-                    return delegation.ask_parent(name, args, kwargs)
+                    return delegation.ask_parent(name, args, kwargs, recorder.note_gap)
             return function(*args, **kwargs)
 
         return recorder.call(name, [args, kwargs], perform, effect)

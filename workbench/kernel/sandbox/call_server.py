@@ -1,7 +1,6 @@
 """The parent's end of `calls.delegation`: it makes a sandboxed kernel's calls, within the run's one budget."""
 
 import contextlib
-import dataclasses
 import json
 import socketserver
 import threading
@@ -40,9 +39,8 @@ class CallServer(socketserver.ThreadingUnixStreamServer):
             self.shutdown()
             self.server_close()
 
-    def answer(self, line: bytes) -> Recording:
+    def answer(self, line: bytes) -> dict[str, Any]:
         """Whatever the line says comes from the sandbox, and is not trusted."""
-        blank = Recording(0, "", "", 0, "")
         try:
             request = json.loads(line)
             function = self._find_tool(request["name"]) or delegation.find(request["name"])
@@ -50,9 +48,19 @@ class CallServer(socketserver.ThreadingUnixStreamServer):
                 raise UsageError(f"{request['name']} cannot be used in a sandbox.")
             args, kwargs = codec.decode(request["arguments"])
             with recorder.on_behalf(self.recorder, str(request["scope"])):
-                return dataclasses.replace(blank, result=mask(codec.encode(function(*args, **kwargs))))
+                return _packed(function(*args, **kwargs))
         except Exception as error:
-            return blank.with_error(error)
+            return {"error": Recording(0, "", "", 0, "").with_error(error).error, "losses": []}
+
+
+def _packed(result: Any) -> dict[str, Any]:
+    packing = codec.Packing()
+    try:
+        encoded = codec.encode(result, packing)
+    except codec.NotStorable as error:
+        raise UsageError(f"In a sandbox, a tool gives only tables, arrays and plain data: {error}.") from None
+    masked = mask(encoded)
+    return {"result": masked, "losses": packing.losses + [codec.MASKED] * (masked != encoded)}
 
 
 class _Handler(socketserver.StreamRequestHandler):
@@ -61,4 +69,4 @@ class _Handler(socketserver.StreamRequestHandler):
     def handle(self) -> None:
         with contextlib.suppress(OSError, Stopped):  # the cell was stopped
             answer = self.server.answer(self.rfile.readline(_LONGEST_REQUEST))
-            self.wfile.write(json.dumps({"result": answer.result, "error": answer.error}).encode() + b"\n")
+            self.wfile.write(json.dumps(answer).encode() + b"\n")
