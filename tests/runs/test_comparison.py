@@ -22,6 +22,8 @@ def differs(old, new, code="pass"):
         ("<X at 0x7f01>", "<X at 0x7fab>", "pass"),
         ("/tmp/tmpab_12cd3/x", "/var/tmp/workbench-replay-abcd1234/var/tmp/tmpzz_99xx1/x", "pass"),
         ("/data/x.csv", "/tmp/workbench-replay-abcd1234/data/x.csv", "pass"),
+        ("<workbench cell 1 c58496c3>:4: odd", "/tmp/ipykernel_2/3839606765.py:4: odd", "pass"),
+        ("/a/env/lib/site-packages/x.py:4: odd", "/usr/lib/dist-packages/x.py:4: odd", "pass"),
         ("Wall time: 3 ms", "Wall time: 41 ms", "%time f()"),
         ("mean 4, took 0.31 s", "mean 4, took 1.2 s", TIMED),
         ("elapsed: 0.31", "elapsed: 0.5", TIMED),

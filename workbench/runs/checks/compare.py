@@ -74,13 +74,26 @@ def differences(
         (Unchecked if rich.is_first_release else Difference)(number, problem) for problem in rich.unchecked
     )
     for mime, old, new in rich.pairs:
-        if not incidental.nearly_equal(old := _settled(old), new := _settled(new)):
+        if incidental.nearly_equal(old := _settled(old), new := _settled(new)):
+            continue
+        if reason := _excuse(old, new, recorded, False, None):
+            yield Excused(number, f"{reason}, in its output as {mime}")
+        else:
             yield Difference(number, f"Its output as {mime} differs.", *_excerpts(old, new))
     for kinds in _STREAMS:
         yield from _in_text(recorded, replayed, kinds, timed, control)
-    if _lines(recorded, ("stderr",)) != _lines(replayed, ("stderr",)):
-        yield Excused(number, "its warnings and log on stderr")
+    logs = itertools.zip_longest(_stderr(recorded), _stderr(replayed), fillvalue="(nothing)")
+    if unlike := next((pair for pair in logs if pair[0] != pair[1]), None):
+        yield Excused(number, "its warnings and log on stderr", *_excerpts(*unlike))
     yield from _in_figures(recorded, replayed, same_pixels)
+
+
+def _stderr(cell: Cell) -> list[str]:
+    """What it says, without the progress bars, times of day, addresses and temporary paths."""
+    lines = list(itertools.filterfalse(_is_bar, _lines(cell, ("stderr",))))
+    for pattern in (incidental.STAMP, *incidental.PATTERNS.values()):
+        lines = [pattern.sub("…", line) for line in lines]
+    return lines
 
 
 def _in_text(
@@ -227,6 +240,9 @@ def _lines(cell: Cell, kinds: tuple[str, ...]) -> list[str]:
 
 def _settled(text: str) -> str:
     text = as_shown(mask(text))
+    if "<workbench cell" in text or "ipykernel_" in text or "-packages" in text:
+        for name, pattern in incidental.CODE_PLACES.items():
+            text = pattern.sub(name, text)
     return incidental.SCRATCH_ROOT.sub("", text) if "workbench-replay-" in text else text
 
 

@@ -15,6 +15,13 @@ PATTERNS = {
     "a memory address": re.compile(r"\bat 0x[0-9a-fA-F]+|\b0x[0-9a-fA-F]{12}\b"),
     "a timing": re.compile(r"^(CPU times|Wall time): .*|^.{1,80} per loop \(mean .*"),
 }
+# Where a warning or a traceback points: each kernel names a cell's file in its own way.
+CODE_PLACES = {
+    "<cell>": re.compile(
+        r"<workbench cell \d+ \w+>|(?:[A-Z]:)?(?:[/\\][^\s/\\'\"]{1,100}){0,12}[/\\]ipykernel_\d+[/\\]\d+\.py"
+    ),
+    "<packages>": re.compile(r"(?:[A-Z]:)?(?:[/\\][^\s/\\'\"]{1,100}){1,20}[/\\](?:site|dist)-packages\b"),
+}
 NAMED_TEMPORARY = re.compile(r"(?:/tmp|/T|/Temp)/[\w.-]{0,100}[a-z0-9_]{8}")
 SCRATCH_ROOT = re.compile(r"(?:/[^\s/'\"]{1,100}){0,12}/workbench-replay-\w{8}")
 PROGRESS_BAR = re.compile(r"\[(?:\d{1,4}:)?\d\d:\d\d(?:<[\d:?]{1,12})?, +[\d.?]{1,12} ?\w{0,20}/\w{1,20}")
@@ -26,7 +33,7 @@ _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
 _TIME = r"\d?\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 STAMP = re.compile(
     rf"(?<![\d:])(\d{{4}}[-/]\d\d[-/]\d\d|\d\d/\d\d/\d{{4}}|{_WEEKDAY}\d?\d {_MONTH} \d{{4}}"
-    rf"|{_WEEKDAY}{_MONTH} \d?\d(?:,| {_TIME})? \d{{4}}|{_TIME})(?!\d)"
+    rf"|{_WEEKDAY}{_MONTH} \d?\d(?:,| {_TIME})? \d{{4}}|{_TIME}|(?<=-\d\d-\d\d[ T])\d\d:\d\d)(?!\d)"
 )
 _NUMBER = r"(?<![\d.])\d{1,20}(?:\.\d{1,20})?(?:e[-+]?\d+)?"
 _TIMING = re.compile(
@@ -81,6 +88,9 @@ def is_time_of(stamp: str, cell: Cell) -> bool:
 
     if cell.began is None or cell.outcome is None:
         return False
+    if re.fullmatch(r"\d\d:\d\d", stamp):
+        late = (60 * int(stamp[3:]) + 60 - cell.began.timestamp()) % _ZONE_SECONDS
+        return late <= cell.outcome.seconds + _SLACK_SECONDS + 60
     if re.fullmatch(_TIME, stamp):
         _, minutes, seconds = re.split("[:.,]", stamp)[:3]
         late = (60 * int(minutes) + int(seconds) - cell.began.timestamp() + 2) % _ZONE_SECONDS
