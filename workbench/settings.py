@@ -6,6 +6,7 @@ They are read when needed, so a change takes effect without restarting the kerne
 import contextlib
 import contextvars
 import functools
+import glob
 import io
 import os
 import re
@@ -27,10 +28,14 @@ _SURELY_SECRET_NAME = re.compile(
     r"|^(workbench|foxden|panda)_\w*token)$"
 )
 _GENERATED = re.compile(r"(?i)(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[a-f\d]{8}(-[a-f\d]{4}){3}-")
-_IN_FOXDEN_CONFIG = re.compile(r"""(?i)\b(?:auth_token|api_key)["']?[ \t]*:[ \t]*["']?([^\s"',}]+)""")
+_IN_FOXDEN_CONFIG = re.compile(
+    r"""(?i)\b(?:auth_token|api_key|client_?secret)["']?[ \t]*:[ \t]*["']?([^\s"',}]+)"""
+)
 _TOKEN_FILES = ("~/.foxden.read.token", "~/.foxden.write.token")
 _PATHS = ("WORKBENCH_HOME", "WORKBENCH_SETTINGS", "WORKBENCH_DOCS_DIR")
 _LONGEST_TOKEN = 20_000
+_LARGEST_CONFIG = 1_000_000
+_MOST_CONFIGS = 200
 _SHORTEST_SECRET = 8  # anything shorter is a placeholder, and masking it would garble ordinary text
 
 
@@ -123,7 +128,7 @@ def is_secret(name: str, value: str, shortest: int = _SHORTEST_SECRET) -> bool:
 @once_per_snapshot
 def secrets(directory: str | Path = ".") -> set[str]:
     """The keys, tokens and passwords in the environment, `.env`, FOXDEN's `config.yaml` and token files."""
-    values = set(_IN_FOXDEN_CONFIG.findall(_read(os.path.join(directory, "config.yaml")) or ""))
+    values = secrets_in_config(os.path.join(directory, "config.yaml"))
     files = list(_TOKEN_FILES)
     named = key_variables()
     for source in (os.environ, dotenv_values(os.path.join(directory, ".env"))):
@@ -141,11 +146,32 @@ def secrets(directory: str | Path = ".") -> set[str]:
     return {value for value in values if len(value) >= _SHORTEST_SECRET}
 
 
+def secrets_in_config(path: str | Path) -> set[str]:
+    """The tokens and keys in one of FOXDEN's settings files."""
+    return set(_IN_FOXDEN_CONFIG.findall(_read(path) or ""))
+
+
+def foxden_configs(directory: str | Path) -> list[str]:
+    """FOXDEN's own settings file, and the FabricNode agent's in `directory` under any name, if they hold a secret."""
+    near = [Path(directory, name) for name in sorted(glob.glob("*.y*ml", root_dir=directory))[:_MOST_CONFIGS]]
+    own = Path(setting("FOXDEN_CONFIG") or "~/.foxden.yaml").expanduser()
+    found = []
+    for path in (own, Path(directory, "config.yaml"), *near):
+        with contextlib.suppress(OSError):
+            text = (
+                decoded(path.read_bytes()) if path.is_file() and path.stat().st_size < _LARGEST_CONFIG else ""
+            )
+            is_foxdens = path == own or path.name == "config.yaml" or "fabric_node" in text.lower()
+            if is_foxdens and _IN_FOXDEN_CONFIG.search(text):
+                found.append(str(path.absolute()))
+    return found
+
+
 def secret_files(directory: str | Path = ".") -> list[str]:
     """The token files, and the settings files in `directory` that hold a secret."""
     given = {**dotenv_values(os.path.join(directory, ".env")), **os.environ}
     tokens = [value for name, value in given.items() if _may_be_secret(name.removesuffix("_FILE"))]
-    config = ["config.yaml"] if _IN_FOXDEN_CONFIG.search(_read(Path(directory, "config.yaml")) or "") else []
+    config = foxden_configs(directory)
     files = (file for file in (".env", *config, *_TOKEN_FILES, *tokens) if _is_file(directory, file))
     return [os.path.join(directory, os.path.expanduser(file)) for file in files]
 

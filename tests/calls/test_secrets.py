@@ -44,6 +44,16 @@ def test_a_key_has_an_exact_shape_that_a_name_has_not():
         assert mask(name) == name
 
 
+def test_a_foxden_config_that_is_loaded_during_a_run_is_masked_for_the_rest_of_it():
+    from workbench.tools.foxden import configuration
+
+    Path("node.conf").write_text("fabric_node: {auth_token: from-elsewhere}")
+    with secrets.fixed("."):
+        configuration.load("node.conf")
+        assert mask("from-elsewhere") == MASK
+    assert mask("from-elsewhere") != MASK
+
+
 def test_loaded_secrets_stay_known_for_the_run(monkeypatch):
     Path(".env").write_text("OTHER_API_KEY=from-dotenv\nBEARER_TOKEN_FILE=bearer\n")
     Path("bearer").write_text("from-a-file\n")

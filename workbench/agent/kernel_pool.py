@@ -118,6 +118,7 @@ def lease(kind: Kind, directory: Path) -> Iterator[KernelHandle]:
 def _release(kind: Kind, held: KernelHandle) -> None:
     if kind == "child" and not held.keep:
         held.kernel.close()
+        held.kernel.detach()
         return
     held.kernel.detach()
     if displaced := _kept.pop(kind, None):

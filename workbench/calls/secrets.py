@@ -41,22 +41,29 @@ _SHAPES = _STANDARD + _compiled(
 _RELEASED_SHAPES = _STANDARD + _compiled(("sk-", r"(?<![\w-])sk-(?=[\w-]*\d)[\w-]{20,}"))
 _RELEASED_NAME = re.compile(r"(?i)(^|_)(api_?key|key|token|secret|password|passwd)$")
 
-_of_active_runs: list[frozenset[str]] = []
+_of_active_runs: dict[object, set[str]] = {}
 
 
 @contextlib.contextmanager
 def fixed(directory: str | Path) -> Iterator[None]:
     """For the length of a run, today's secrets stay so, though a cell changes directory or the environment."""
-    _of_active_runs.append(held := frozenset(settings.secrets() | settings.secrets(directory)))
+    in_configs = map(settings.secrets_in_config, settings.foxden_configs(directory))
+    _of_active_runs[run := object()] = settings.secrets().union(settings.secrets(directory), *in_configs)
     try:
         yield
     finally:
-        _of_active_runs.remove(held)
+        del _of_active_runs[run]
+
+
+def hold(values: set[str]) -> None:
+    """Secrets that have just been loaded stay masked for the rest of the runs that are under way."""
+    for held in list(_of_active_runs.values()):
+        held |= values
 
 
 def known() -> list[str]:
     """The values that are masked, longest first."""
-    return _longest_first(settings.secrets().union(*_of_active_runs))
+    return _longest_first(settings.secrets().union(*_of_active_runs.values()))
 
 
 def _longest_first(values: Iterable[str]) -> list[str]:

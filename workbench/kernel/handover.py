@@ -6,20 +6,32 @@ import io
 import pickle
 import sys
 import types
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 import cloudpickle
+import numpy as np
 
 from workbench.kernel.cell.patch import STANDS_FOR, Unbound
+from workbench.kernel.inputs.system_paths import is_installed
 
 _NAMESPACE = "namespace"
+_LARGEST_PROBE = 200_000  # bytes; what fails to load is a handle on a file or a module, which is small
 
 
 class TooLarge(Exception):
     pass
+
+
+class Unloadable(Exception):
+    """These variables cannot be loaded here, and keep the rest from loading."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(f"{', '.join(names)} cannot be loaded")
+        self.names = names
 
 
 @dataclass
@@ -29,6 +41,7 @@ class State:
     settings: Any = None  # the cells' random generators, print options, directory and figure settings
     modules: list[str] = field(default_factory=list)  # as `import scipy.optimize`, which binds only `scipy`
     search_path: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)  # the variables that cells have set
 
 
 def write(
@@ -36,22 +49,30 @@ def write(
 ) -> list[str]:
     """Returns the variables that cannot be moved, and are left out. `relocate` rewrites the paths in the rest."""
 
-    def dump(value: Any, file: IO[bytes] | None) -> None:
-        kind = _RelocatingPickler if relocate else _Pickler
-        kind(_Sink(file, limit, relocate), namespace, relocate or str).dump(value)
+    probes: dict[str, bytes] = {}  # small variables on their own, to tell which of them fails to load
 
-    def can_move(value: Any) -> bool:
+    owners = Counter(id(_owner(value)) for value in state.variables.values() if type(value) is np.ndarray)
+    shared = {owner for owner, count in owners.items() if count > 1}
+
+    def dump(value: Any, file: IO[bytes] | None) -> bytes | None:
+        kind = _RelocatingPickler if relocate else _Pickler
+        kind(sink := _Sink(file, limit, relocate), namespace, relocate or str, shared).dump(value)
+        return sink.small
+
+    def can_move(name: str, value: Any) -> bool:
         try:
-            dump(value, None)
+            if small := dump(value, None):
+                probes[name] = small
         except TooLarge:
             raise
         except Exception:  # pickling runs the value's own code
             return False
         return True
 
-    stuck = {name: value for name, value in state.variables.items() if not can_move(value)}
+    stuck = {name: value for name, value in state.variables.items() if not can_move(name, value)}
     state.variables = {name: value for name, value in state.variables.items() if name not in stuck}
     with path.open("wb") as file:
+        dump((state.search_path, state.modules, probes), file)
         dump(state, file)
     return [name for name, value in stuck.items() if not _is_closed(value)]
 
@@ -63,18 +84,50 @@ def read(path: Path, namespace: dict[str, Any]) -> State:
         def persistent_load(self, reference: Any) -> Any:
             return namespace if reference == _NAMESPACE else pickle.loads(reference)
 
+    def loads(probe: bytes) -> bool:
+        try:
+            Unpickler(io.BytesIO(probe)).load()
+        except Exception:  # unpickling runs the value's own code
+            return False
+        return True
+
     with path.open("rb") as file:
-        state: State = Unpickler(file).load()
-    sys.path.extend(entry for entry in state.search_path if entry not in sys.path)
-    for name in state.modules:
-        with contextlib.suppress(ImportError):
-            importlib.import_module(name)
+        folders, modules, probes = Unpickler(file).load()
+        sys.path.extend(entry for entry in folders if entry not in sys.path)
+        for name in modules:
+            with contextlib.suppress(ImportError):
+                importlib.import_module(name)
+        try:
+            state: State = Unpickler(file).load()
+        except Exception:
+            if names := [name for name, probe in probes.items() if not loads(probe)]:
+                raise Unloadable(names) from None
+            raise
     return state
+
+
+def search_path(before: list[str], modules: Iterable[str]) -> list[str]:
+    """What cells have put on `sys.path`, and where `modules` were found, as by a relative entry before a `chdir`."""
+    entries = list(sys.path)
+    for name in modules:
+        spec = getattr(sys.modules.get(name.partition(".")[0]), "__spec__", None)
+        if spec and spec.has_location and not is_installed(spec.origin):
+            entries.append(str(Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]))
+    return [entry for entry in dict.fromkeys(entries) if entry not in before]
 
 
 def _is_closed(value: Any) -> bool:
     """As the `f` of `with open(…) as f` is, which nobody will miss."""
     return (isinstance(value, io.IOBase) and value.closed) or (_is_hdf5(value) and not value.id.valid)
+
+
+def _owner(array: Any) -> Any:
+    """The array whose memory `array` is a view of, if it can be made again from that; else `array` itself."""
+    base = array.base
+    is_plain = (
+        type(base) is np.ndarray and base.flags.forc and {base.dtype.kind, array.dtype.kind} <= set("biufc")
+    )
+    return base if is_plain else array
 
 
 def _is_hdf5(value: Any) -> bool:
@@ -92,9 +145,13 @@ class _Sink:
     file: IO[bytes] | None
     room: float
     relocate: Callable[[str], str] | None
+    small: bytes | None = b""  # all that was written, unless that is much
 
     def write(self, chunk: Any) -> None:
-        self.room -= memoryview(chunk).nbytes
+        self.room -= (size := memoryview(chunk).nbytes)
+        if self.small is not None:
+            fits = len(self.small) + size <= _LARGEST_PROBE
+            self.small = self.small + memoryview(chunk).tobytes("A") if fits else None
         if self.room < 0:
             raise TooLarge
         if self.file:
@@ -104,10 +161,14 @@ class _Sink:
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, sink: _Sink, namespace: dict[str, Any], relocate: Callable[[str], str]) -> None:
+    def __init__(
+        self, sink: _Sink, namespace: dict[str, Any], relocate: Callable[[str], str], shared: set[int]
+    ) -> None:
+        """`shared` are the ids of the arrays whose views must stay views."""
         super().__init__(sink, pickle.HIGHEST_PROTOCOL)
         self._namespace = self.globals_ref[id(namespace)] = namespace
         self._relocate = relocate
+        self._shared = shared
 
     def persistent_id(self, value: Any) -> Any:
         return _NAMESPACE if value is self._namespace else None
@@ -117,6 +178,9 @@ class _Pickler(cloudpickle.Pickler):
             return type(value), (self._relocate(str(value)),)
         if isinstance(value, Unbound | types.FunctionType) and STANDS_FOR in vars(value):
             return getattr, vars(value)[STANDS_FOR]
+        if type(value) is np.ndarray and (owner := _owner(value)) is not value and id(owner) in self._shared:
+            offset = value.ctypes.data - owner.ctypes.data
+            return np.ndarray, (value.shape, value.dtype, owner, offset, value.strides)
         if _is_hdf5(value) and value.file.mode == "r":
             path = self._relocate(str(Path(value.file.filename).absolute()))
             return _reopen_hdf5, (

@@ -101,8 +101,11 @@ class Kernel(Protocol):
         No file is written if it would have more than `limit` bytes.
         """
 
-    def load_state(self, path: Path) -> None:
-        """Take over what another kernel saved, as if cells had made it here. The file is used up."""
+    def load_state(self, path: Path) -> list[str]:
+        """Take over what another kernel saved, as if cells had made it here. The file is used up.
+
+        Returns the variables that cannot be loaded here. If there are any, nothing is taken over.
+        """
 
     def close(self) -> None:
         """Release the kernel's processes, threads and descriptors."""

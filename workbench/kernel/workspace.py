@@ -6,6 +6,7 @@ Both kernels and a notebook's Run All take a cell through the same three steps:
 
 import builtins
 import contextlib
+import os
 import sys
 import threading
 import time
@@ -44,6 +45,7 @@ class Workspace:
         self._cell = CellRequest(0, "", 0)
         self._seconds = 0.0
         self._imported: set[str] = set()
+        self._environment: dict[str, str] = {}  # what cells have set
         self._search_path = list(sys.path)
         self._own_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
         self._users_threads: set[threading.Thread] = set()
@@ -78,8 +80,9 @@ class Workspace:
         if only is None:
             state.unchanged = self.session.unchanged_inputs()
             state.settings = self._process_state, self._figures
+            state.environment = {k: v for k, v in self._environment.items() if secrets.MASK not in v}
             state.modules = sorted(self._imported)
-            state.search_path = [entry for entry in sys.path if entry not in self._search_path]
+            state.search_path = handover.search_path(self._search_path, state.modules)
         relocate = self.session.as_recorded if self.session.is_relocated else None
         try:
             with contextlib.chdir(self._process_state.directory):  # an open file may have a relative name
@@ -88,12 +91,16 @@ class Workspace:
             path.unlink(missing_ok=True)
             return []
 
-    def load_state(self, path: Path) -> None:
-        state = handover.read(path, self.namespace)
-        path.unlink()
+    def load_state(self, path: Path) -> list[str]:
+        try:
+            state = handover.read(path, self.namespace)
+        except handover.Unloadable as failure:
+            return failure.names
+        finally:
+            path.unlink()
         if state.settings is None:  # the user's own
             self.namespace.update(state.variables)
-            return
+            return []
         # A variable that cells only read stays the user's, which may be newer.
         kept = {name for name in state.unchanged if self.variables.is_users(name)}
         self.variables.before_cell()
@@ -103,6 +110,9 @@ class Workspace:
         self._process_state, self._figures = state.settings
         self._process_state.directory = self.session.workplace(self._process_state.directory)
         self._imported.update(state.modules)
+        self._environment |= state.environment
+        os.environ.update(state.environment)
+        return []
 
     def forget(self) -> None:
         self.variables.forget()
@@ -168,11 +178,12 @@ class Workspace:
             # Threads that outlive the cell stay with the run; the main thread goes back to the user.
             stack.callback(recorder.adopt, self.session.recorder)
             recorder.adopt(self.session.recorder, main_thread=True)
-            began = time.monotonic()
+            began, environment = time.monotonic(), set(os.environ.items())
             try:
                 yield
             finally:
                 self._seconds = time.monotonic() - began
+                self._environment.update(os.environ.items() - environment)
 
     def conclude(self, error: BaseException | None) -> Outcome:
         cut_short = isinstance(error, KeyboardInterrupt)

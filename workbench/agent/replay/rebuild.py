@@ -24,18 +24,26 @@ def rebuild(kernel: Kernel, folder: Path, history: History, callbacks: CellCallb
     with tempfile.TemporaryDirectory(prefix="workbench-state-") as private:
         lent = dict(_lend(kernel, folder, Path(private, "lent"), bool(history.task.branched_from)))
         state = Path(private, "state")
-        remarks = None
-        if checkpoint := checkpoints.latest(history):
-            remarks = _replay(folder, history, callbacks, lent, state, checkpoint)
-        remarks = remarks or _replay(folder, history, callbacks, lent, state) or []
         directory = Path(history.directory) if Path(history.directory).is_dir() else Path.cwd()
         kernel.attach(RunBinding(folder, "free", directory, functools.partial(Toolbox, {}, {})))
-        try:
-            kernel.load_state(state)
-        except Exception as error:  # unpickling runs the variables' own code
-            return [
-                f"The variables could not be rebuilt, and must all be made again. {source.headline(error)}"
-            ]
+        remarks = None
+        if checkpoint := checkpoints.latest(history):
+            remarks = _replay(kernel, folder, history, callbacks, lent, state, checkpoint)
+        return remarks or _replay(kernel, folder, history, callbacks, lent, state) or []
+
+
+def _hand_over(replay: replayer.Replay, kernel: Kernel, state: Path, callbacks: CellCallbacks) -> list[str]:
+    """Move the variables to the live `kernel`. Returns what must be told of those that are left behind."""
+    remarks = []
+    if stuck := replay.kernel.save_state(state):
+        remarks.append(f"These hold open files or the like, and must be made again: {', '.join(stuck)}.")
+    if refused := kernel.load_state(state):
+        drop = "\n".join(f"globals().pop({name!r})" for name in refused)
+        replay.kernel.run(CellRequest(0, drop, replay.history.limits.cell_timeout), callbacks)
+        replay.kernel.save_state(state)
+        if still := kernel.load_state(state):
+            raise WorkbenchError(f"{', '.join(still)} cannot be loaded.")
+        remarks.append(f"These need a file or module that is gone, and are lost: {', '.join(refused)}.")
     return remarks
 
 
@@ -53,6 +61,7 @@ def _lend(kernel: Kernel, folder: Path, to: Path, is_branch: bool) -> Iterator[t
 
 
 def _replay(
+    kernel: Kernel,
     folder: Path,
     history: History,
     callbacks: CellCallbacks,
@@ -60,7 +69,7 @@ def _replay(
     state: Path,
     checkpoint: tuple[int, Path] | None = None,
 ) -> list[str] | None:
-    """Write the variables to `state`. None if the checkpoint does not lead to what the run showed."""
+    """Hand the variables to `kernel`, by way of `state`. None if the checkpoint leads to other outputs."""
     with replayer.isolated(folder, history, lent=lent, hands_over=True) as replay:
         skipped = checkpoint[0] if checkpoint else 0
         if checkpoint and not _load(replay, folder, checkpoint, state, callbacks):
@@ -71,7 +80,12 @@ def _replay(
         differences = [item for item in found if type(item) is Difference]
         if checkpoint and differences:
             return None
-        stuck = replay.kernel.save_state(state)
+        try:
+            left_behind = _hand_over(replay, kernel, state, callbacks)
+        except Exception as error:  # unpickling runs the variables' own code
+            return [
+                f"The variables could not be rebuilt, and must all be made again. {source.headline(error)}"
+            ]
     how = (
         f"loading those saved after cell {skipped} and replaying any later cells"
         if skipped
@@ -87,9 +101,7 @@ def _replay(
     remarks = [f"The variables were rebuilt by {how}, {verdict}"] if history.cells else []
     if replay.isolation == "none":
         remarks.append(f"The cells were replayed {PROTECTION['none']}.")
-    if stuck:
-        remarks.append(f"These hold open files or the like, and must be made again: {', '.join(stuck)}.")
-    return remarks
+    return remarks + left_behind
 
 
 def _load(
@@ -108,7 +120,6 @@ def _load(
             ):
                 replay.copy_in(Path(entry.name))
     try:
-        replay.kernel.load_state(Path(shutil.copyfile(path, state)))
+        return not replay.kernel.load_state(Path(shutil.copyfile(path, state)))
     except WorkbenchError:
         return False
-    return True

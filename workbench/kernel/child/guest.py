@@ -57,8 +57,8 @@ class _Guest:
     def save_state(self, path: Path, only: Sequence[str] | None, limit: float) -> list[str]:
         return self.workspace.save_state(path, only, limit)
 
-    def load_state(self, path: Path) -> None:
-        self.workspace.load_state(path)
+    def load_state(self, path: Path) -> list[str]:
+        return self.workspace.load_state(path)
 
     def forget(self) -> None:
         self.workspace.forget()

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
+from workbench.calls import secrets
 from workbench.errors import Stopped, UsageError, WorkbenchError
 from workbench.kernel.cell.output import Collector
 from workbench.kernel.child.process import KernelProcess
@@ -54,6 +55,7 @@ class ChildKernel:
         self._process: KernelProcess | None = None
         self._binding: RunBinding | None = None
         self._warming: threading.Thread | None = None
+        self._secrets = contextlib.ExitStack()  # this process writes the journal and the prompts
 
     def warm_up(self) -> None:
         """Start the process in the background, while the model writes the first cell."""
@@ -84,11 +86,15 @@ class ChildKernel:
     def attach(self, binding: RunBinding) -> None:
         self._wait_for_warm_up()
         self._binding = binding
+        self._secrets.close()
+        if binding.mode == "record":
+            self._secrets.enter_context(secrets.fixed(binding.directory))
         if self._process:
             self._call("attach", binding)
 
     def detach(self) -> None:
         self._binding = None
+        self._secrets.close()
         if self.is_intact():
             self._call("detach")
 
@@ -101,8 +107,9 @@ class ChildKernel:
             shutil.move(passed, path)
         return list(stuck)
 
-    def load_state(self, path: Path) -> None:
-        self._call_outside_cell("load_state", Path(shutil.move(path, self._started().folder / "state")))
+    def load_state(self, path: Path) -> list[str]:
+        passed = Path(shutil.move(path, self._started().folder / "state"))
+        return list(self._call_outside_cell("load_state", passed))
 
     def run_forked(
         self,

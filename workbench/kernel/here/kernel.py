@@ -57,8 +57,8 @@ class HereKernel:
     def save_state(self, path: Path, only: Sequence[str] | None = None, limit: float = math.inf) -> list[str]:
         return self._workspace.save_state(path, only, limit)
 
-    def load_state(self, path: Path) -> None:
-        self._workspace.load_state(path)
+    def load_state(self, path: Path) -> list[str]:
+        return self._workspace.load_state(path)
 
     def forget(self) -> None:
         self._workspace.forget()

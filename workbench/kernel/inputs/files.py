@@ -1,9 +1,11 @@
 """Saves the files that cells read, as they were before, and notes those that they write."""
 
+import contextlib
 import dataclasses
 import hashlib
 import itertools
 import os
+import stat
 import sys
 import types
 from collections.abc import Callable
@@ -30,6 +32,8 @@ class FileInputs:
         self._foreign: set[str] = set()  # written during this cell, but by a tool or by the user's thread
         self._escaped: set[str] = set()
         self._noted: set[tuple[str, str]] = set()
+        self._listed: set[str] = set()  # in this cell
+        self._orders: dict[str, list[str]] = {}
 
     def begin_cell(self) -> None:
         self._foreign.clear()
@@ -131,6 +135,8 @@ class FileInputs:
         return folders
 
     def listing(self, path: str) -> None:
+        if self.is_data(path):
+            self._listed.add(os.path.realpath(path))
         # A walk through the working directory passes the run's own folder too.
         path = path if within(path, self._store.folder) else self._input_at(path)
         if not os.path.isdir(path) or ("listed", path) in self._noted:
@@ -143,6 +149,16 @@ class FileInputs:
             self._store.gap(f"Only the first {MAX_LISTING:,} names in {path} are saved with the run.")
         sizes = {entry.name: _size(entry) for entry in entries[:MAX_LISTING]}
         self._note_once("listed", "directory", path, entries=sizes)
+
+    def note_orders(self) -> None:
+        """After a cell: where the run's own files stand in the folders that it listed."""
+        listed, self._listed = self._listed, set()
+        for folder in sorted(listed and listed.intersection(map(os.path.dirname, self._written))):
+            with contextlib.suppress(OSError):
+                names = os.listdir(folder)[:MAX_LISTING]
+                if names != self._orders.get(folder):
+                    self._orders[folder] = names
+                    self._store.note(Input(self._store.cell, "order", folder, entries=dict.fromkeys(names)))
 
     def local_modules(self, names: set[str]) -> None:
         """If one of these modules is the user's own and already loaded, save their loaded modules."""
@@ -179,6 +195,7 @@ class FileInputs:
         self._read[path] = _stamp(status)
         store, name = self._store, Path(path)
         entry = Input(store.cell, "file", path, size=status.st_size, modified_ns=status.st_mtime_ns)
+        entry = dataclasses.replace(entry, executable=bool(status.st_mode & stat.S_IXUSR) or None)
         if credentials.is_named_like_one(name.as_posix()):
             return store.withhold(entry, "it looks like a credential")
         is_pickle = credentials.PICKLES & set(name.suffixes)

@@ -5,6 +5,7 @@ It reports after the event, names no process, and covers only the folders that i
 
 import contextlib
 import os
+import stat
 import threading
 import time
 from collections import Counter, deque
@@ -137,14 +138,23 @@ class FolderWatch:
         return taken
 
     def reset(self) -> None:
-        """Forget what happened between cells, but watch the folders that were made meanwhile."""
+        """Forget what happened between cells, but watch the folders that were made meanwhile in a watched tree."""
         for path, access in self.take().items():
-            if access.is_folder and access.changed and os.path.isdir(path):
+            above = os.path.dirname(path)
+            if access.is_folder and access.changed and above in self._scanned and not is_shared(above):
                 self.add_tree(path)
         self.take()
         self._expected.clear()
         self._accounted.clear()
         self.overflowed = False
+
+
+def is_shared(folder: str) -> bool:
+    """Whether it is everybody's, as /tmp is."""
+    try:
+        return bool(os.stat(folder).st_mode & stat.S_ISVTX)
+    except OSError:
+        return False
 
 
 def _below(folder: str, is_named: bool) -> list[str] | None:

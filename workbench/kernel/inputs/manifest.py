@@ -15,12 +15,15 @@ _FILE = f"{FOLDER}/manifest.jsonl"
 SAMPLED = "sampled:"
 _HASHED_WHOLE = 4 * 10**9
 _SAMPLES, _SAMPLE_BYTES = 1000, 2**16
-Kind = Literal["variable", "file", "seen", "directory", "link", "written"]
+Kind = Literal["variable", "file", "seen", "directory", "link", "written", "order"]
 
 
 @dataclass(frozen=True)
 class Input:
-    """A `file` was read and a `seen` one only looked at; a `written` path is the run's own work."""
+    """A `file` was read and a `seen` one only looked at; a `written` path is the run's own work.
+
+    An `order` gives the names in a listed folder that holds such work, as they stood after the cell.
+    """
 
     cell: int
     kind: Kind
@@ -32,6 +35,7 @@ class Input:
     entries: dict[str, int | None] | None = None  # a listed directory's names and sizes; None for a folder
     size: int | None = None
     modified_ns: int | None = None
+    executable: bool | None = None
     target: str | None = None  # of a link
     escapes: bool | None = None  # written by a C library or a program, by a path that no redirection reaches
 

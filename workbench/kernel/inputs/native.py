@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 import shutil
-import stat
 import sys
 import tempfile
 import time
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from workbench.kernel.inputs import hdf5_links, save
 from workbench.kernel.inputs.files import FileInputs
-from workbench.kernel.inputs.inotify import Access, FolderWatch
+from workbench.kernel.inputs.inotify import Access, FolderWatch, is_shared
 from workbench.kernel.inputs.system_paths import within
 from workbench.kernel.polling import polling
 
@@ -63,7 +62,7 @@ class NativeAccess:
                 self._files.reading(path)
             return
         for path in (str(directory), *named):
-            is_folder = os.path.isdir(path) and not _is_shared(path)
+            is_folder = os.path.isdir(path) and not is_shared(path)
             if not (self._watch.add_tree(path) if is_folder else self._watch_beside(path)):
                 self._gap(f"{path} has too many folders to watch, so {_UNSEEN}.")
             if os.path.isfile(path):
@@ -114,7 +113,9 @@ class NativeAccess:
 
     def catch_up(self, by_tool: bool = False) -> None:
         """Enter what has happened so far. With `by_tool`, the changes were not the cell's."""
-        for path, access in (watch.take() if (watch := self._live) else {}).items():
+        accesses = watch.take() if (watch := self._live) else {}
+        # Listings come last: they are taken now, and must leave out what the cell has made since.
+        for path, access in sorted(accesses.items(), key=lambda item: item[1].is_folder > item[1].changed):
             if by_tool and access.changed:
                 for made in (Path(path), *(Path(path).rglob("*") if os.path.isdir(path) else ())):
                     self._files.written_by_another(str(made))
@@ -137,8 +138,17 @@ class NativeAccess:
     def _is_cells(self, path: str, access: Access) -> bool:
         """Editors, Jupyter and other people also touch files, but seldom those that a cell names."""
         folder, name = os.path.split(path)
-        is_noise = name.startswith(".") or name.endswith(".ipynb") or _is_shared(folder)
+        is_noise = (
+            (name.startswith(".") and not self._is_in_named_store(path))
+            or name.endswith(".ipynb")
+            or is_shared(folder)
+        )
         return not (access.changed and self._files.is_foreign(path)) and (path in self._named or not is_noise)
+
+    def _is_in_named_store(self, path: str) -> bool:
+        """Whether a cell names a folder above `path` as one piece of data. A Zarr store has hidden files."""
+        folders = (str(above) for above in Path(path).parents if str(above) in self._named)
+        return any(not within(str(self._files.directory), f) and Path(f) != Path.home() for f in folders)
 
     def _enter(self, path: str, access: Access) -> None:
         files = self._files
@@ -192,11 +202,3 @@ class NativeAccess:
         for real in (path, *map(str, Path(path).parents)):
             for link in self._watch.links.get(real, ()):
                 self._files.note_links(link)
-
-
-def _is_shared(folder: str) -> bool:
-    """Whether it is everybody's, as /tmp is."""
-    try:
-        return bool(os.stat(folder).st_mode & stat.S_ISVTX)
-    except OSError:
-        return False

@@ -74,6 +74,7 @@ class RecordSession(Session, audit.Watcher):
 
     def finish(self, cut_short: bool) -> None:
         self._native.finish()
+        self._files.note_orders()
         self._variables.track(self.variables.namespace)
         if cut_short:
             self._variables.distrust()
@@ -92,7 +93,9 @@ class RecordSession(Session, audit.Watcher):
         with self._lock:
             self._native.catch_up()  # a program may just have made the file, which is then no input
             self._files.guarded(path, functools.partial(step, path))
-            self._native.watch(folder or os.path.dirname(path))
+            # Resolving a path looks at every folder above it, where other people are at work.
+            if not (step == self._files.looking and os.path.isdir(path)):
+                self._native.watch(folder or os.path.dirname(path))
 
     def reading(self, path: str) -> None:
         self._enter(self._files.reading, path)

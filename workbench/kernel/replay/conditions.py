@@ -36,7 +36,7 @@ class _Entries:
 
 
 def listing_order(
-    order_in: Callable[[str], dict[str, int] | None], is_cell: Callable[[], bool]
+    orders_in: Callable[[str], list[dict[str, int]] | None], is_cell: Callable[[], bool]
 ) -> contextlib.AbstractContextManager[None]:
     """List each folder in the order that the run met, which is its file system's and no other's."""
 
@@ -44,8 +44,11 @@ def listing_order(
         def listing(path: Any = None) -> Any:
             found = function(path)
             is_path = is_cell() and not isinstance(path, int)
-            if not (order := is_path and order_in(os.path.abspath(os.fsdecode(path or ".")))):
+            if not (orders := is_path and orders_in(os.path.abspath(os.fsdecode(path or ".")))):
                 return found
+            found = list(found)
+            names = set(map(name_of, found))
+            order = max(reversed(orders), key=lambda known: len(names & known.keys()))
             return wrap(sorted(found, key=lambda item: order.get(name_of(item), len(order))))
 
         return Unbound(listing)

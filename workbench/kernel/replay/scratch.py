@@ -14,7 +14,9 @@ from workbench.kernel.inputs.manifest import Input
 class Scratch:
     def __init__(self, root: Path) -> None:
         self.prefix = os.path.realpath(root).rstrip(os.sep)  # "" if the copy stands in the originals' place
-        self.order: dict[str, dict[str, int]] = {}  # by folder, each name's place in the run's listing
+        self.orders: dict[
+            str, list[dict[str, int]]
+        ] = {}  # by folder, each name's place in the run's listings
         self._linked: dict[str, str] = {}
 
     def mirror(self, path: str | PurePath) -> Path:
@@ -45,8 +47,7 @@ class Scratch:
             target.mkdir(exist_ok=True)
             for name, size in (entry.entries or {}).items():
                 _stand_in(target / PurePath(name).name, size)
-            if entry.entries:
-                self.order[str(target)] = {name: place for place, name in enumerate(entry.entries)}
+            self.note_order(entry)
         elif entry.kind == "seen":
             _stand_in(target, entry.size)
         elif entry.stored and not os.access(target, os.W_OK) and manifest.sha256(target) == entry.sha256:
@@ -55,6 +56,11 @@ class Scratch:
             self._replace(target, entry, content, link)
         if entry.modified_ns and target.exists() and not target.is_symlink():
             os.utime(target, ns=(entry.modified_ns, entry.modified_ns))
+
+    def note_order(self, entry: Input) -> None:
+        if entry.entries:
+            places = {name: place for place, name in enumerate(entry.entries)}
+            self.orders.setdefault(str(self.mirror(entry.name)), []).append(places)
 
     def _replace(self, target: Path, entry: Input, content: Path | None, link: bool) -> None:
         if target.is_dir() and not target.is_symlink():  # the stand-in for a link that was listed
@@ -67,6 +73,8 @@ class Scratch:
             self._linked[str(content)] = entry.name
         elif content:
             shutil.copyfile(content, target)
+            if entry.executable:
+                target.chmod(0o755)
 
 
 def _stand_in(path: Path, size: int | None) -> None:

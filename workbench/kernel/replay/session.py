@@ -77,7 +77,9 @@ class ReplaySession(Session, audit.Watcher):
         self._waiting = self._waiting[len(due) :]
         self._deferred.clear()
         for place, entry in sorted(due, key=lambda item: item[1].kind == "variable"):  # modules need files
-            if any(self._written.get(str(above)) == cell.number for above in Path(entry.name).parents):
+            if entry.kind == "order":
+                self._scratch.note_order(entry)
+            elif any(self._written.get(str(above)) == cell.number for above in Path(entry.name).parents):
                 self._deferred.append((place, entry))
             else:
                 with _importing_from(directory):
@@ -138,8 +140,8 @@ class ReplaySession(Session, audit.Watcher):
         def is_replaying() -> bool:  # a cell may keep a patched function, as by `from os import listdir`
             return self._running and is_cell()
 
-        def order_in(path: str) -> dict[str, int] | None:
-            return self._scratch.order.get(str(self._scratch.mirror(self.as_recorded(path))))
+        def orders_in(path: str) -> list[dict[str, int]] | None:
+            return self._scratch.orders.get(str(self._scratch.mirror(self.as_recorded(path))))
 
         with contextlib.ExitStack() as stack:
             stack.enter_context(_importing_from(Path.cwd()))
@@ -147,8 +149,8 @@ class ReplaySession(Session, audit.Watcher):
                 stack.enter_context(
                     self._redirection.applied(is_replaying, self.variables.namespace, self._temp)
                 )
-            if self._scratch.order:
-                stack.enter_context(conditions.listing_order(order_in, is_replaying))
+            if self._scratch.orders:
+                stack.enter_context(conditions.listing_order(orders_in, is_replaying))
             if self._options.skews_clock:
                 stack.enter_context(self._clock.applied())
             stack.enter_context(audit.watching(self, is_cell))

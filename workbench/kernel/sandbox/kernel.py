@@ -54,12 +54,16 @@ class SandboxedKernel(ChildKernel):
             delegation.ADDRESS: "/.calls",
         }
         process = super()._started()
-        self.not_given = HereKernel().save_state(
-            given := private / "given", sorted(source.mentioned(self._task))
-        )
-        if given.exists():
-            self.load_state(given)
+        self.not_given = self._give(source.mentioned(self._task), private / "given")
         return process
+
+    def _give(self, names: set[str], path: Path) -> list[str]:
+        """Copy in the user's variables among `names`. Returns those that cannot be."""
+        stuck = HereKernel().save_state(path, sorted(names))
+        if path.exists() and (refused := self.load_state(path)):
+            # One that only a function uses cannot be told from that function.
+            return [*refused, *(self._give(names - {*refused}, path) if names & {*refused} else stuck)]
+        return stuck
 
     def describe_variables(self, task: str) -> list[str]:
         self._started()

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 from workbench import settings, validation
+from workbench.calls import secrets
 from workbench.errors import ConfigurationError
 from workbench.text import text_and_encoding
 
@@ -108,6 +109,8 @@ def load(
     """
     source = Path(path).expanduser() if path is not None else Path(FILE_NAME)
     given = read(source) if path is not None or _is_ours(source) else {}
+    if given:
+        secrets.hold(settings.secrets_in_config(source))
     if given and not settings.setting("WORKBENCH_MODEL"):
         # A key that happens to be in the environment must not turn the agent's default mode into a paid one.
         agent = section(given, "agent", source)
