@@ -10,7 +10,8 @@ Questions of {"question", "tool", "arguments"}, as in shift_questions.jsonl, are
 monitor. `tool` may be a list, and "earlier" may list questions to ask first. An answer is useful if it comes from
 such a tool with those arguments; others may be anything, defaults count, and a site's name equals its queue's.
 A miss is silent unless the answer failed, asks back, or has a note that says what it left out. That file too was in
-view while the rules were written.
+view while the rules were written. shift_blind_questions.jsonl was written without sight of them, and has been in
+view since its first scoring. All three are model-written and model-labelled.
 
 BENCH_ROUTING_MODEL  a model to score those questions with as well, such as compatible:NAME.
 BENCH_ROUTING_URL    the address of its server, for a compatible one.
@@ -35,7 +36,7 @@ from workbench.routing.answer import UNUSED
 from workbench.routing.rules import choose, cues, entities
 from workbench.tools import registry
 
-ADMISSIONS = (UNUSED, "This is from the documents", "was a guess")
+ADMISSIONS = (UNUSED, "This is from the", "was a guess")
 
 
 def is_useful(row: dict[str, Any], answer: Answer) -> bool:
@@ -112,7 +113,7 @@ def measure() -> Iterator[Figure]:
     given = filter(None, os.environ.get("BENCH_ROUTING_QUESTIONS", "").split(os.pathsep))
     choose.by_rules("This loads the tools and the cues.")
     for path in [
-        *(Path(__file__).with_name(f"{name}_questions.jsonl") for name in ("routing", "shift")),
+        *(Path(__file__).with_name(f"{name}_questions.jsonl") for name in ("routing", "shift", "shift_blind")),
         *map(Path, given),
     ]:
         rows = [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]

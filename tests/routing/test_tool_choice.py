@@ -57,10 +57,19 @@ def test_the_direct_answer_comes_before_the_report(question, opening):
         ("errors except at boreal", "except, boreal"),
         (f"failures of task {TASK_ID} in the last 6 hours", "last 6 hours"),
         ("compare boreal and caldera", "caldera"),
+        ("which error codes is esker throwing", "esker, throwing"),
+        ("can i go to bed or is smth broken", "bed, smth"),
     ],
 )
 def test_what_was_not_used_is_named(question, unused):
     assert f"{UNUSED}{unused}." in ask(question).text
+
+
+@pytest.mark.parametrize(
+    "question", ["What is exit code 65?", "List the transform codes.", "pilot 1137 again?"]
+)
+def test_a_lookup_that_used_the_whole_question_has_no_note(question):
+    assert ask(question).notices == []
 
 
 def test_an_unknown_place_is_not_answered_for_the_grid():

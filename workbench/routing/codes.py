@@ -52,6 +52,15 @@ def passages_about(subject: str) -> list[Passage]:
     return [_source(entry)] if entry else []
 
 
+def subjects(question: str) -> list[str]:
+    """The words that do more than ask for a list or a meaning."""
+    return [term for term in keywords.terms(question) if not _OF_ANY_LIST.fullmatch(term)]
+
+
+def stem(word: str) -> str:
+    return re.sub(r"(?<=\w{4})(?:ing|ed|s)$", "", word)
+
+
 def _entries(number: int, source: str) -> list[pandawms.Code]:
     """What `number` means in `source`; with none named, in every source that lists it."""
     listed = code_table.numbered(number)
@@ -81,7 +90,7 @@ def _listing(request: Request) -> Answer:
         return Answer(
             "codes", [f"Workbench has no table of {source} codes. Go by the message in the job's record."]
         )
-    wanted = [term for term in keywords.terms(request.question) if not _OF_ANY_LIST.fullmatch(term)]
+    wanted = subjects(request.question)
     narrows = not re.search(
         r"\b(?:all|every|complete|full|whole|how many)\b", request.question.lower()
     ) or re.search(r"\b(?:about|related|involv\w+|concern\w*|to do with)\b", request.question.lower())
@@ -89,10 +98,7 @@ def _listing(request: Request) -> Answer:
         described = (
             table["acronym"] + " " + table["kind"] + " " + table["owner"] + " " + table["meaning"]
         ).str.lower()
-        matches = sum(
-            described.str.contains(re.sub(r"(?<=\w{4})(?:ing|ed|s)$", "", term), regex=False)
-            for term in wanted
-        )
+        matches = sum(described.str.contains(stem(term), regex=False) for term in wanted)
         if best := pd.Series(matches).max():
             notices = [
                 f'These are the closest of {len(table)} codes to "{" ".join(wanted)}". Ask for all to see the rest.'

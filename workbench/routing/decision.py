@@ -15,7 +15,7 @@ def decide(
     request: Request, by_rules: Choice, route: str | None, offered: model_choice.Offered | None
 ) -> tuple[Choice, shift.Plan | None]:
     """The route and, if one was picked, the tool. A model is asked only where the rules leave doubt."""
-    choice = Choice(route, "you chose it") if route else by_rules
+    choice = Choice(route, cues.CHOSEN) if route else by_rules
     if request.as_released:
         if not choice.settled and models.available(request.model):
             choice = choose.by_model(request.question, request.earlier, choice, request.model)

@@ -9,14 +9,13 @@ from workbench.calls import corrections
 from workbench.conversations import Conversation, Exchange
 from workbench.display.blocks import Paragraph
 from workbench.errors import ConfigurationError, ModelError, ServiceError, UsageError
-from workbench.routing import handlers, model_choice, routes, tool_answers  # noqa: F401 (importing the handlers registers them)
-from workbench.routing.answer import TRY_AGAIN, UNUSED, Answer, Request
+from workbench.routing import caveats, handlers, model_choice, routes, tool_answers  # noqa: F401 (importing the handlers registers them)
+from workbench.routing.answer import Answer, Request
 from workbench.routing.decision import decide
 from workbench.routing.rules import choose, replies, shift
 from workbench.routing.rules.cues import Choice
 from workbench.routing.transcripts import Messages, conversation_of
 from workbench.text import one_line
-from workbench.tools import pandawms
 from workbench.tools.docs.api import checked_question
 
 _MOST_REPEATED = 20
@@ -131,26 +130,9 @@ def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer
     state = {**(answer.call.state if answer.call else {}), **answer.state, "failed": True}
     if not answer.failed:
         del state["failed"]
-    return dataclasses.replace(answer, notices=_caveats(request, choice, plan, answer) + notices, state=state)
-
-
-def _caveats(request: Request, choice: Choice, plan: shift.Plan | None, answer: Answer) -> list[str]:
-    """How the answer may differ from what was asked."""
-    if answer.failed:
-        return [TRY_AGAIN]
-    said = []
-    guessed_docs = choice.route == "docs" and not (choice.settled or request.follows)
-    if guessed_docs and shift.sounds_operational(request.question):
-        said.append(
-            "This is from the documents. To ask the monitor, name a job, task or site, or ask what is failing."
-        )
-    explained = any(isinstance(part, pandawms.Answer) and part.model for part in answer.parts)
-    if plan and plan.unused and not explained:
-        said.append(f"{UNUSED}{one_line(', '.join(plan.unused), 300)}. The answer is that of the call shown.")
-    hours, asked = answer.call and answer.call.arguments.get("hours"), request.named.hours
-    if hours and asked and hours != asked:
-        said.append(f"The window is {hours} h, and not the {asked:.3g} h that the question names.")
-    return said
+    return dataclasses.replace(
+        answer, notices=caveats.of(request, choice, plan, answer) + notices, state=state
+    )
 
 
 def _follows_up(request: Request, answer: Answer) -> bool:

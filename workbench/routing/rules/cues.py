@@ -14,6 +14,7 @@ from workbench.tools.docs import keywords
 
 NEEDS = {"job": "pandaid", "task": "taskid", "queue": "queue"}  # as a conversation's state names them
 TO_THE_DOCUMENTS = re.compile(r"(?i)(?<!\W)\W*+according to the doc(?:s|uments|umentation)\b\W*")
+CHOSEN = "you chose it"
 NOTHING_FITS = "no other route fits"
 
 _DOCS_LEAD = 1.5

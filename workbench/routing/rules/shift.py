@@ -275,12 +275,5 @@ def _is_operational(asked: ShiftQuestion, choice: Choice) -> bool:
     return bool(telling or asked.node or given or topics & {"facts", "symptom"}) and not unknown
 
 
-def sounds_operational(question: str) -> bool:
-    """Whether a question that no tool fits may still have been meant for the monitor."""
-    text, topics = question[:4000].lower(), vocabulary()[1]
-    troubled = any(topics[name].search(text) for name in ("health", "errors", "alarm", "rates", "facts"))
-    return troubled and not _ASKS_HOW.search(text)
-
-
 def asks_about_a_place_in_view(question: str) -> bool:
     return _THAT_PLACE.search(question.lower()) is not None
