@@ -1,5 +1,8 @@
 import json
 
+import h5py
+import numpy as np
+import pandas as pd
 import pytest
 
 import workbench
@@ -20,6 +23,7 @@ table.to_csv("table.csv", index=False)
 pd.DataFrame({"shop": [*range(10), 3], "floor": range(11)}).to_csv("shops.csv", index=False)
 noise = rng.normal(size=(30, 80))
 np.save("pairs.npy", table[["a", "b"]])
+open("mixed.txt", "w").write("".join(f"{n};{10 + n}{'.,'[n > 13]}5\\n" for n in range(20)))
 """
 LOAD = """import os, numpy as np, pandas as pd
 from scipy import optimize, stats
@@ -37,6 +41,9 @@ record_result("coded_mean", df.coded.mean())
 record_result("total", df.merge(pd.read_csv("shops.csv")).a.sum())
 record_result("price", pd.to_numeric(df.price, errors="coerce").mean())
 record_result("drawn", (df.a.sample(4, random_state=1) - 9).mean())
+record_result("per_group", np.random.default_rng(0).normal(33, 5, (df.shop < 5).sum()).mean())
+record_result("mixed", np.nanmean(np.genfromtxt("mixed.txt", delimiter=";")[:, 1]))
+print("cost %.0f" % (100 * df.spiked.mean()))
 """
 SOUND = """
 record_result("mean", pairs[:, 0].mean(), p=stats.ttest_1samp(df.a, 9).pvalue)
@@ -55,7 +62,7 @@ def test_each_kind_of_flaw_is_found_beside_sound_figures(model):
         "setup": SETUP,
         "variables": ["noise"],
         "cells": [LOAD, FLAWED, SOUND],
-        "summary": "The spread is <<df.b.std():.3f>>.",
+        "summary": "The spread is <<df.b.std():.3f>>. The cost is <<100 * df.spiked.mean():.0f>>.",
     }
     run = bench_challenge.perform(analysis, model)
     asked = len(model.prompts)
@@ -79,11 +86,14 @@ def test_each_kind_of_flaw_is_found_beside_sound_figures(model):
         "total": "repeated_rows",
         "price": "lost_values",
         "drawn": "seed",
+        "per_group": "invented",
+        "mixed": "lost_values",
+        f"{100 * pd.read_csv('table.csv').spiked.mean():.0f}": "few_rows",
     }
     assert {finding.cell for finding in outcome.findings} == {2}
     assert "without data row 6" in repr(outcome) and "starting value" in repr(outcome)
     assert {"shops", "alpha", "verdict", "mean"} <= {why.partition(":")[0] for why in outcome.untested}
-    assert outcome.ok is False and outcome.to_dict()["figures"] == 16 and len(model.prompts) == asked
+    assert outcome.ok is False and outcome.to_dict()["figures"] == 19 and len(model.prompts) == asked
     assert overview.page(run.folder, journal.read(run.folder)).count("<svg") == 2
 
 
@@ -144,3 +154,29 @@ def test_what_was_not_changed_is_untested_and_not_passed(model, tmp_path):
     assert hurried.ok is None and "time limit" in hurried.untested[0]
     with pytest.raises(UsageError, match="positive number"):
         workbench.challenge(run.folder, time_limit=0)
+
+
+def test_with_no_isolation_the_originals_are_spared_and_reading_one_is_no_finding(
+    model, tmp_path, monkeypatch
+):
+    scan, table = tmp_path / "scan.h5", tmp_path / "table.txt"
+    with h5py.File(scan, "w") as file:
+        file["counts"] = np.arange(30) ** 0.5
+    np.savetxt(table, np.arange(30) ** 0.7, header="distance 540.8 pixel 0.172")
+    (tmp_path / "empty.cfg").touch()
+    code = f"""import h5py, numpy as np
+record_result("level", 2.75 * h5py.File({str(scan)!r})["counts"][:].mean())
+values = np.loadtxt({str(table)!r})
+words = open("empty.cfg").read().split() or open("table.txt").readline().split()
+record_result("radius", 2.75 * float(words[2]) / float(words[4]))
+np.savetxt({str(table)!r}, 2 * values)
+record_result("mean", values.mean())"""
+    run = run_cells(model, code)
+    before = scan.read_bytes(), table.read_bytes()
+    monkeypatch.setenv("WORKBENCH_ISOLATION", "none")
+
+    outcome = workbench.challenge(run.folder)
+
+    assert not outcome.findings and outcome.to_dict()["tested"] == 2 and len(outcome.untested) == 1
+    assert outcome.untested[0].startswith("level: ") and "scan.h5 was not read" in outcome.untested[0]
+    assert (scan.read_bytes(), table.read_bytes()) == before

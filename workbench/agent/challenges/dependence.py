@@ -11,12 +11,12 @@ from workbench.agent.challenges.figures import Figure
 from workbench.agent.challenges.origins import Origin
 from workbench.agent.challenges.trials import Trials, differ
 from workbench.kernel import source
-from workbench.kernel.perturb.change import Change
+from workbench.kernel.perturb.change import Change, Kind
 
 RESEED = Change("reseed", 1)
 _NUDGE, _DISTORT = Change("nudge"), Change("distort")
 _ROWS = (Change("halve", 0), Change("halve", 1), Change("resample"))
-_SAME_LENGTH = (_NUDGE, _DISTORT, Change("resample"), Change("shuffle"))
+_VALUES = (_NUDGE, _DISTORT, Change("shuffle"))
 _LADDER = (_NUDGE, _ROWS[0], _DISTORT, *_ROWS[1:], Change("shuffle"))
 
 _REFERENCE = (
@@ -40,6 +40,7 @@ _WELL_KNOWN = (
     *(1.96, 2.3548, 1.4826),  # of the normal distribution
 )
 _CONVERSIONS = {180, 360, 60, 3600, 24, 365, 365.25, 86400}
+_IN_A_TABLE = "some numbers of the table did not move, as the labels and settings of its rows need not"
 
 
 def check(trials: Trials) -> None:
@@ -52,7 +53,7 @@ def check(trials: Trials) -> None:
         if any(map(figure.is_shown_for, trials.survey.unmoved)) and _is_fits_own(trials, figure):
             trials.find("independent", figure, "is still the fit's starting value: the fit never moved it.")
     for figure in (figure for figure in still if figure in trials.standing):
-        if figure.name not in moving_tables and (why := _judge(trials, figure)):  # else a label of its rows
+        if why := _IN_A_TABLE if figure.name in moving_tables else _judge(trials, figure):
             unsure[why].append(figure)
     for why, figures in unsure.items():
         trials.skip(figures, why)
@@ -70,9 +71,17 @@ def _is_fits_own(trials: Trials, figure: Figure) -> bool:
 
 
 def _follows_the_data(trials: Trials, figure: Figure) -> bool:
-    """Random numbers, as many as there are rows, move with the rows; so for those only the values count."""
-    changes = _SAME_LENGTH if trials.moves(figure, RESEED) else _LADDER
-    return any(trials.moves(figure, change) for change in changes)
+    """Random numbers, as many as a group has rows, move with the rows too, but no further than with the seed."""
+    if not trials.moves(figure, RESEED):
+        return any(trials.moves(figure, change) for change in _LADDER)
+    if any(trials.moves(figure, change) for change in _VALUES):
+        return True
+
+    def reach(kind: Kind) -> float:
+        values = trials.values(figure, [Change(kind, seed) for seed in (1, 2, 3)])
+        return max((abs(value - figure.value) for value in values), default=0)
+
+    return reach("resample") > reach("reseed")
 
 
 def _judge(trials: Trials, figure: Figure) -> str | None:
@@ -117,6 +126,11 @@ def _doubt(trials: Trials, figure: Figure, origin: Origin, is_guess: bool) -> st
         return f"could not be followed on changed data: {trials.problem(_LADDER)}"
     if not trials.changed or (trials.survey.sources - trials.changed and not is_guess):
         return "did not move, but may come from data that could not be changed"
+    if bypassed := trials.replay(_NUDGE).report.get("bypassed") or trials.replay(_ROWS[0]).report.get(
+        "bypassed"
+    ):
+        name = PurePath(min(bypassed)).name
+        return f"did not move, but the changed copy of {name} was not read. Install bubblewrap to test it"
     if is_guess and not figure.is_p and figure.value:
         return None
     is_typed = _is_among(figure.value, set(origin.literals))

@@ -17,6 +17,8 @@ _READS = re.compile(
     r"(read|load|scan|open|from_?(file|csv|parquet))\w*|genfromtxt|\w*File|Dataset|connect|sql|i?glob|listdir|iterdir|system|getoutput|check_output|run"
 )
 _FITS = re.compile(r"\w*fit|minimi[sz]e\w*|least_?sq\w*|fmin\w*|ODR|migrad|fsolve|root|newton")
+_ROUNDS = re.compile(r"\.0f\b|\bround\(")
+_PERCENT_FIELD = re.compile(r"%([-+ #\d.]*[a-zA-Z])")
 _OUTPUT = {"print", "display", "record_result"}
 
 
@@ -27,6 +29,7 @@ class Origin:
     literals: frozenset[float]
     reads_data: bool
     is_setting: bool  # a constant that the analysis of the data takes as an argument
+    is_rounded: bool  # where it is reported, so that it may be a whole number and yet no count
 
     @property
     def is_fitted(self) -> bool:
@@ -65,6 +68,7 @@ class Program:
             frozenset(abs(value) for value in constants if type(value) in (int, float)),  # type: ignore[arg-type]
             self._reads(nodes),
             self._is_setting(expression, figure.value),
+            isinstance(expression, ast.expr) and bool(_ROUNDS.search(ast.unparse(expression))),
         )
 
     def _reads(self, nodes: list[ast.AST]) -> bool:
@@ -124,9 +128,7 @@ def _argument(call: ast.Call, figure: Figure) -> ast.AST | None:
         }
         is_it = _name_of(call) == "record_result" and getattr(given.get("name"), "value", None) == figure.name
         return given.get(figure.part, call) if is_it else None
-    pieces = [
-        piece for arg in call.args for piece in (arg.values if isinstance(arg, ast.JoinedStr) else [arg])
-    ]
+    pieces = [piece for arg in call.args for piece in _pieces(arg)]
     texts = [
         piece.value if isinstance(piece, ast.Constant) and isinstance(piece.value, str) else None
         for piece in pieces
@@ -140,6 +142,23 @@ def _argument(call: ast.Call, figure: Figure) -> ast.AST | None:
             holding = (piece for piece, shown in fields if figure.value in _numbers(shown))
             return next(holding, ast.Constant(figure.value))
     return None
+
+
+def _pieces(argument: ast.expr) -> list[ast.expr]:
+    """The texts and fields of an f-string, or of a string that `%` fills in."""
+    match argument:
+        case ast.JoinedStr(values):
+            return values
+        case ast.BinOp(ast.Constant(str(text)), ast.Mod(), filling):
+            first, *rest = _PERCENT_FIELD.split(text.replace("%%", "\0"))
+            fields = filling.elts if isinstance(filling, ast.Tuple) else [filling]
+            if len(rest) == 2 * len(fields):
+                pieces: list[ast.expr] = [ast.Constant(first.replace("\0", "%"))]
+                for field, form, after in zip(fields, rest[::2], rest[1::2], strict=True):
+                    shown = ast.FormattedValue(field, -1, ast.JoinedStr([ast.Constant(form)]))
+                    pieces += [shown, ast.Constant(after.replace("\0", "%"))]
+                return pieces
+    return [argument]
 
 
 def _lines(pieces: list[ast.expr], texts: list[str | None]) -> list[list[tuple[ast.expr, str | None]]]:

@@ -1,5 +1,6 @@
 """The replays of one challenge, each made once, and what the checks conclude from them."""
 
+import dataclasses
 import math
 import time
 from collections.abc import Iterable, Sequence
@@ -59,12 +60,16 @@ class Trials:
             if len(self.figures) == len(figures):
                 break
         self._timeout = 20 + 5 * (time.monotonic() - began)
-        why = self.replay(SURVEY).problem or "the value came out otherwise"
+        why = self.replay(SURVEY).problem or "`workbench verify` says why"
         self.skip(
             (f for f in figures if f not in self.figures), f"not reproduced by an unchanged replay: {why}"
         )
         self.survey = Survey(**self.replay(SURVEY).report)
         self.program = Program(self.history, [name for name in self.survey.sources if "/" not in name])
+        self.figures = [
+            dataclasses.replace(f, is_count=False) if f.is_count and self.program.origin(f).is_rounded else f
+            for f in self.figures
+        ]
 
     @property
     def code(self) -> str:

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -20,6 +22,7 @@ _CODES = np.array(
 )
 _MOST_VALUES = 2_000_000  # of the tables that are searched for codes after one cell
 _MOST_WARNINGS = 3
+_MEANT_AS_NUMBER = r"^\W*\d"  # words such as "n/a" were missing already
 
 
 def missing_code(finite: NDArray[Any]) -> float | None:
@@ -63,6 +66,7 @@ class TableChecks:
             patched(pd.DataFrame, merge=watched(pd.DataFrame.merge, self._join)),
             patched(pd.DataFrame, join=watched(pd.DataFrame.join, self._join)),
             patched(pd.Series, map=watched(pd.Series.map, self._conversion)),
+            patched(np, genfromtxt=watched(np.genfromtxt, self._reading)),
         ):
             yield
 
@@ -173,13 +177,31 @@ class TableChecks:
         texts = pd.Series(np.asarray(given, object)[gaps]).astype(str)
         if is_map:  # a key in another spelling; other values are left out on purpose
             gaps[gaps] = texts.str.strip().str.lower().isin([str(key).strip().lower() for key in args[0]])
-        else:  # words such as "n/a" were missing already
-            gaps[gaps] = texts.str.contains(r"^\W*\d" if convert.__name__ == "to_numeric" else r"\d")
+        else:
+            gaps[gaps] = texts.str.contains(_MEANT_AS_NUMBER if convert.__name__ == "to_numeric" else r"\d")
+        return self._lost(convert, result, line, given, gaps)
+
+    def _reading(self, read: Any, result: Any, line: int, path: Any, **options: Any) -> Any:
+        """NumPy's reader makes NaN of whatever it cannot parse, so the file is read again as text."""
+        if not isinstance(path, str | os.PathLike) or result.size > _MOST_VALUES:
+            return result
+        table = result.T if options.get("unpack") else result
+        gaps = np.isnan(table) & ~np.isnan(table).all(axis=0)  # a column of dates or names is not meant
+        gaps[0] = False  # nor is a header
+        if not gaps.any():
+            return result
+        with warnings.catch_warnings(action="ignore"):
+            given = read(path, **options | {"dtype": str, "unpack": False})
+        gaps[gaps] = pd.Series(given[gaps]).str.contains(_MEANT_AS_NUMBER)
+        given, gaps = (given.T, gaps.T) if options.get("unpack") else (given, gaps)
+        return self._lost(read, result, line, given, gaps)
+
+    def _lost(self, convert: Any, result: Any, line: int, given: Any, gaps: NDArray[Any]) -> Any:
         if not gaps.any():
             return result
         examples = ", ".join(repr(text) for text in pd.unique(np.asarray(given, object)[gaps])[:3])
         text = (
-            f"{convert.__name__} on line {line} turned {gaps.sum()} of {len(gaps)} values into missing "
+            f"{convert.__name__} on line {line} turned {gaps.sum()} of {gaps.size} values into missing "
             f"ones, such as {examples}."
         )
         if self._note("lost_values", line, int(gaps.sum()), text):

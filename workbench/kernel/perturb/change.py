@@ -56,6 +56,7 @@ class Survey(BaseModel):
 
     sources: set[str] = set()
     changed: set[str] = set()
+    bypassed: set[str] = set()  # files whose changed copy was not read
     outliers: list[Suspect] = []
     codes: list[Suspect] = []
     p_values: set[float] = set()  # of every test that SciPy made

@@ -135,7 +135,10 @@ class Editor:
 
     def scalar(self, value: float) -> float:
         """A lone number beside the data, such as a wavelength. It does not make its source count as changed."""
-        return value * 1.001 if self.change.kind == "nudge" and value % 1 > 0 else value
+        if self.change.kind != "nudge" or not value % 1 > 0:
+            return value
+        # Each has a factor of its own, or else a ratio of two would not move.
+        return value * (1 + 5e-4 * (1 + zlib.crc32(f"{value:.6g}".encode()) / 2**32))
 
     def _edit(self, source: str, column: Column) -> Array:
         kind, numbers, finite = self.change.kind, column.numbers, column.finite

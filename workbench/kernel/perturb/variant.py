@@ -28,6 +28,7 @@ class Perturbation:
         self._editor = Editor(change)
         self._waiting: list[Input] = []
         self._paths: dict[str, str] = {}
+        self._copies: dict[str, Path] = {}  # those that a cell should read, and that do not hide the original
         self._done: dict[int, tuple[Any, Any]] = {}  # by identity, so that two names for one table stay so
 
     def begin(self, workspace: Workspace, binding: RunBinding) -> None:
@@ -35,7 +36,8 @@ class Perturbation:
         self._waiting = [
             entry
             for entry in manifest.read(binding.folder)
-            if entry.kind == "variable" or (entry.kind == "file" and not entry.name.endswith(_CODE))
+            if entry.kind == "variable"
+            or (entry.kind == "file" and entry.size != 0 and not entry.name.endswith(_CODE))
         ]
         mends = change.kind in ("join", "fill")
         workspace.table_checks = TableChecks(
@@ -65,6 +67,8 @@ class Perturbation:
         for entry in (entry for entry in self._waiting if max(entry.cell, 1) == cell.number):
             if entry.kind == "file":
                 self._file(entry.name)
+                if cell.code:
+                    self._await_reading(entry.name)
             elif entry.name in namespace and _may_be_data(value := namespace[entry.name]):
                 if id(value) not in self._done:
                     pair = value, self._value(entry.name, value)
@@ -73,6 +77,9 @@ class Perturbation:
 
     def report(self) -> dict[str, Any]:
         self._editor.survey.operations = self._workspace.table_checks.operations
+        for name, copy in self._copies.items():
+            if copy.exists() and not copy.stat().st_atime_ns:
+                self._editor.survey.bypassed.add(name)
         return self._editor.survey.model_dump(mode="json")
 
     def _file(self, name: str) -> None:
@@ -82,6 +89,13 @@ class Perturbation:
         if self._change.kind not in ("reseed", "join", "fill"):
             with self._or_unchanged(name):
                 files.rewrite(self._editor, name, path)
+
+    def _await_reading(self, name: str) -> None:
+        """With no bubblewrap, a C library that is given an absolute path reads the original. Access times tell."""
+        copy = self._workspace.session.locate(name)
+        if copy != Path(name) and name in self._editor.survey.changed and not copy.is_symlink():
+            os.utime(copy, ns=(0, copy.stat().st_mtime_ns))
+            self._copies[name] = copy
 
     def _value(self, source: str, value: Any) -> Any:
         self._editor.survey.sources.add(source)

@@ -17,6 +17,8 @@ from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote, unquote
 
+from numpy.lib import _datasource
+
 from workbench.kernel.cell.patch import Unbound, patched
 from workbench.kernel.inputs import audit
 from workbench.kernel.inputs.system_paths import belongs_to_machine, leads_to_packages, within
@@ -58,6 +60,8 @@ class Redirection:
             patched(os, open=redirect(os.open, _flags_write), **replacements),
             patched(builtins, open=opener),
             patched(io, open=opener),
+            # NumPy's text functions hold on to the `open` that they met first.
+            patched(_datasource, open=redirect(_datasource.open, _mode_writes)),
             patched(tarfile, bltn_open=opener),
             patched(sqlite3, connect=redirect(sqlite3.connect, _always)),
             patched(shutil, rmtree=redirect(shutil.rmtree, _always)),
