@@ -162,7 +162,7 @@ def test_with_no_isolation_the_originals_are_spared_and_reading_one_is_no_findin
     scan, table = tmp_path / "scan.h5", tmp_path / "table.txt"
     with h5py.File(scan, "w") as file:
         file["counts"] = np.arange(30) ** 0.5
-    np.savetxt(table, np.arange(30) ** 0.7, header="distance 540.8 pixel 0.172")
+    np.savetxt(table, np.arange(30) ** 2, header="distance 540.8 pixel 0.172")
     (tmp_path / "empty.cfg").touch()
     code = f"""import h5py, numpy as np
 record_result("level", 2.75 * h5py.File({str(scan)!r})["counts"][:].mean())

@@ -31,8 +31,10 @@ def changed(editor: Editor, source: str, text: str) -> str | None:
     if len(body) < 3:
         return None
     cells = np.array([records[place][1] for place in body], object)
-    if not (columns := editor.table(source, list(zip(map(str.strip, names), cells.T, strict=True)))):
+    columns = editor.table(source, list(zip(map(str.strip, names), cells.T, strict=True)))
+    if not columns and editor.change.kind != "nudge":  # which moves the settings above whole counts too
         return None
+    columns = columns or list(cells.T)
     table, ending = io.StringIO(), "\r\n" if lines[0].endswith("\r\n") else "\n"
     if delimiter == " ":
         table.writelines(" ".join(row) + ending for row in zip(*columns, strict=True))
