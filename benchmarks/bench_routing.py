@@ -113,7 +113,10 @@ def measure() -> Iterator[Figure]:
     given = filter(None, os.environ.get("BENCH_ROUTING_QUESTIONS", "").split(os.pathsep))
     choose.by_rules("This loads the tools and the cues.")
     for path in [
-        *(Path(__file__).with_name(f"{name}_questions.jsonl") for name in ("routing", "shift", "shift_blind")),
+        *(
+            Path(__file__).with_name(f"{name}_questions.jsonl")
+            for name in ("routing", "shift", "shift_blind")
+        ),
         *map(Path, given),
     ]:
         rows = [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]

@@ -52,7 +52,7 @@ def _changed(editor: Editor, source: str, content: bytes, suffix: str) -> bytes 
         shutil.copyfileobj(old, new)
         _edit_hdf5(editor, source, new)
         return new.getvalue()  # a nudge leaves whole counts alone, but not the settings beside them
-    elif content.startswith(b"PAR1"):
+    if content.startswith(b"PAR1"):
         values.changed(editor, source, pd.read_parquet(old)).to_parquet(new)
     elif content.startswith(b"ARROW1"):
         values.changed(editor, source, pd.read_feather(old)).to_feather(new)
