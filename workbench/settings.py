@@ -34,7 +34,7 @@ _IN_FOXDEN_CONFIG = re.compile(
 _TOKEN_FILES = ("~/.foxden.read.token", "~/.foxden.write.token")
 _PATHS = ("WORKBENCH_HOME", "WORKBENCH_SETTINGS", "WORKBENCH_DOCS_DIR")
 _LONGEST_TOKEN = 20_000
-_LARGEST_CONFIG = 1_000_000
+LARGEST_CONFIG = 1_000_000
 _MOST_CONFIGS = 200
 _SHORTEST_SECRET = 8  # anything shorter is a placeholder, and masking it would garble ordinary text
 
@@ -151,20 +151,18 @@ def secrets_in_config(path: str | Path) -> set[str]:
     return set(_IN_FOXDEN_CONFIG.findall(_read(path) or ""))
 
 
+def is_fabric_node_config(path: Path) -> bool:
+    """Whether it has the FabricNode agent's section. Many programs have a `config.yaml`."""
+    is_small = os.path.isfile(path) and os.path.getsize(path) <= LARGEST_CONFIG
+    return is_small and "fabric_node" in (_read(path) or "").lower()
+
+
 def foxden_configs(directory: str | Path) -> list[str]:
     """FOXDEN's own settings file, and the FabricNode agent's in `directory` under any name, if they hold a secret."""
-    near = [Path(directory, name) for name in sorted(glob.glob("*.y*ml", root_dir=directory))[:_MOST_CONFIGS]]
+    near = (Path(directory, name) for name in sorted(glob.glob("*.y*ml", root_dir=directory))[:_MOST_CONFIGS])
     own = Path(setting("FOXDEN_CONFIG") or "~/.foxden.yaml").expanduser()
-    found = []
-    for path in (own, Path(directory, "config.yaml"), *near):
-        with contextlib.suppress(OSError):
-            text = (
-                decoded(path.read_bytes()) if path.is_file() and path.stat().st_size < _LARGEST_CONFIG else ""
-            )
-            is_foxdens = path == own or path.name == "config.yaml" or "fabric_node" in text.lower()
-            if is_foxdens and _IN_FOXDEN_CONFIG.search(text):
-                found.append(str(path.absolute()))
-    return found
+    paths = (own, Path(directory, "config.yaml"), *filter(is_fabric_node_config, near))
+    return [str(path.absolute()) for path in dict.fromkeys(paths) if secrets_in_config(path)]
 
 
 def secret_files(directory: str | Path = ".") -> list[str]:

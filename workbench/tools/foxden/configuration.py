@@ -15,7 +15,6 @@ from workbench.errors import ConfigurationError
 from workbench.text import text_and_encoding
 
 FILE_NAME = "config.yaml"
-_LARGEST_FILE = 1_000_000
 _URLS = {"data_url": "DATA", "catalog_url": "CATALOG", "notification_url": "NOTIFY"}
 _OTHER_NAMES = dict.fromkeys(["text", "kv", "key-value", "keyvalue"], "stdout")
 _OTHER_NAMES |= dict.fromkeys(["mock", "live"], "heuristic")
@@ -108,7 +107,7 @@ def load(
     Addresses in a file that was named beat those in the environment, which beat those in a file that was not.
     """
     source = Path(path).expanduser() if path is not None else Path(FILE_NAME)
-    given = read(source) if path is not None or _is_ours(source) else {}
+    given = read(source) if path is not None or settings.is_fabric_node_config(source) else {}
     if given:
         secrets.hold(settings.secrets_in_config(source))
     if given and not settings.setting("WORKBENCH_MODEL"):
@@ -151,14 +150,7 @@ def section(given: dict[str, Any], name: str, source: Path) -> dict[str, Any]:
 
 def is_passed_over() -> bool:
     """Whether there is a `config.yaml` that `load` takes for another program's."""
-    return Path(FILE_NAME).is_file() and not _is_ours(Path(FILE_NAME))
-
-
-def _is_ours(path: Path) -> bool:
-    """Many programs have a `config.yaml`."""
-    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        return False
-    return "fabric_node" in text_and_encoding(path.read_bytes())[0].lower()
+    return Path(FILE_NAME).is_file() and not settings.is_fabric_node_config(Path(FILE_NAME))
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -166,7 +158,7 @@ def read(path: Path) -> dict[str, Any]:
     import yaml
 
     try:
-        if path.stat().st_size > _LARGEST_FILE:
+        if path.stat().st_size > settings.LARGEST_CONFIG:
             raise ConfigurationError(f"{path} is too large to be a configuration. Name the right file.")
         given = yaml.safe_load(text_and_encoding(path.read_bytes())[0]) or {}
     except OSError as error:
