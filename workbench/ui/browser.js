@@ -90,10 +90,9 @@ function openFile(manager, path) {
 }
 
 /** JupyterLab shows an HTML file in a frame, from which it refuses every other file. Open those as tabs. */
-function serveLinks(manager, frame) {
+function serveLinks(manager, files, frame) {
   const page = frame.closest?.(".jp-HTMLViewer") && frame.contentDocument;
   if (!page?.querySelector("meta[name=generator][content=Workbench]")) return;
-  const files = new URL("files/", new URL(manager.kernel.serverSettings.baseUrl, location.href)).pathname;
   page.documentElement.classList.add("served");
   page.onclick = event => {
     const link = event.target.closest("a.file");
@@ -152,8 +151,9 @@ function initialize({ model }) {
     onClick(".wb-stop", () => manager.kernel.interrupt());
     onClick(".widget-html a[href^='./']", async link =>
       openFile(manager, await manager.rendermime.resolver.resolveUrl(link.getAttribute("href"))));
-    document.addEventListener("load", event => serveLinks(manager, event.target), options);
-    document.querySelectorAll("iframe").forEach(frame => serveLinks(manager, frame));
+    const files = new URL("files/", new URL(manager.kernel.serverSettings.baseUrl, location.href)).pathname;
+    document.addEventListener("load", event => serveLinks(manager, files, event.target), options);
+    document.querySelectorAll("iframe").forEach(frame => serveLinks(manager, files, frame));
     const gone = () => apps().forEach(markGone);
     manager.kernel.statusChanged.connect((_, status) => GONE.includes(status) && gone());
     manager.kernel.disposed.connect(gone);

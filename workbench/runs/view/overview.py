@@ -44,9 +44,9 @@ def page(folder: Path, history: History, live: bool = False) -> Markup:
             links(folder),
             join([report(folder, history), work]),
         ]
-    # Several runs share a notebook's page. A browser unfolds a cell when a link leads into it.
+    # Several runs share a notebook's page.
     own = f"run-{history.events[-1].time:%Y%m%d%H%M%S%f}-cell-"
-    drawn = str(join(parts)).replace('href="#cell-', f'href="#{own}').replace('id="cell-', f'id="{own}')
+    drawn = str(join(parts)).replace('href="#cell-', f'href="#{own}').replace('name="cell-', f'name="{own}')
     return style() + _framed(Markup(drawn))
 
 

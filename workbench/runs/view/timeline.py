@@ -134,9 +134,9 @@ def _cell(cell: Cell, body: Markup, is_open: bool, in_panel: bool) -> Markup:
         action_link("Copy to notebook", f"copy:{cell.number}"),
         action_link("Branch from here", f"branch:{cell.number}", "wb-branch"),
     ] * in_panel
-    about = tag(
-        "div", "wb-about", tag("div", "wb-thought", shorten(thought, 1_500)), *links, id=f"cell-{cell.number}"
-    )
+    # A browser unfolds a cell when a link leads into it. JupyterLab would only scroll, if it found an id.
+    anchor = Markup('<a name="cell-{}"></a>').format(cell.number)
+    about = tag("div", "wb-about", tag("div", "wb-thought", anchor, shorten(thought, 1_500)), *links)
     proposed = _aside("What the agent had proposed", cell.proposed) if cell.proposed else None
     summary = tag("summary", "", Markup(" ").join(title))
     return tag(
