@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable
 
+SUGGESTION = re.compile(r"Did you mean ([^?\n]{1,600})\?")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -73,6 +74,13 @@ def closest(word: str, known: Iterable[str], cutoff: int = 60) -> str | None:
 
     found = process.extractOne(word, sorted(known, reverse=True), scorer=fuzz.ratio, score_cutoff=cutoff)
     return found[0] if found else None
+
+
+def corrected(text: str, name: str) -> str | None:
+    """`text` with a suggested `name` in place of the word that is most like it, if any is."""
+    words = {word.lower(): word for word in re.findall(r"\w+(?:[.-]\w+)*", text[:4000])}
+    wrong = closest(name.lower(), words, cutoff=30)
+    return text.replace(words[wrong], name) if wrong else None
 
 
 def count(number: int, noun: str) -> str:

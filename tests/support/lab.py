@@ -135,7 +135,7 @@ class Lab:
 
     def dock(self):
         self.app.get_by_role("button", name="Dock", exact=True).click()
-        self.page.wait_for_selector(".jupyterlab-sidecar .wb-panel")
+        self.page.wait_for_selector(".jupyterlab-sidecar .wb-panel:visible")
 
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")

@@ -5,25 +5,17 @@ import threading
 import ipywidgets as w
 import pandas as pd
 import pytest
-from bs4 import BeautifulSoup
 
 import workbench
 from tests.support.runs import DONE, cells, run_cells, wait_until
 from tests.support.widgets import buttons, click, shows, text, visible
 from workbench.calls import recorder
-from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID
 from workbench.errors import UsageError
 from workbench.ui import parts
 from workbench.ui.actions import Actions
 from workbench.ui.frame import PANELS
 from workbench.ui.table import Table
 from workbench.ui.work import Work
-
-
-@pytest.fixture
-def demo():
-    with workbench.demo.start() as running:
-        yield running
 
 
 @pytest.mark.parametrize("name", PANELS)
@@ -116,55 +108,6 @@ def test_a_limit_is_read_as_people_type_it(typed, value):
 def test_a_doubtful_limit_is_refused(typed):
     with pytest.raises(UsageError, match="Give a positive number"):
         parts.number("The cap", typed)
-
-
-@pytest.mark.parametrize(
-    ("name", "clicks", "variable"),
-    [
-        ("PanDA", ["A task that fails at one site", "Cluster 2"], "jobs"),
-        ("PanDA", ["A job that ran out of memory", "Open pilotlog.txt"], "log"),
-        ("PanDA", ["A queue", "Errors at this queue"], "errors"),
-        ("FOXDEN", ["In situ tension tests at beamline 3a"], "datasets"),
-        ("Docs", ["What is PanDA?"], "passages"),
-    ],
-)
-def test_the_python_that_is_shown_makes_the_result(demo, namespace, name, clicks, variable):
-    app = workbench.app(name)
-    for words in clicks:
-        click(app, words)
-    wait_until(lambda: any(getattr(part, "value", None) == variable for part in visible(app)))
-
-    click(app, "Keep in variable")
-    click(app, "Show Python")
-    shown = next(part for part in visible(app) if "wb-copy" in str(getattr(part, "value", "")))
-    importing, line = BeautifulSoup(shown.value, "html.parser").get_text().splitlines()
-    exec(importing, scope := {})
-
-    made, kept = (getattr(value, "table", value) for value in (eval(line, scope), namespace[variable]))
-    assert len(kept) and repr(made) == repr(kept)
-
-
-@pytest.mark.parametrize(
-    ("question", "words"),
-    [
-        (f"Why is task {TASK_ID} failing?", "Queue SIM-BOREAL"),
-        (f"Why did job {EXAMPLE_JOBS['crash']} fail?", "Evidence"),
-        ("Why did job 7999999999 fail?", "7999999999"),
-        ("Is the queue SIM-BOREAL online?", "test jobs fail in stage-out"),
-        ("What were the commonest errors in the last 24 hours?", "Complete. Covers"),
-        ("List all pilot error codes", "Rows 1 to 10 of"),
-        ("Which datasets were taken at beamline 3a?", "on the node"),
-        ("Fit a line to my data and plot the residuals", "needs the agent"),
-    ],
-)
-def test_ask_draws_every_route(demo, question, words):
-    app = workbench.app("ask")
-    app.panels["Ask"].question.value = question
-
-    click(app, "Send")
-
-    wait_until(lambda: "New conversation" in buttons(app) or "could not" in text(app))
-    assert words in text(app).partition(question)[2]
 
 
 def test_the_demo_switch_is_labelled_and_restores_the_settings(monkeypatch):

@@ -1,12 +1,13 @@
 """Small charts in HTML and SVG. Unlike pictures, they take on the colours of the theme."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from workbench.display.html import Tone, tag
+from workbench.display.html import Tone, join, tag
+from workbench.ui.links import Link
 
 
 @dataclass(frozen=True)
@@ -19,15 +20,23 @@ class Rate:
     high: float
     words: str
     tone: Tone = "info"
+    link: Link | None = None
 
 
-def shares(parts: Iterable[tuple[str, int, Tone]]) -> Markup:
-    """One bar, divided among labelled counts."""
-    known = [part for part in parts if part[1]]
-    pieces = (tag("i", f"wb-{tone}", style=f"flex:{number}", title=label) for label, number, tone in known)
+def shares(parts: Iterable[tuple[str, int, Tone]], link: Callable[[str], Link] | None = None) -> Markup:
+    """One bar, divided among labelled counts. `link` gives the link for a label."""
+    known = [(label, number, tone, link(label) if link else None) for label, number, tone in parts if number]
+    pieces = (_bar(to, "", f"wb-{tone}", label, style=f"flex:{number}") for label, number, tone, to in known)
     return tag("div", "wb-shares", *pieces) + key(
-        (f"{number:,} {label}", tone) for label, number, tone in known
+        ((to or str)(f"{number:,} {label}"), tone) for label, number, tone, to in known
     )
+
+
+def _bar(link: Link | None, content: object, classes: str, words: str | None, **more: object) -> Markup:
+    """Tab passes over a bar that is a link, since a link in words leads to the same jobs."""
+    if link is None:
+        return tag("div", classes, content, title=words, **more)
+    return link(content, classes, title=words, aria_label=words, tabindex=-1, **more)
 
 
 def key(entries: Iterable[tuple[str, Tone]]) -> Markup:
@@ -41,9 +50,10 @@ def rates(rows: Iterable[Rate]) -> Markup:
         if not math.isnan(rate.high):
             interval = tag("u", style=f"left:{rate.low:.1%};width:{min(rate.high, 1) - rate.low:.1%}")
             told = f"95% interval: {rate.low:.1%} to {rate.high:.1%}"
+        track, classes = join([bar, interval]), f"wb-track wb-{rate.tone}"
         return (
-            tag("span", "", rate.label, title=rate.label)
-            + tag("div", f"wb-track wb-{rate.tone}", bar, interval, title=told)
+            tag("span", "", rate.link(rate.label) if rate.link else rate.label, title=rate.label)
+            + _bar(rate.link, track, classes, told)
             + tag("b", "", f"{rate.value:.1%}")
             + tag("span", "wb-muted", rate.words)
         )
@@ -51,18 +61,18 @@ def rates(rows: Iterable[Rate]) -> Markup:
     return tag("div", "wb-rates", *map(drawn, rows))
 
 
-def columns(stacks: Sequence[tuple[str, int, int]], axis: Sequence[str]) -> Markup:
-    """For each (description, bad, rest), a column with the bad part at its foot."""
-    most = max((bad + rest for _, bad, rest in stacks), default=0) or 1
+def columns(stacks: Sequence[tuple[str, int, int, Link]], axis: Sequence[str]) -> Markup:
+    """For each (description, bad, rest, link), a column with the bad part at its foot."""
+    most = max((bad + rest for _, bad, rest, _ in stacks), default=0) or 1
     drawn = (
-        tag(
-            "div",
+        _bar(
+            link,
+            tag("i", "wb-rest", style=f"height:{rest / most:.1%}")
+            + tag("i", "", style=f"height:{bad / most:.1%}"),
             "",
-            tag("i", "wb-rest", style=f"height:{rest / most:.1%}"),
-            tag("i", "", style=f"height:{bad / most:.1%}"),
-            title=words,
+            words,
         )
-        for words, bad, rest in stacks
+        for words, bad, rest, link in stacks
     )
     return _scaled(f"{most:,}", tag("div", "wb-columns", *drawn), axis)
 

@@ -1,31 +1,38 @@
-"""The FOXDEN panel: find datasets by a question or by filters, look at them, download and process them."""
+"""The FOXDEN panel: one query from a question and filters, its datasets, and what is done with them."""
 
+import json
 from collections.abc import Callable
 
-import ipywidgets as w
 import pandas as pd
 from markupsafe import Markup
 
-from workbench.display.html import count, notice, pill, tag
-from workbench.display.tables import json_cell
+from workbench.display.html import join, notice, pill, tag
+from workbench.display.tables import minute
+from workbench.errors import ConfigurationError
+from workbench.text import SUGGESTION, corrected
 from workbench.tools import foxden
-from workbench.tools.foxden import Answer, Call, Dataset, Download, Plan, Processing
+from workbench.tools.foxden import Answer, Plan
 from workbench.tools.foxden.node.catalogue import STAND_IN
-from workbench.tools.foxden.questions import REMEMBERED
+from workbench.tools.foxden.questions import REMEMBERED, value_counts
 from workbench.tools.foxden.records import brief
-from workbench.ui import actions, parts
+from workbench.ui import actions, lookup, parts, remedies
+from workbench.ui.foxden_dataset import LABELS, DatasetCard
+from workbench.ui.foxden_selection import Selection
 from workbench.ui.frame import Frame, Panel
+from workbench.ui.links import Link, Links
 from workbench.ui.table import Table
-from workbench.ui.work import Work
+
+Counts = dict[str, dict[str, int]]
 
 _FILTERS = {
-    "keywords": ("Keywords", "e.g. CeO2"),
-    "beamline": ("Beamline", "e.g. 3a"),
+    "keywords": ("Keywords", "e.g. CeO2, LaB6"),
+    "beamline": ("Beamline", "e.g. 3a, 4b"),
     "cycle": ("Cycle", "e.g. 2025-1"),
     "technique": ("Technique", "e.g. tomography"),
-    "beam_energy": ("Energy, keV", "e.g. >70 or 25..30"),
+    "beam_energy": ("Energy, keV", "e.g. >70 or 50-90"),
 }
-_ACRONYMS = {"did": "DID", "btr": "BTR", "pi": "PI"}
+_LISTED = ("beamline", "cycle", "technique")
+_FIRST_VALUES, _MOST_VALUES = 6, 200
 _EXAMPLES = [
     "List all datasets",
     "CeO2 calibration scans above 50 keV",
@@ -35,188 +42,237 @@ _EXAMPLES = [
 
 class FOXDEN(Panel):
     def __init__(self, frame: Frame) -> None:
-        self.question = parts.Line("Ask for datasets in plain English", self.ask)
-        self._filters = {
-            name: parts.Line(hint, self.filter, label) for name, (label, hint) in _FILTERS.items()
+        self.question = parts.Line("Ask for datasets in plain English", self.search)
+        self.filters = {
+            name: parts.Line(hint, self.search, label) for name, (label, hint) in _FILTERS.items()
         }
-        self._processor = w.Text(
-            placeholder="Processor: metadata_summary, FILE.py:FUNCTION or a notebook", continuous_update=False
-        )
-        self._work, self._acting, self._actions = Work(), Work(), actions.Actions(frame)
-        self._headline, self._notes = parts.Html(), parts.Html()
+        self._actions = actions.Actions(frame)
+        self._lists = parts.on_link(parts.Html(), self._toggle)
+        self._headline, self._notes = parts.column(), parts.Html()
         self._datasets, self._others = Table(self._open, self._on_select), Table()
-        self._buttons = [parts.button("Download", self.download), parts.button("Process…", self.process)]
-        self._selection = parts.row(*self._buttons, self._processor, classes="wb-hidden")
-        self._card = parts.column(classes="wb-card wb-hidden")
+        self._selection = Selection(self._actions, self._is_current)
+        self._card = DatasetCard(self._actions, self._on_close)
+        self._results = parts.column(self._lists, self._headline, self._datasets, self._others, self._notes)
+        self._work = lookup.Lookup(self._results, self._card, self._actions)
         self._empty = parts.examples(
             "Find beamline datasets",
             "A list is complete, or says that it is not. These examples switch on the demo services.",
             parts.each(self._run_example, _EXAMPLES),
         )
         self._earlier: list[Answer] = []
-        self._table = pd.DataFrame()
+        self._asked: tuple[str, dict[str, str]] = ("", {})
+        self._services: object = None
+        buttons = [parts.button("Search", self.search, "wb-primary"), parts.button("Clear", self.clear)]
         super().__init__(
             frame,
-            parts.row(self.question, parts.button("Search", self.ask, "wb-primary")),
-            parts.row(
-                *self._filters.values(), parts.button("Filter", self.filter), classes="wb-fields wb-even"
-            ),
-            *(self._work, self._empty, self._headline, self._datasets, self._others, self._notes),
-            *(self._selection, self._acting, self._card, self._actions),
+            parts.row(self.question, *buttons),
+            parts.row(*self.filters.values(), classes="wb-fields wb-even"),
+            *(self._work, self._empty, self._results, self._selection, self._card, self._actions),
         )
+        self.add_class("wb-tools")
+
+    @property
+    def is_busy(self) -> bool:  # type: ignore[override]
+        return self._selection.is_publishing
+
+    def on_show(self) -> None:
+        """Open on every dataset, if there is a source. Rows from another source do not stay."""
+        if self._services == lookup.services():
+            return
+        self._services = lookup.services()
+        self._earlier = []
+        self._datasets.show(pd.DataFrame())
+        self._selection.choose([], offered=False)
+        self._card.close_card()
+        for widget in (self._results, self._actions):
+            parts.reveal(widget, False)
+        parts.reveal(self._empty)
+        self.question.value = ""
+        self._find("", _if_configured)
+
+    def _is_current(self) -> bool:
+        """Whether the rows are from the source that is now set, which a cell may have changed."""
+        was_current = self._services == lookup.services()
+        self.on_show()
+        return was_current
+
+    def clear(self) -> None:
+        self._earlier = []
+        for field in (self.question, *self.filters.values()):
+            field.value = ""
+        self.search()
 
     def _run_example(self, question: str) -> None:
         if self.frame.use_demo(True):
-            self.question.value = question
-            self.ask()
+            self.on_show()
+            self.ask(question)
 
-    def ask(self) -> None:
-        question, earlier = self.question.value, list(self._earlier)
-        self._find(lambda: foxden.ask(question, earlier, model=self.frame.model, allow_actions=False))
+    def ask(self, question: str) -> None:
+        self.question.value = question
+        self.search()
 
-    def filter(self) -> None:
-        given = {name: text for name, field in self._filters.items() if (text := field.value.strip())}
-        call = Call("datasets", given)
-        self._find(lambda: Answer(str(call), Plan(calls=[call]), [call.run()]))
+    def search(self) -> None:
+        """The question and the filters, as they are shown, are one query."""
+        question = self.question.value.strip()
+        self.on_show()
+        self.question.value, earlier = question, list(self._earlier)
+        last = earlier.pop() if earlier and question == self._asked[0] else None
+        if not question or (last and last.tables and self._given() != self._asked[1]):
+            self._find(question, lambda given: foxden.narrow(last if question else None, **given), earlier)
+        else:
+            model = self.frame.model
+            self._find(
+                question,
+                lambda given: foxden.ask(question, earlier, filters=given, model=model, allow_actions=False),
+                earlier,
+            )
 
-    def _find(self, find: Callable[[], Answer]) -> None:
-        self._work.start("Searching the node…", find, self._show)
+    def show_answer(self, question: str, answer: Answer) -> None:
+        """Go on from an answer that another panel got."""
+        for field in self.filters.values():
+            field.value = ""
+        self.question.value = question
+        self._find(question, lambda _: answer)
 
-    def _show(self, answer: Answer) -> None:
-        self._earlier = [*self._earlier, answer][-REMEMBERED:]
-        self._table = table = answer.table
-        calls = answer.plan.calls if answer.plan else []
-        query = Plan(calls=calls).python
+    def _given(self) -> dict[str, str]:
+        return {name: text for name, field in self.filters.items() if (text := field.value.strip())}
+
+    def _find(
+        self,
+        question: str,
+        find: Callable[[dict[str, str]], Answer | None],
+        earlier: list[Answer] | None = None,
+    ) -> None:
+        given = self._given()
+
+        def search() -> tuple[Answer | None, Counts]:
+            answer = find(given)
+            return answer, value_counts(answer, _LISTED, given) if answer else {}
+
+        def show(found: tuple[Answer | None, Counts]) -> None:
+            if answer := found[0]:
+                self._earlier, self._asked = [*(earlier or []), answer][-REMEMBERED - 1 :], (question, given)
+                self._show(answer, found[1])
+
+        self._work.start("Searching…", search, show)
+
+    def _show(self, answer: Answer, counts: Counts) -> None:
+        table, links = answer.table, Links()
+        asked = {name for call in answer.plan.calls for name in call.arguments} if answer.plan else set()
         are_datasets = "graph" in table.columns
-        asked = {name for call in calls for name in call.arguments}
-        self._datasets.show(
-            _brief(table, asked).rename(columns=_ACRONYMS) if are_datasets else pd.DataFrame()
-        )
+        self._datasets.show(_brief(table, asked).rename(columns=LABELS) if are_datasets else pd.DataFrame())
         self._others.show(pd.DataFrame() if are_datasets else table)
-        self._headline.show(_headline(answer, query))
-        self._notes.show(parts.notes(note for note in answer.notes if note != STAND_IN))
-        parts.reveal(self._selection, are_datasets and not table.empty)
-        for widget in (self._empty, self._card, self._actions):
-            parts.reveal(widget, False)
+        self._lists.show(_lists(counts, self._asked[1]))
+        # What bears on whether the rows can be trusted, or what to ask instead, goes above them.
+        notes = [note for note in answer.notes if note != STAND_IN]
+        urgent = [note for note in notes if not answer.complete or table.empty or SUGGESTION.search(note)]
+
+        def suggestion(name: str) -> Link:
+            return links.to(self.ask, corrected(answer.question, name) or name)
+
+        above = [_headline(answer), *(lookup.message(note, "warn", suggestion) for note in urgent)]
+        if looser := answer.suggestion:
+            link = links.to(self._find, self._asked[0], lambda _: looser)
+            above.append(
+                notice(join(["A looser query: ", link(looser.python), f". {looser.headline}"]), "info")
+            )
+        parts.replace(self._headline, links.around(parts.Html(tag("div", "wb-section", *above))))
+        self._notes.show(remedies.notes(note for note in notes if note not in urgent))
+        self._card.close_card()
+        parts.reveal(self._empty, False)
+        parts.reveal(self._results)
         self._on_select()
 
+    def _toggle(self, clicked: str) -> None:
+        name, value = json.loads(clicked)
+        chosen = _listed(self.filters[name].value)
+        others = [each for each in chosen if each.casefold() != value.casefold()]
+        self.filters[name].value = ", ".join(others + [value] * (others == chosen))
+        self.search()
+
     def _on_select(self) -> None:
-        for button in self._buttons:
-            button.disabled = not self._datasets.selected
-        plan = self._earlier[-1].plan
-        if plan and plan.calls:
-            rows, python = self._datasets.selected, actions.imported(Plan(calls=plan.calls).python)
-            if 0 < len(rows) < len(self._table):
-                python += f".iloc[{rows}]" if len(plan.calls) == 1 else ""
-            table = self._table.iloc[rows] if rows else self._table
-            self._actions.offer(table, "datasets", python, "Investigate this table of FOXDEN datasets.")
+        table = self._earlier[-1].table if self._earlier else pd.DataFrame()
+        has_rows = "graph" in table.columns and not table.empty
+        self._selection.choose(
+            list(table["graph"].iloc[self._datasets.selected]) if has_rows else [], has_rows
+        )
+        self._on_close()
 
-    def _selected(self) -> list[str]:
-        return list(self._table["graph"].iloc[self._datasets.selected])
-
-    def _show_card(self, *children: w.Widget, asking: bool = False) -> None:
-        parts.replace(self._card, *children)
-        parts.mark(self._card, "wb-asking", asking)
-        parts.reveal(self._card, bool(children))
+    def _on_close(self) -> None:
+        """Offer the table, or its selected rows."""
+        plan = self._earlier[-1].plan if self._earlier else None
+        if not plan or not plan.calls:
+            parts.reveal(self._actions, False)
+            return
+        table, rows, python = self._earlier[-1].table, self._datasets.selected, Plan(calls=plan.calls).python
+        if len(plan.calls) > 1:
+            python = f"import pandas as pd\npd.concat({python}).drop_duplicates(ignore_index=True)"
+        if 0 < len(rows) < len(table):
+            table, python = table.iloc[rows], f"{python}.iloc[{rows}]"
+        python = f"from workbench.tools import foxden\n{python}"
+        self._actions.offer(table, "datasets", python, "Investigate this table of FOXDEN datasets.")
 
     def _open(self, position: int) -> None:
-        graph = self._table["graph"].iloc[position]
-        self._work.start("Reading the metadata…", lambda: foxden.metadata(graph), self._show_metadata)
+        if self._is_current():
+            self._card.open_dataset(self._earlier[-1].table["graph"].iloc[position])
 
-    def _show_metadata(self, dataset: Dataset) -> None:
-        values = {
-            _ACRONYMS.get(name, name.replace("_", " ")): json_cell(value)
-            for name, value in dataset.metadata.items()
-        }
-        capped = (
-            None
-            if dataset.complete
-            else notice("The node capped this dataset's triples: some may be missing.")
-        )
-        title = parts.title(values.get("sample name") or "Dataset", count(len(dataset.triples), "triple"))
-        self._show_card(
-            parts.Html(title, capped), parts.Html(parts.facts(values)), Table().show(dataset.observations)
-        )
-        python = actions.call("foxden.metadata", dataset.did)
-        self._actions.offer(dataset, "dataset", python, "Investigate this FOXDEN dataset.")
 
-    def download(self) -> None:
-        graphs = self._selected()
+def _if_configured(filters: dict[str, str]) -> Answer | None:
+    try:
+        return foxden.narrow(None, **filters)
+    except ConfigurationError:  # a search says what to set
+        return None
 
-        def show(saved: Download) -> None:
-            self._show_card(
-                parts.Html(_outcome(saved.lines(), saved.ok)), Table().show(saved.table[["file", "raw_data"]])
+
+def _listed(text: str) -> list[str]:
+    return [value.strip() for value in text.split(",") if value.strip()]
+
+
+def _lists(counts: Counts, given: dict[str, str]) -> Markup:
+    """Each field's values with their counts. A click adds one to its filter, or takes it out."""
+
+    def row(name: str) -> Markup:
+        chosen = [value.casefold() for value in _listed(given.get(name, ""))]
+        links = [
+            parts.link(
+                join([value.replace("_", " "), " ", tag("span", "wb-muted", f"({number:,})")]),
+                json.dumps([name, value]),
+                aria_pressed=str(value.casefold() in chosen).lower(),
             )
-            python = actions.call("foxden.download", graphs)
-            self._actions.offer(saved, "download", python, "Investigate these downloaded FOXDEN datasets.")
-
-        self._acting.start(
-            f"Downloading {count(len(graphs), 'dataset')}…", lambda: foxden.download(graphs), show
-        )
-
-    def process(self) -> None:
-        graphs, processor = self._selected(), self._processor.value.strip() or None
-        python = actions.call("foxden.process", graphs, processor=processor)
-        self._acting.start(
-            f"Processing {count(len(graphs), 'dataset')}. Nothing is written to the node yet…",
-            lambda: foxden.process(graphs, processor),
-            lambda done: self._show_processing(done, python),
-        )
-
-    def _show_processing(self, done: Processing, python: str) -> None:
-        def publish() -> None:
-            self._show_card()
-            # The yes is to this preview. If the node has changed meanwhile, the new one is shown.
-            self._acting.start(
-                "Publishing…",
-                lambda: foxden.publish(done, yes=lambda preview: preview == done.preview),
-                lambda published: self._show_processing(published, python),
+            for value, number in sorted(
+                counts[name].items(), key=lambda pair: pair[0].casefold() not in chosen
             )
-
-        shown = [
-            parts.Html(_outcome(done.lines(), done.ok)),
-            Table().show(done.table[["parent", "status", "detail"]]),
         ]
-        if done.preview:
-            question, _, details = done.preview.partition("\n")
-            buttons = [
-                parts.button("Publish", publish, "wb-primary"),
-                parts.button("Do not publish", self._show_card),
-            ]
-            shown += [
-                parts.Html(parts.title(question), tag("pre", "wb-preview", details)),
-                parts.row(*buttons),
-            ]
-        self._show_card(*shown, asking=bool(done.preview))
-        self._actions.offer(
-            done, "processing", python, "Investigate these results of processing FOXDEN datasets."
-        )
+        rest = tag("div", "wb-choices", *links[_FIRST_VALUES:_MOST_VALUES])
+        more = tag("details", "", tag("summary", "", f"{len(links[_FIRST_VALUES:_MOST_VALUES])} more"), rest)
+        return tag("div", "wb-choices", *links[:_FIRST_VALUES], more if links[_FIRST_VALUES:] else None)
+
+    rows: dict[str, object] = {name: row(name) for name in counts if counts[name]}
+    return tag("div", "wb-lists", parts.facts(rows)) if rows else Markup()
 
 
 def _brief(table: pd.DataFrame, asked: set[str]) -> pd.DataFrame:
     """The columns that tell datasets apart, beginning with a name to click on."""
     shown = brief(table, asked - {"graph"})
     first = next((name for name in ("sample_name", "sample") if name in shown.columns), "graph")
-    return pd.concat([table[first], shown.drop(columns=[first, "graph"], errors="ignore")], axis="columns")
+    shown = pd.concat([table[first], shown.drop(columns=[first, "graph"], errors="ignore")], axis="columns")
+    if "technique" in shown.columns:  # as words, which can wrap
+        shown["technique"] = shown["technique"].astype(object).str.replace("_", " ")
+    return shown
 
 
-def _headline(answer: Answer, query: str) -> Markup:
-    marks = (
-        [pill("complete", "good") if answer.complete else pill("incomplete", "bad")] if answer.tables else []
-    )
-    marks += [pill("simulated", "warn")] * answer.stand_in
-    looser = answer.suggestion and f"A looser query: {answer.suggestion.python}. {answer.suggestion.headline}"
-    return tag(
-        "div",
-        "wb-section",
-        parts.title(answer.headline, *marks),
-        tag("div", "", tag("code", "", query)) if query else None,
-        tag("div", "", answer.summary) if answer.summary else None,
-        notice(looser, "info") if looser else None,
-    )
-
-
-def _outcome(lines: list[str], ok: bool) -> Markup:
-    return notice(
-        tag("b", "", lines[0]) + "".join(f"\n{line}" for line in lines[1:20]), "good" if ok else "bad"
+def _headline(answer: Answer) -> Markup:
+    marks: list[object] = []
+    if answer.tables:
+        marks.append(pill("complete", "good") if answer.complete else pill("incomplete", "bad"))
+        marks += [pill("simulated", "warn")] * answer.stand_in
+        if fetched := answer.tables[0].attrs.get("fetched_at"):
+            marks.append(f"as of {minute(pd.Timestamp(fetched))}")
+    query = Plan(calls=answer.plan.calls).python if answer.plan else ""
+    return join(
+        [
+            parts.title(answer.headline, *marks),
+            tag("div", "", tag("code", "", query)) if query else None,
+            tag("div", "", answer.summary) if answer.summary else None,
+        ]
     )

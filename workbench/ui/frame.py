@@ -32,7 +32,7 @@ class Panel(w.VBox):
         self.frame = frame
 
     def on_show(self) -> None:
-        """Called whenever the panel's tab is chosen."""
+        """Called whenever the panel's tab is chosen, or the services are switched while it is."""
 
 
 class Frame(w.VBox):
@@ -126,10 +126,13 @@ class Frame(w.VBox):
             self._show_demo()
             self._label.show(notice("The services cannot be switched while a run is under way.", "bad"))
             return False
-        if wanted and not _stand_ins():
-            demo.start()
-        elif not wanted and _stand_ins():
-            demo.start().stop()
+        if wanted != _stand_ins():
+            running = demo.start()
+            if not wanted:
+                running.stop()
+            for name, tab in self._tabs.items():
+                if "wb-chosen" in tab._dom_classes:
+                    self.panels[name].on_show()
         self._show_demo()
         return wanted == _stand_ins()
 

@@ -7,6 +7,7 @@ caller watches, and is ended by shutting its socket down.
 import contextvars
 import functools
 import importlib
+import re
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -98,7 +99,7 @@ def _translated_error(error: BaseException, library: str, where: str, silence: f
         return error
     if isinstance(cause, httpx.LocalProtocolError):  # its text would quote the header, and so the key
         return ConfigurationError(f"A header for {where} cannot be sent. Check the key for line breaks.")
-    reason = one_line(str(cause), 200).rstrip(".") or type(cause).__name__
+    reason = one_line(re.sub(r"\[Errno -?\d+\] ", "", str(cause)), 200).rstrip(".") or type(cause).__name__
     if "CERTIFICATE_VERIFY_FAILED" in reason:
         advice = "If its authority is one that you trust, name that authority's file in SSL_CERT_FILE."
         return Unreachable(f"The certificate of {where} was not accepted: {reason}. {advice}", attempts=1)

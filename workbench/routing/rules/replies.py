@@ -4,7 +4,7 @@ import re
 
 from workbench.conversations import Exchange
 from workbench.routing.rules import followups
-from workbench.text import closest
+from workbench.text import SUGGESTION, corrected
 
 _POLITE = r"(?:(?:ok|okay|please|pls|now|just|so|hmm|can you|could you) )*"
 _AGAIN = re.compile(
@@ -15,7 +15,6 @@ _YES = re.compile(
     r"(?:(?:y|yes|yeah|yep|yup|sure|ok|okay|right|correct|exactly|please|that one|that s it|i did|sorry|thanks) )+"
 )
 _ORDINAL = re.compile(r"(?:yes )?(?:the )?(first|second|third)(?: one)?")
-_SUGGESTED = re.compile(r"Did you mean ([^?\n]{1,600})\?")
 _ASKS_WHY = re.compile(r"\b(?:why|happened|went wrong|explain|understand|mean|huh|that|it)\b")
 _ABOUT_THE_FAILURE = ("fail", "failed", "wrong", "went", "error", "work", "problem", "problems", "answer")
 
@@ -32,7 +31,7 @@ def restated(question: str, earlier: list[Exchange]) -> tuple[str, list[Exchange
         "retry" not in said or last.state.get("failed") or last.route not in ("job", "task")
     ):
         return meant, before
-    suggested = _SUGGESTED.search(last.answer.replace("\\", ""))
+    suggested = SUGGESTION.search(last.answer.replace("\\", ""))
     names = re.split(r", | or ", suggested[1]) if suggested else []
     ordinal = _ORDINAL.fullmatch(said)
     place = (
@@ -46,9 +45,8 @@ def restated(question: str, earlier: list[Exchange]) -> tuple[str, list[Exchange
     name = (
         names[place] if place < len(names) else next((each for each in names if _plain(each) == typed), None)
     )
-    words = {word.lower(): word for word in re.findall(r"\w+(?:[.-]\w+)*", meant[:4000])}
-    wrong = name and closest(name.lower(), words, cutoff=30)
-    return (meant.replace(words[wrong], name), before) if name and wrong else None
+    mended = name and corrected(meant, name)
+    return (mended, before) if mended else None
 
 
 def aside(question: str, earlier: list[Exchange]) -> str | None:

@@ -120,6 +120,20 @@ def narrow(answer: Answer | None, /, **filters: Any) -> Answer:
     return Answer(answer.question, plan, tables, remarks, trace=dict(answer.trace), unfiltered=unfiltered)
 
 
+def value_counts(
+    answer: Answer, fields: Sequence[str], filters: Mapping[str, Any]
+) -> dict[str, dict[str, int]]:
+    """For each field, how many datasets each of its values would give, with the answer's other `filters` kept."""
+    counts = {}
+    with loader.holding():
+        for field in fields if "graph" in answer.table.columns else ():
+            others = {name: value for name, value in filters.items() if name != field}
+            graphs = (narrow(answer, **others) if field in filters else answer).graphs
+            found = Call("values", {"field": field, "graph": graphs}).run().to_numpy() if graphs else []
+            counts[field] = {str(value): int(number) for value, number in found}
+    return counts
+
+
 @delegation.delegated
 def _run_with(own: Plan, filters: dict[str, Any]) -> tuple[Plan, list[pd.DataFrame]]:
     with loader.holding():
