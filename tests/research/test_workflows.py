@@ -8,6 +8,7 @@ from tests.support.papers import Library
 from tests.support.scripted import text_of
 from workbench import tools
 from workbench.files import bundled
+from workbench.kernel.results import checked
 from workbench.tools import registry
 
 # What each worked example must print, given the answers of `pupil`.
@@ -54,6 +55,10 @@ def test_a_worked_example_runs_as_written(path, model, monkeypatch, capsys):
     assert text.startswith("# ") and len(text) < 3000
     model.respond = pupil()
     namespace = {name: getattr(tools, name) for name in ["literature", *tools.research.__all__]}
+    recorded = []
+    namespace["record_result"] = lambda name, value, error=None, interval=None, unit=None, p=None: (
+        recorded.append(checked(name, value, error, interval, unit, p))
+    )
     with Library() as library:
         for name, value in library.settings.items():
             monkeypatch.setenv(name, value)
@@ -62,6 +67,7 @@ def test_a_worked_example_runs_as_written(path, model, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert EXPECTED[path.stem] in printed
     assert "failed" not in printed
+    assert recorded or path.stem == "review_literature"
 
 
 @pytest.mark.parametrize(("package", "room"), [("research", 2000), ("literature", 400)])

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench.kernel.outputs import Outcome
-from workbench.kernel.results import checked
+from workbench.kernel.results import NamedResult, Table, checked
 from workbench.runs import events, results
 from workbench.runs.history import History
-from workbench.runs.results import notation
+from workbench.runs.results import notation, tables
 
 
 def result(value, error=None, unit=None, interval=None, p=None, name="x"):
@@ -72,7 +72,7 @@ def test_a_p_value_is_not_rounded_onto_a_level():
         ("{{x.value:.1f}}", "6.1 Å"),
         (r"`{{question}}` and $\frac{{a}}{b}$", r"`{{question}}` and $\frac{{a}}{b}$"),
         ("{{y}} {{x * 2}}", "[no result: y] [no result: x * 2]"),
-        ("See {{t}}. Then", "See\n\n| k | d |\n|---|---|\n| a¦b | 1.23 ± 0.11 |\n\nThen"),
+        ("See {{t}}. Then", "See\n\n| k | d |\n|---|--:|\n| a¦b | 1.23 ± 0.11 |\n\nThen"),
     ],
 )
 def test_placing(template, text):
@@ -95,3 +95,34 @@ def test_placing(template, text):
 )
 def test_a_typed_constant_is_told_from_a_finding(code, constants):
     assert results.current(history_of(result(6.125, 0.5), code=code))["x"].constants == constants
+
+
+def test_a_bound_keeps_its_side_of_zero_and_degrees_get_their_sign():
+    def interval(low, spec=""):
+        return notation.written(NamedResult(name="x", value=0.2, interval=(low, 0.4413)), "interval", spec)
+
+    assert [interval(low) for low in (-0.0031, 0.0031, 0, -2e-9)] == [
+        f"{low} to 0.44" for low in ("-0.003", "0.003", "0.00", "-2 × 10⁻⁹")
+    ]
+    assert (interval(0.0031, ".1f"), interval(-0.0031, ".0%")) == ("0.003 to 0.4", "-0.3% to 44%")
+    angles = [NamedResult(name="x", value=42.5, unit=unit) for unit in ("deg", "Degrees", "degC", "deg2")]
+    assert list(map(notation.written, angles)) == ["42.5°", "42.5°", "42.5 °C", "42.5 deg2"]
+
+
+def test_a_table_has_units_in_its_headings_and_even_columns():
+    given = {
+        "edge_eV": [7111.11261, 7119.83412],
+        "score_A": [0.25635123, 0.00947312],
+        "x (deg)": [42.739793, 42.741234],
+        "x_error": [0.00953, 0.0185],
+        "low": [-0.00094731, 0.19795123],
+        "high": [0.43706127, 0.76601234],
+        "r": [0.99996123, 0.51234567891],
+        "p": [0.04991234, 3.1234e-9],
+    }
+    table = Table(columns=tuple(given), rows=tuple(zip(*given.values(), strict=True)))
+    assert tables.grid(table) == [
+        ["edge (eV)", "score A", "x (°)", "low", "high", "r", "p"],
+        ["7111.1", "0.2564", "42.7398 ± 0.0095", "-0.0009", "0.44", "0.99996", "0.0499"],
+        ["7119.8", "0.0095", "42.7412 ± 0.0185", "0.20", "0.77", "0.51235", "3.1 × 10⁻⁹"],
+    ]

@@ -7,10 +7,11 @@ from html import escape
 from typing import Any
 
 # As in pandoc, a single $ hugs its formula, so prices and shell variables stay text.
+# No formula holds another's opening, so an unclosed one is given up at the next.
 FORMULA = re.compile(
     r"\$\$(?P<block>(?:[^$\n]|\n(?!\s*\n)){1,4000}?)\$\$"
-    r"|\\\[(?P<bracketed>(?=[^\]]{0,200}[=\\^_](?!\]))(?:[^$\n]|\n(?!\s*\n)){1,4000}?)\\\]"
-    r"|\\\((?P<parenthesised>[^$\n]{1,1000}?)\\\)"
+    r"|(?<!\\)\\\[(?P<bracketed>(?=[^\]]{0,200}[=\\^_](?!\]))(?:[^$\n\\]|\\[^\[$\n]|\\?\n(?!\s*\n)){1,4000}?)\\\]"
+    r"|(?<!\\)\\\((?P<parenthesised>(?:[^$\n\\]|\\[^($\n]){1,1000}?)\\\)"
     r"|(?<![\\$])\$(?P<inline>(?![\s$])[^$\n`]{1,1000}?)(?<![\s\\/:(\"])\$(?![0-9{]|[A-Z_]{2})"
 )
 _CODE_OR_FORMULA = re.compile(rf"(?s:^ *```.*?^ *```)|`[^`\n]+`|{FORMULA.pattern}", re.MULTILINE)

@@ -14,7 +14,7 @@ from workbench.text import shorten
 
 _GENERATED = re.compile(
     r"[0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12}|(?<=[\"#])(?:[pmh]|image|C[0-9a-f]+_[0-9a-f]+_)[0-9a-f]{10}\b"
-    r"|(?s:<metadata>.{0,2000}?</metadata>)"
+    r"|(?s:<metadata>(?:(?!<metadata>).){0,2000}?</metadata>)"
 )
 _LOSSY = ("image/jpeg", "image/gif", PDF)  # in base64, with dates or an encoder's own choices
 

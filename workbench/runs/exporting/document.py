@@ -79,7 +79,8 @@ class _Document:
 
     def _prose(self, part: str) -> str:
         """With no cell citations, since the cells are left behind, and with nothing that a reader would act on."""
-        text = _CITED.sub("", self._content["marked"].text(part)).replace(" [typed]", "†")
+        text = self._content["marked"].text(part, unbroken=self._to != "markdown")
+        text = _CITED.sub("", text).replace(" [typed]", "†")
         pieces = _CODE_OR_MATHS.split(text)
         for n, piece in enumerate(pieces):
             if n % 2 == 0:

@@ -31,7 +31,9 @@ def to_latex(markdown: str) -> str:
     defined = dict(_definitions(markdown))
     for_pdftex = (rf"\DeclareUnicodeCharacter{{{ord(sign):04X}}}{{{tex}}}" for sign, tex in defined.items())
     for_others = (rf"\catcode`{sign}=\active\protected\def {sign}{{{tex}}}" for sign, tex in defined.items())
-    preamble = "\n".join([r"\ifdefined\DeclareUnicodeCharacter", *for_pdftex, r"\else", *for_others, r"\fi"])
+    preamble = "\n".join(
+        [r"\ifdefined\DeclareUnicodeCharacter", *for_pdftex, r"\else", *for_others, r"\fi\sloppy"]
+    )
     options = [
         "--to=latex",
         "--standalone",

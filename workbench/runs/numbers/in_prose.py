@@ -16,7 +16,7 @@ _DEGREES_OF_FREEDOM = re.compile(r"(\bF\*?\([0-9]+),")  # F(2,117) has no thousa
 _SIZE = re.compile(
     r"\b(?:f[ae]ll|drop|decl|decre|decay|reduc|lower|less|fewer|below|under|down|los[est]|shr[aiu]nk|short|small"
     r"|slow|fast|earl|contract|compress|negativ|minus|anti|invers|deficit|cut|sav|cool|weak|wors|penalt|cost"
-    r"|magnitude|absolute|size|differ|gap|within|than|apart|off\b|deplet|suppress|behind)|\|\S+\| ?=",
+    r"|magnitude|absolute|size|differ|gap|within|than|apart|off\b|deplet|suppress|behind)|\|[^\s|]{1,60}\| ?=",
     re.IGNORECASE,
 )
 _BY = re.compile(r"\bby\b(?: \w+)?[ *≈~]*\Z")

@@ -13,10 +13,10 @@ VALUE = re.compile(
     r"|(?<=[-−])(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9]|,[0-9])|[0-9]+)(?:\.[0-9]+)?)"
     r"(?:[eE][-+]?[0-9]+)?(?: ?%)?"
 )
-_N = r"[-−+]?[0-9.]+(?:[eE][-+]?[0-9]+)?"
+_N = r"[-−+]?[0-9.]++(?:[eE][-+]?[0-9]+)?"
 _PLUS_MINUS = r"(?: ?[^\s0-9±+]{1,8})?(?: ?\([a-z.]+\))? {0,12}(?:±|\+/-|\+-) {0,12}"
 _NEXT_ERROR = re.compile(rf"{_PLUS_MINUS}({_N}(?: ?%)?)")
-_ITS_VALUE = re.compile(rf"(?<![0-9.])({_N})(?:{_PLUS_MINUS}{_N})*{_PLUS_MINUS}\Z")
+_ITS_VALUE = re.compile(rf"(?<![0-9.])({_N})(?:{_PLUS_MINUS}{_N}){{0,5}}{_PLUS_MINUS}\Z")
 _ERROR_WORD = re.compile(
     r"err|unc|std|sigma|σ|±|\+/-|deviation|(?<![a-z])(?:b?se|sd|sem|esd|stat|syst?|hesse|minos)(?![a-z])",
     re.I,

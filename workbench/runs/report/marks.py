@@ -18,6 +18,7 @@ from workbench.runs.report import papers
 from workbench.runs.report.papers import Paper
 from workbench.runs.results import Placed
 
+_WITHIN_A_NUMBER = re.compile(r"(?<=[±×]) | (?=[±×])|(?<=[0-9⁰¹²³⁴-⁹]) (?!\[|to )")
 _PLACEHOLDER = re.compile("\ue000([0-9]+)\ue001")
 _BY_DOUBT = ("untraced", "accepted", "computed", "stated")
 _PERCENT = r"\%"
@@ -57,9 +58,14 @@ class Marked:
                 self._marks.append(mark)
         self.markdown = "".join([*pieces, draft[position:]])
 
-    def text(self, part: str) -> str:
-        """A part of `markdown`, with its marks in words."""
-        return _PLACEHOLDER.sub(lambda found: self._marks[int(found[1])].text, part)
+    def text(self, part: str, unbroken: bool = False) -> str:
+        """A part of `markdown`, with its marks in words. `unbroken` ties a number to its error and unit."""
+
+        def words(found: re.Match[str]) -> str:
+            text = self._marks[int(found[1])].text
+            return _WITHIN_A_NUMBER.sub("\u00a0", text) if unbroken and "$" not in text else text
+
+        return _PLACEHOLDER.sub(words, part)
 
     def html(self, part: str, inline: bool = False) -> Markup:
         rendered = self._parser.renderInline(part) if inline else self._parser.render(part)
@@ -88,7 +94,7 @@ class Marked:
             if len(within) < len(group):
                 yield self._number(start, end, *self._formula(start, end, others), within)
             else:  # it stops short of any emphasis that ends between a value and its error
-                words = re.split(r"\*+(?=\s*[±+])", self._draft[start:end])[0]
+                words = re.split(r"(?<!\*)\*++(?=\s*[±+])", self._draft[start:end])[0]
                 yield self._number(start, start + len(words), words, Markup.escape(words), within)
 
     def _formula(self, start: int, end: int, others: list[_Mark]) -> tuple[str, Markup]:
@@ -156,7 +162,8 @@ class Marked:
             html = self.cell_link(span.result.cell, shown, "stated", title)
         else:
             title = f"The result {span.result.name}, recorded by cell {span.result.cell}"
-            html = self.cell_link(span.result.cell, shown, "computed placed", title)
+            kind = "computed placed" + " words" * isinstance(span.result.value, str)
+            html = self.cell_link(span.result.cell, shown, kind, title)
         return _Mark(span.start, span.end, text, html)
 
     def _citations(self) -> Iterator[_Mark]:

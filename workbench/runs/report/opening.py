@@ -27,6 +27,7 @@ class KeyResult:
     interval: str
     p: str
     cell: int
+    is_number: bool
     typed: str  # the parts that are constants in the code
 
 
@@ -57,6 +58,7 @@ def key_results(draft: str, history: History) -> list[KeyResult]:
             notation.with_minus_signs(notation.written(result, "interval")) if result.interval else "",
             "" if result.p is None else notation.written(result, "p"),
             result.cell,
+            result.number is not None,
             " and ".join(result.constants),
         )
         for result in placed.values() or own

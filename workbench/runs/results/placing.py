@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.kernel.results import Table
 from workbench.runs.history import History
-from workbench.runs.results import notation
+from workbench.runs.results import notation, rounding, tables
 from workbench.runs.results.standing import RunResult, current
 from workbench.text import one_line
 
@@ -77,7 +77,7 @@ def place(template: str, history: History, unrounded: bool = False) -> SetText:
         assert result
         if isinstance(result.value, Table) and part != "p":
             text = text.rstrip() + "\n\n" if text.strip() else ""
-            for piece, kind in _table(result.value):
+            for piece, kind in _table(result.value, result.unit):
                 if kind:
                     placed.append(Placed(len(text), piece, result, result.typed, is_label=kind == "label"))
                 text += piece
@@ -115,9 +115,10 @@ def _problem(name: str, part: str, result: RunResult | None, history: History) -
     return f"No cell recorded a result called {name}."
 
 
-def _table(table: Table) -> Iterator[tuple[str, str]]:
+def _table(table: Table, unit: str | None) -> Iterator[tuple[str, str]]:
     """A Markdown table in pieces, each a "number", a "label" or, with no kind, the table's own markup."""
-    for number, row in enumerate(notation.grid(table)):
+    columns = tables.columns(table)
+    for number, row in enumerate(zip(*([c.heading, *c.entries] for c in columns), strict=True)):
         words = table.rows[number - 1] if number else row
         for entry in row:
             is_number = entry not in words and re.match(r"\(?-?[0-9]", entry)
@@ -126,14 +127,17 @@ def _table(table: Table) -> Iterator[tuple[str, str]]:
             yield " ", ""
         yield "|\n", ""
         if number == 0:
-            yield "|" + "---|" * len(row) + "\n", ""
+            yield "|" + "".join("--:|" if column.is_numeric else "---|" for column in columns) + "\n", ""
+    if unit:
+        yield from [("\nUnit: ", ""), (rounding.symbol(unit), "label"), ("\n", "")]
 
 
 def _past_repeats(template: str, position: int, result: RunResult, part: str, words: str) -> int:
     """The error and the unit are part of `{{name}}`, so the model's own, right after it, are passed over."""
     repeats = [] if part else [rf" ?(?:±|\+/-) ?\{{\{{ *{re.escape(result.name)}\.error *\}}\}}"]
-    if result.unit and words.endswith(result.unit):
-        repeats.append(rf" ?{re.escape(result.unit)}(?![\w/^⁻-])")
+    spellings = (result.unit, rounding.symbol(result.unit)) if result.unit else ()
+    if words.endswith(spellings):
+        repeats.append(rf" ?(?:{'|'.join(map(re.escape, spellings))})(?![\w/^⁻-])")
     for pattern in repeats:
         if found := re.compile(pattern).match(template, position):
             position = found.end()
