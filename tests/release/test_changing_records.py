@@ -50,7 +50,7 @@ def replayed(folder):
     with kernel_pool.lease("here", Path.cwd()) as lease, tempfile.TemporaryDirectory() as root:
         lease.kernel.forget()
         lease.kernel.attach(replayer.binding(folder, history, "replay", ReplayOptions(Path(root))))
-        replay = replayer.Replay(history, lease.kernel, "none", None, {}, {})
+        replay = replayer.Replay(history, lease.kernel, "none", None, {}, {}, {})
         found = list(replay.differences(replay.run(CellCallbacks())))
     unchecked = [item for item in found if isinstance(item, compare.Unchecked)]
     return SimpleNamespace(
