@@ -7,7 +7,7 @@ READY := .venv/.ready
 unexport TASK
 export WORKBENCH_MAKE_TASK := $(value TASK)
 
-.PHONY: setup run lab test test-live lint bench reference check-wheel pins
+.PHONY: setup run lab test test-quick test-live lint bench reference check-wheel pins
 
 setup: $(READY)
 
@@ -38,6 +38,9 @@ lint: $(READY)
 
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
+test-quick: lint
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --quick -r fE
 
 # Small paid calls to each provider that is set up.
 test-live: $(READY)

@@ -63,7 +63,7 @@ class ChildKernel:
         def start() -> None:
             try:
                 self._started()
-            except Exception:  # the first cell will try again, and tell of the failure
+            except BaseException:  # the first cell will try again, and tell of the failure
                 self.close()
 
         if self._process is None:
