@@ -8,7 +8,7 @@ from collections import Counter
 from workbench.demo.services import Request, Response, StandIn
 from workbench.models import ModelSpec, Price
 
-_QUESTION = re.compile(r"(\d+) \w+ of (\d+)")
+_QUESTION = re.compile(r"(?<!\d)(\d+) \w+ of (\d+)")
 _ACCURACY = {"careful": 0.85, "hasty": 0.65}
 
 

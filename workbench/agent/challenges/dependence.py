@@ -31,7 +31,7 @@ _SIMULATED = (
     r"random(ly)?\b(?! (forest|effect|sample of|assigned))|power (analysis|calcul|to detect|of)"
 )
 _DATA_FILE = re.compile(
-    r"[\w-]+\.(?:[ct]sv|txt|dat|xdi|xlsx?|dta|parquet|np[yz]|h5|hdf5?|nxs|nc|root|jsonl?)\b", re.I
+    r"(?<![\w-])[\w-]+\.(?:[ct]sv|txt|dat|xdi|xlsx?|dta|parquet|np[yz]|h5|hdf5?|nxs|nc|root|jsonl?)\b", re.I
 )
 _NATURES = "pi c h hbar e k N_A R G g m_e m_p u sigma epsilon_0 zero_Celsius"
 _WELL_KNOWN = (

@@ -12,7 +12,7 @@ from workbench.kernel.perturb.columns import Editor
 _DELIMITERS = ("\t", ";", ",", "|", " ")
 _COMMENTS = ("#", "%", "!", "//")
 _SAMPLE_LINES = 500
-_NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?(\d+(?:[.,]\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
 _SETTING = re.compile(r"(?<![\w./])\d+\.\d+(?![\d.])")
 
 Record = tuple[str, list[str]]  # as written, and its fields; a comment has none
