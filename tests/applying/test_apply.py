@@ -149,3 +149,12 @@ def test_what_is_flagged(values, error, far):
         table.Row("f", "ok", None, {"x": RunResult(name="x", value=v, error=error, cell=1)}) for v in values
     ]
     assert [n for n, row in enumerate(table.flagged(rows, {}, [True] * len(rows))) if row.flags] == far
+
+
+def test_without_bubblewrap_a_library_never_reads_the_first_file_for_all(model, monkeypatch):
+    isolate(monkeypatch, "none")
+    for name in ("a", "b"):
+        pd.DataFrame({"v": [1.0]}).to_parquet(f"{name}.parquet")
+    read = f"import pyarrow.parquet as pq\nrecord_result('n', len(pq.read_table('{Path.cwd()}/a.parquet')))"
+    with pytest.raises(UsageError, match="not each new file"):
+        workbench.apply(run_cells(model, read).folder, ["b.parquet"], quiet=True)

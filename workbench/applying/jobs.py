@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.agent import environment as surroundings
-from workbench.agent.replay import replayer
+from workbench.agent.replay import escapes, replayer
 from workbench.applying import staging, table
 from workbench.applying.analysis import Analysis
 from workbench.applying.items import Item
@@ -101,6 +101,11 @@ class _Worker:
             if unsafe := replay.left_out.keys() & {cell.number for cell in self._analysis.cells}:
                 raise UsageError(
                     f"Cell {min(unsafe)} would change {replay.left_out[min(unsafe)]}. Install bubblewrap to apply it."
+                )
+            name = self._analysis.input.name
+            if replay.isolation != "bubblewrap" and escapes.reads_original(name, self._analysis.cells):
+                raise UsageError(
+                    f"A library would read {name} itself, not each new file. Install bubblewrap."
                 )
             replay.kernel.start()
             with self._serving(replay.scratch) as server:

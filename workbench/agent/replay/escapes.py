@@ -8,9 +8,9 @@ from pathlib import Path
 from workbench.kernel import source
 from workbench.kernel.inputs import named_paths
 from workbench.kernel.inputs.manifest import Input
-from workbench.kernel.inputs.system_paths import belongs_to_machine
+from workbench.kernel.inputs.system_paths import belongs_to_machine, within
 from workbench.runs import cell_requests
-from workbench.runs.history import History
+from workbench.runs.history import Cell, History
 
 # The ways of writing past Python's file functions that a cell's own text shows.
 _WRITES_NATIVELY = re.compile(
@@ -18,6 +18,7 @@ _WRITES_NATIVELY = re.compile(
     r"""|\b(?:File|Dataset|HDFStore)\([^\n]{0,300}["'](?:[wax]|w-|r\+)["']|^[ \t]*[!%]""",
     re.MULTILINE,
 )
+_NATIVE_READERS = {"duckdb", "h5py", "netCDF4", "polars", "pyarrow", "silx", "subprocess", "xarray"}
 
 
 def by_cell(entries: Sequence[Input], history: History) -> dict[int, str]:
@@ -34,6 +35,14 @@ def by_cell(entries: Sequence[Input], history: History) -> dict[int, str]:
         if absolute and _WRITES_NATIVELY.search(codes[number]):
             found.setdefault(number, absolute[-1])
     return found
+
+
+def reads_original(path: str, cells: Sequence[Cell]) -> bool:
+    """Whether the cells may hand a C library or a program the absolute `path`, which no redirection reaches."""
+    trees = [source.parse(cell.code) for cell in cells]
+    named = named_paths.located({text for tree in trees for text in named_paths.in_code(tree)}, Path(os.sep))
+    libraries = {name.partition(".")[0] for tree in trees for name in source.imported(tree)}
+    return bool(libraries & _NATIVE_READERS) and within(path, *filter(named.get, named))
 
 
 def _may_be_data(path: str) -> bool:
