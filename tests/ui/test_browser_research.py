@@ -159,6 +159,8 @@ def test_the_plan_and_each_cell_are_approved_edited_or_refused(ui):
     expect(ui.panel.locator(".wb-behind .wb-s")).to_have_text("'proposed'")
     editor.fill("print('edited')")
     expect(ui.panel.locator(".wb-behind .wb-s")).to_have_text("'edited'")
+    editor.fill("print('edited')" + " # a long line" * 60)
+    assert editor.bounding_box() == pytest.approx(ui.panel.locator(".wb-behind").bounding_box(), abs=1)
     ui.click("Approve")
     expect(editor).to_have_value("unwanted = 1")
     ui.field("If you refuse").fill("Not that one.")

@@ -171,7 +171,8 @@ def test_a_second_model_gets_a_folder_of_its_own_and_the_comparison_names_both(m
         field(app, "Model").value = f"compatible:{name}"
         click(app, "Run")
         wait_until(lambda name=name: f"compatible:{name} · 1 attempt" in text(app))
-    assert "Spent in all" in text(app) and "4142" in text(app) and "expected" in buttons(app)
+    wait_until(lambda: "4142" in text(app) and "Reading" not in text(app))
+    assert "Spent in all" in text(app) and "expected" in buttons(app)
 
     [part for part in visible(app) if isinstance(part, w.Dropdown)][1].index = 1
     shows(app, "Worse with compatible:two:sum")

@@ -23,8 +23,9 @@ _MOST_NOTES, _MOST_LABELS = 10, 30
 
 
 class ApplyForm(w.VBox):
-    def __init__(self, frame: Frame, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, frame: Frame, folder: Path, leading: list[str]) -> None:
+        """`leading` are the results that the answer rests on, which come first."""
+        self._folder, self._leading = folder, leading
         self._stop = threading.Event()
         self._input = w.Dropdown(
             options=[(f"in place of {name}", name) for name in applying.inputs_of(folder)]
@@ -87,6 +88,8 @@ class ApplyForm(w.VBox):
     def _show(self, applied: applying.Application, python: str) -> None:
         self._applied = applied
         names = list(dict.fromkeys(name for row in applied for name in row.results))
+        places = {name: place for place, name in enumerate(self._leading)}
+        names.sort(key=lambda name: places.get(name.replace("_", " "), len(places)))
         numeric = [name for name in names if any(_number(row, name) is not None for row in applied)]
         columns = {
             f"{name} ": pd.Series([_Shown.of(row, name) for row in applied], dtype=object) for name in names

@@ -65,9 +65,11 @@ class RunTools(w.VBox):
             self.work.say(explained(error))
 
     def _apply_form(self) -> w.Widget:
+        from workbench.runs.report import opening
         from workbench.ui.apply_form import ApplyForm
 
-        return ApplyForm(self._panel.frame, self._folder)
+        leading = [result.name for result in opening.key_results("", self._history)]
+        return ApplyForm(self._panel.frame, self._folder, leading)
 
     def offer_branch(self, cell: int) -> None:
         start, cancel = (

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
 from workbench.display.html import count, join, notice, tag
+from workbench.runs import folders
 from workbench.text import one_line
 from workbench.ui import parts
 from workbench.ui.actions import namespace
@@ -20,12 +22,23 @@ class Variables(parts.Html):
         self._originals: dict[str, Any] = {}
         self._displaced: dict[str, Any] = {}  # what Restore took the place of, for Undo
         self._made: dict[str, str] = {}
+        self._folder: Path | None = None
+        if shell := get_ipython():
+            shell.events.register("post_run_cell", self._after_users_cell)
+
+    def _after_users_cell(self, _: object) -> None:
+        """It may have made a run of its own, which took this one's variables."""
+        if self._made and self._folder and folders.last() != self._folder:
+            from workbench.agent import kernel_pool
+
+            self._made = kernel_pool.variables_of(self._folder)
+            self._draw()
 
     def list_for(self, folder: Path) -> None:
         from workbench.agent import kernel_pool
 
         self._originals, self._displaced = kernel_pool.originals(folder), {}
-        self._made = kernel_pool.variables_of(folder)
+        self._folder, self._made = folder, kernel_pool.variables_of(folder)
         self._draw()
 
     def _swap(self, name: str) -> None:
