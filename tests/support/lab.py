@@ -153,7 +153,7 @@ class Lab:
 
     def tab(self, name):
         self.app.locator(".wb-tabs").get_by_role("button", name=name, exact=True).click()
-        self.app.locator(f".wb-tab.wb-chosen:text-is('{name}')").wait_for()
+        self.app.locator(f".wb-tab.wb-chosen:text-is('{name}'):visible").wait_for()
 
     def button(self, name):
         return self.panel.get_by_role("button", name=name, exact=True)

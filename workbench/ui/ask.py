@@ -66,7 +66,9 @@ class Ask(Panel):
         if self._work.is_busy:
             self._work.say(notice("The last question is still being answered. Wait for it, or cancel it."))
             return
-        conversation, route, self.question.value = self._conversation, self._route.value or None, ""
+        conversation, route = self._conversation, self._route.value or None
+        if self.question.value.strip() == question:
+            self.question.value = ""
 
         def answer() -> Answer:
             try:

@@ -128,11 +128,11 @@ class FOXDEN(Panel):
             )
 
     def show_answer(self, question: str, answer: Answer) -> None:
-        """Go on from an answer that another panel got."""
+        """Go on from another panel's answer. Its query is run again, since the source may have changed."""
         for field in self.filters.values():
             field.value = ""
         self.question.value = question
-        self._find(question, lambda _: answer)
+        self._find(question, lambda _: foxden.narrow(answer))
 
     def _given(self) -> dict[str, str]:
         return {name: text for name, field in self.filters.items() if (text := field.value.strip())}

@@ -53,11 +53,11 @@ class DatasetCard(w.VBox):
         files = parts.column(
             parts.row(self._kind, self._pattern, self._fetch),
             *(self._fetching, self._listing, self._files, self._file_notes),
-            *(self._tracing, parts.on_link(self._relatives, self.open_dataset), self._metadata),
-            self._observations,
         )
+        relatives = parts.on_link(self._relatives, self.open_dataset)
+        about = parts.column(self._tracing, relatives, self._metadata, self._observations)
         preview = parts.column(self._previewing, self._shown, self._choices)
-        self._content = parts.row(files, preview, classes="wb-halves")
+        self._content = parts.row(files, preview, about, classes="wb-halves")
         self._reading = lookup.Lookup(self._title, self._content)
         self._close = parts.button("Close", lambda: (self.close_card(), on_close()), "wb-link")
         super().__init__(
