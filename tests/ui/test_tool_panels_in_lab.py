@@ -21,7 +21,6 @@ CUT_OFF_OR_SCROLLING = """panel => [...panel.querySelectorAll("*")].filter(part 
 def app(ui, no_model):
     yield ui
     assert ui.panel.evaluate(CUT_OFF_OR_SCROLLING) == []
-    ui.app.get_by_role("button", name="Undock").click()
 
 
 def upload(ui, name, content):
@@ -45,11 +44,13 @@ def test_a_shift_goes_from_what_is_failing_to_a_log_a_ticket_and_a_handover(app)
     shows(app, "Failures, clustered")
     assert app.panel.evaluate(CUT_OFF_OR_SCROLLING) == []
     app.click("Cluster 1")
+    expect(app.panel.locator(".wb-verdict")).to_be_visible()
     app.panel.locator(".wb-tr button").first.click()
     app.panel.locator(".wb-log header button").first.click()
     expect(app.button("Copy these lines")).to_be_visible()
     expect(app.panel.locator(".wb-key-line")).to_contain_text("No module named")
     app.click("Investigate this")
+    shows(app, "Start")
     users_cell_shows(app, "log.title", "of job")
 
     app.tab("PanDA")
