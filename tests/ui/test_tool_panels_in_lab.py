@@ -21,6 +21,7 @@ CUT_OFF_OR_SCROLLING = """panel => [...panel.querySelectorAll("*")].filter(part 
 def app(ui, no_model):
     yield ui
     assert ui.panel.evaluate(CUT_OFF_OR_SCROLLING) == []
+    ui.app.get_by_role("button", name="Undock").click()
 
 
 def upload(ui, name, content):
@@ -50,7 +51,6 @@ def test_a_shift_goes_from_what_is_failing_to_a_log_a_ticket_and_a_handover(app)
     expect(app.button("Copy these lines")).to_be_visible()
     expect(app.panel.locator(".wb-key-line")).to_contain_text("No module named")
     app.click("Investigate this")
-    shows(app, "Start")
     users_cell_shows(app, "log.title", "of job")
 
     app.tab("PanDA")

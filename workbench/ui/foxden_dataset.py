@@ -59,7 +59,8 @@ class DatasetCard(w.VBox):
         preview = parts.column(self._previewing, self._shown, self._choices)
         self._content = parts.row(files, preview, about, classes="wb-halves")
         self._reading = lookup.Lookup(self._title, self._content)
-        self._close = parts.button("Close", lambda: (self.close_card(), on_close()), "wb-link")
+        self._close = parts.button("Close", self.close_card, "wb-link")
+        self._close.on_click(lambda _: on_close())
         super().__init__(
             [parts.row(self._title, self._close), self._reading, self._content],
             _dom_classes=["wb-column", "wb-card", "wb-dataset", "wb-hidden"],

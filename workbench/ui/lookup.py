@@ -28,17 +28,21 @@ class Lookup(Work):
         parts.on_link(self, lambda name: suggested(name) if suggested and name != _AGAIN else self._again())
 
     def start(self, words: str, do: Callable[[], T], then: Callable[[T], object]) -> None:
+        def show(result: T) -> None:
+            self._dim(False)
+            then(result)
+
         def attempt() -> Callable[[], object]:
             try:
                 result = do()
             except Exception as error:
                 problem = self._problem(error)
                 return lambda: self.say(problem)
-            return lambda: (self._dim(False), then(result))
+            return lambda: show(result)
 
         self._again = lambda: self.start(words, do, then)
         with self._showing:
-            super().start(words, attempt, lambda show: show())
+            super().start(words, attempt, lambda outcome: outcome())
             self._dim(True)
 
     def cancel(self) -> None:

@@ -12,7 +12,7 @@ from workbench.tools import pandawms
 from workbench.ui import actions
 from workbench.ui.links import Link, Links
 
-Condition = tuple[str, Literal["==", ">=", "<"], object]
+Condition = tuple[str, Literal["==", ">=", "<"], Any]
 _COMPARISONS = {"==": operator.eq, ">=": operator.ge, "<": operator.lt}
 # For each tool: a step's name in the trail, and the variable that is offered for its result.
 _NAMES = {
