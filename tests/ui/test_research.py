@@ -73,7 +73,7 @@ def test_no_widget_hides_a_method_of_its_library():
 
 def test_a_changed_variable_is_restored_and_a_used_one_is_never_removed(model, shell):
     shell.run_cell("import pandas as pd\ndf = pd.DataFrame({'x': [1, 2, 3]})", store_history=True)
-    making = "df.drop(0, inplace=True)\nscale = 2\ndef scaled(x): return x * scale\nscratch = [1]"
+    making = "df.loc[0, 'x'] = 9\nscale = 2\ndef scaled(x): return x * scale\nscratch = [1]"
     model.script(*cells(making), DONE, *cells("1"), DONE)
     app = workbench.app()
     ask(app, "Clean `df`.")
@@ -91,7 +91,7 @@ def test_a_changed_variable_is_restored_and_a_used_one_is_never_removed(model, s
     follow(app, "Restore")
     assert list(shell.user_ns["df"].x) == [1, 2, 3]
     follow(app, "Undo")
-    assert list(shell.user_ns["df"].x) == [2, 3]
+    assert list(shell.user_ns["df"].x) == [9, 2, 3]
 
 
 def test_resume_takes_a_new_budget_and_refuses_a_spent_one(model):

@@ -11,7 +11,7 @@ from IPython.core.getipython import get_ipython
 
 from workbench.agent import kernel_pool
 from workbench.calls.usage import Usage
-from workbench.display.html import fragment, prose, tag
+from workbench.display.html import file_link, fragment, prose, tag
 from workbench.runs import notebook, numbers, results, written_files
 from workbench.runs.events import Result
 from workbench.runs.folders import REPORT_HTML
@@ -157,7 +157,8 @@ class Run:
             self.replaced
         )
         words = printable(f"<Run: {self.result}, in {_nearby(self.folder)}>{changed}")
-        return {"text/plain": words, "text/html": fragment(tag("small", "", words))}
+        notebook_link = file_link(notebook.FILE_NAME, self.notebook)
+        return {"text/plain": words, "text/html": fragment(tag("small", "", words, " ", notebook_link))}
 
     def _repr_html_(self) -> str:
         rows = [

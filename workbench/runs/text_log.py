@@ -31,8 +31,7 @@ def console(history: History, event: Event) -> Iterator[Passage]:
     match event:
         case events.Started():
             yield "heading", f"Task: {event.task}"
-            yield "text", event.provenance
-            yield from [("text", removal(event))] * bool(event.removed)
+            yield "text", f"{event.provenance} {removal(event)}" if event.removed else event.provenance
             yield from _plan("Plan", event.plan)
         case events.Turn(move=events.Move() as move):
             yield from _move(move)

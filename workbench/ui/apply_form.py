@@ -10,7 +10,7 @@ from markupsafe import Markup
 from workbench import applying
 from workbench.applying.table import CSV_NAME, NOT_RUN
 from workbench.display import figures
-from workbench.display.html import count, file_link, join, notice, pill, tag
+from workbench.display.html import Tone, count, file_link, join, notice, pill, tag
 from workbench.errors import UsageError
 from workbench.evaluation import Progress
 from workbench.text import one_line
@@ -20,6 +20,7 @@ from workbench.ui.table import Table
 from workbench.ui.work import Work
 
 _MOST_NOTES, _MOST_LABELS = 10, 30
+_TONES: dict[str, Tone] = {"ok": "good", "failed": "bad"}
 
 
 class ApplyForm(w.VBox):
@@ -99,9 +100,9 @@ class ApplyForm(w.VBox):
                 {"file": [row.file for row in applied], "status": list(map(_status, applied)), **columns}
             ),
             {
-                "status": lambda status: pill(status, {"ok": "good", "failed": "bad"}.get(status, "warn")),
+                "status": lambda status: pill(status, _TONES.get(status, "warn")),
                 **dict.fromkeys(columns, str),
-            },  # type: ignore[arg-type]
+            },
         )
         self._notes.show(_notes(applied))
         self._plotted.options = [(f"Plot {name}", name) for name in numeric]
