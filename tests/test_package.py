@@ -67,3 +67,10 @@ def test_a_broken_settings_file_is_named():
     settings.settings_path().write_text("[models")
     with pytest.raises(ConfigurationError, match=r"settings\.toml is not valid"):
         settings.settings_file()
+
+
+def test_no_command_replaces_another_of_its_name():
+    from workbench.cli.main import build
+
+    names = [command.name or command.callback.__name__ for command in build().registered_commands]
+    assert len(names) == len(set(names)) > 5

@@ -46,6 +46,7 @@ def test_a_branch_keeps_the_earlier_cells_and_leaves_the_first_run_alone(model, 
         ("rows", False, None),
     ]
     assert repr(compared).splitlines()[1].split() == ["centre", "16", "m", "8", "m", "-8"]
+    assert command("compare", first.folder, told["folder"]).stdout.strip() == repr(compared).strip()
     assert all(pair.same for pair in workbench.compare(first.folder, first.folder).results)
 
 

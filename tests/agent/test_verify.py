@@ -82,7 +82,9 @@ def test_run_all_repeats_the_run_offline(study, model):
     rerun = execute(nbformat.read(study / "run.ipynb", 4), study)
     outputs = [{cell.id: cell.get("outputs") for cell in notebook.cells} for notebook in (recorded, rerun)]
     for name in ("cell-1", "cell-2", "cell-3", "cell-6", "cell-8"):
-        assert text_of(outputs[1][name]) == text_of(outputs[0][name]) != ""
+        # A kernel flushes stdout and stderr in either order.
+        was, now = (sorted(cells[name], key=lambda output: output.get("name", "")) for cells in outputs)
+        assert text_of(now) == text_of(was) != ""
     assert outputs[1]["cell-8"][0].data["image/png"] == outputs[0]["cell-8"][0].data["image/png"]
     assert not model.requests and not Path("far.txt").exists() and not (study / "made.txt").exists()
 

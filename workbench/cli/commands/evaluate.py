@@ -104,13 +104,22 @@ def evaluate(
 
 
 def compare(
-    this: Annotated[Path, typer.Argument(help="An evaluation's folder.")],
+    this: Annotated[Path, typer.Argument(help="An evaluation's folder, or a run's.")],
     other: Annotated[Path, typer.Argument(help="The one to compare it with.")],
     as_json: common.Json = False,
 ) -> None:
-    """Compare two evaluations, paired by task."""
+    """Compare two evaluations, paired by task, or two runs by their named results."""
     from workbench.evaluation import Evaluation
+    from workbench.runs import folders, journal
+    from workbench.runs.results import comparison
 
+    if (folders.locate(this) / journal.FILE_NAME).is_file():
+        runs = comparison.compare(this, other)
+        if as_json:
+            common.say_json(runs.to_dict())
+        else:
+            common.say(repr(runs))
+        return
     table = Evaluation(this).compare(other)
     if as_json:
         measures = table.astype(object).where(table.notna(), None).to_dict("index")

@@ -1,4 +1,4 @@
-"""`workbench apply`, `branch` and `compare`."""
+"""`workbench apply` and `branch`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +13,7 @@ Folder = Annotated[Path, typer.Argument(help="The run's folder.")]
 
 
 def register(app: typer.Typer) -> None:
-    for command in (apply, branch, compare):
+    for command in (apply, branch):
         app.command()(command)
 
 
@@ -88,18 +88,3 @@ def branch(
         folder, cell, remark, code=code, model=model, approve=approve, output_dir=output_dir, quiet=quiet
     )
     run.conclude(done, as_json, summarised=False)
-
-
-def compare(
-    first: Folder,
-    second: Annotated[Path, typer.Argument(help="The other run's folder.")],
-    as_json: common.Json = False,
-) -> None:
-    """Set two runs' named results side by side."""
-    from workbench.runs.results import comparison
-
-    found = comparison.compare(first, second)
-    if as_json:
-        common.say_json(found.to_dict())
-    else:
-        common.say(repr(found))

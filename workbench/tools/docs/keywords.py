@@ -45,6 +45,12 @@ def identifiers(question: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(_RUN.sub(" ", question)) if re.search(pattern, word)]
 
 
+def look_alikes(question: str) -> list[str]:
+    """Acronyms that spell a common word, as DID does. Only their capitals tell them from it."""
+    words = [] if question.isupper() else _WORD.findall(question)
+    return [word for word in words if len(word) > 2 and word.isupper() and word.lower() in _STOP_WORDS]
+
+
 def inner_words(text: str) -> str:
     """Words that a split at spaces misses: in `maxWorkers`, CO₂, unspaced scripts, and across a line's hyphen."""
     pieces = (_HUMP.split(word) for word in re.findall(r"[A-Za-z]{4,60}", text))

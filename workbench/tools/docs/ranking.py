@@ -14,6 +14,7 @@ _FOREIGN_MEANING = 0.2  # the same for a question in a script that the default m
 _UNRELATED = 0.15  # a cosine similarity that any two texts reach
 _EXACT_NAME = 0.5  # added for holding the question's identifiers to the letter
 _EXACT_HEADING = 0.3  # added for a heading that is made of just the question's words
+_EXACT_ACRONYM = 0.3  # added for holding, in capitals, an acronym that spells a common word
 _BUILT_IN_WEIGHT = 0.75
 _MANUAL_WEIGHT = 0.7
 _CLOSE = 0.35  # a cosine similarity that texts on different subjects seldom reach
@@ -45,7 +46,7 @@ def best(catalogue: TextStore, question: str, similarities: dict[str, float], k:
     names, asked = keywords.identifiers(question), frozenset(keywords.terms(question))
     foreign = 3 * sum(letter > "\u036f" for letter in question) > len(question)
     share = _FOREIGN_MEANING if foreign and embedding.chosen() == embedding.DEFAULT else _MEANING
-    scored = []
+    acronyms, scored = keywords.look_alikes(question), []
     for number, passage in catalogue.passages(keyword.keys() | meaning.keys()).items():
         score = share * meaning.get(number, 0) + (1 - share) * keyword.get(number, 0)
         if asked and asked == _heading_terms(passage.heading):
@@ -53,6 +54,8 @@ def best(catalogue: TextStore, question: str, similarities: dict[str, float], k:
         if names:
             text = f"{passage.heading} {passage.text}".lower()
             score += _EXACT_NAME * sum(name in text for name in names) / len(names)
+        if acronyms:
+            score += _EXACT_ACRONYM * sum(word in passage.text for word in acronyms) / len(acronyms)
         scored.append(dataclasses.replace(passage, score=round(score, 4)))
     ranked = _distinct(scored)
     if "workbench" not in asked and all(passage.origin == BUILT_IN for passage in ranked):
