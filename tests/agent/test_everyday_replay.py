@@ -37,9 +37,9 @@ def test_scripts_archives_listings_and_model_summaries_verify(model):
 
 def test_a_new_folder_of_somebody_elses_beside_the_directory_is_not_watched(model, monkeypatch):
     Path("me").mkdir()
-    Path("shared.txt").touch()
+    Path("common.txt").touch()
     monkeypatch.chdir("me")
-    first, second = cells("open('../shared.txt').close()", "meanwhile()")
+    first, second = cells("open('../common.txt').close()", "meanwhile()")
 
     def after_a_colleague_began(_):
         Path("../colleague").mkdir()
@@ -53,7 +53,7 @@ def test_a_new_folder_of_somebody_elses_beside_the_directory_is_not_watched(mode
     finally:
         workbench.tools.registry.unregister("meanwhile")
     assert shown(run)[1] == "7"
-    assert [Path(e.name).name for e in manifest.read(run.folder) if e.kind == "file"] == ["shared.txt"]
+    assert [Path(e.name).name for e in manifest.read(run.folder) if e.kind == "file"] == ["common.txt"]
 
 
 def meanwhile() -> int:
