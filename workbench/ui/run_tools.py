@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import ipywidgets as w
 
@@ -15,12 +15,12 @@ from workbench.runs import journal, view
 from workbench.runs.history import History
 from workbench.runs.view.overview import can_resume
 from workbench.ui import branch_form, parts
+from workbench.ui.frame import Frame
 from workbench.ui.live_run import LiveRun
 from workbench.ui.work import Work, cancellation, explained
 
 if TYPE_CHECKING:
     from workbench.agent.replay.verification import Verification
-    from workbench.ui.research import Research
 
 _EXPORTS = {
     "Python script": ("script", ".py"),
@@ -30,8 +30,16 @@ _EXPORTS = {
 }
 
 
+class _Panel(Protocol):
+    frame: Frame
+
+    def resume(self) -> None: ...
+    def branch(self, cell: int, remark: str | None, code: str | None) -> None: ...
+    def keep(self) -> None: ...
+
+
 class RunTools(w.VBox):
-    def __init__(self, panel: "Research", run: LiveRun) -> None:
+    def __init__(self, panel: _Panel, run: LiveRun) -> None:
         assert run.folder and run.history
         self._panel, self._run, self._folder = panel, run, run.folder
         self.work, self._drawer = Work(), parts.column()
