@@ -33,7 +33,7 @@ def process(
     timeout: float = DEFAULT_SECONDS,
     max_memory: float = DEFAULT_GIGABYTES,
 ) -> Processing:
-    """Run `processor(dataset)` or a notebook on each dataset. Results are published only if the person agrees.
+    """Run `processor(dataset)` or a notebook on each dataset. Publishes only if the person agrees.
 
     Args:
         datasets: as for `download`.

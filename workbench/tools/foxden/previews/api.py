@@ -16,7 +16,7 @@ _IMAGE_HEADERS = (b"{", b"###CBF")  # EDF and CBF, whose pixels may have no zero
 
 @tool(group="foxden")
 def preview(path: str | os.PathLike[str], item: str | int | None = None, frame: int | None = None) -> Preview:
-    """Look into a local HDF5, NeXus, detector image, SPEC or text file: print it for its tree; `.plot()` draws it.
+    """Look into a local HDF5, NeXus, image, SPEC or text file: print it for its tree; `.plot()` draws it.
 
     Only what is drawn is read, and that is reduced to fit a figure. So analyse the file itself, not its preview.
 
