@@ -14,9 +14,12 @@ os.environ["WORKBENCH_MODEL"] = {model!r}
 workbench.app(output_dir={output!r})"""
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def lab(tmp_path_factory):
-    """One JupyterLab for all tests. `lab.model` is the scripted model that its kernels use."""
+    """One JupyterLab for these tests. `lab.model` is the scripted model that its kernels use.
+
+    Playwright keeps an event loop running, beside which no later test could call `asyncio.run`.
+    """
     if labs.CHROMIUM is None:
         reason = "The browser tests need Chromium on PATH, and none was found."
         (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(reason)
@@ -25,7 +28,7 @@ def lab(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def notebook(lab):
     lab.open("", "")
     return lab
