@@ -7,7 +7,10 @@ import nbformat
 import pytest
 
 import workbench
+from tests.support.runs import run_cells
 from tests.support.scripted import turn
+from workbench.calls import corrections
+from workbench.runs import journal
 
 SAMPLES = Path(__file__).parents[1] / "formats" / "released-runs"
 
@@ -40,3 +43,16 @@ def test_a_capped_run_resumes_with_its_variables_and_finishes(stored, model):
     assert cells[-1].outputs[0].text == "1137 7100000001 yes\n"
     verdict = workbench.verify(folder)
     assert verdict.ok, str(verdict)
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_a_tools_chart_is_shown_once_and_a_released_run_that_showed_it_twice_verifies(
+    model, monkeypatch, released
+):
+    if released:
+        monkeypatch.setattr(corrections, "applies", lambda name: False)
+    with workbench.demo.start():
+        run = run_cells(model, "import matplotlib.pyplot\npandawms.triage(47000123, logs=0)")
+    (cell,) = journal.read(run.folder).cells
+    assert ("<img" in cell.outputs[-1].html, len(cell.figures)) == (True, released)
+    assert workbench.verify(run.folder).ok

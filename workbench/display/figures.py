@@ -10,9 +10,9 @@ from workbench.display.html import tag
 
 
 def png_bytes(figure: Any, **options: Any) -> bytes:
-    """`options` are those of `savefig`."""
+    """`options` are those of `savefig`, which is avoided because a cell shows whatever it saves."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", **options)
+    figure.canvas.print_figure(buffer, format="png", **options)
     return buffer.getvalue()
 
 

@@ -1,11 +1,13 @@
 """Figures, made without pyplot so that no backend is chosen and none stays open."""
 
 import functools
+import io
 import textwrap
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from workbench.calls import corrections
 from workbench.display.figures import image, png_base64, png_bytes
 from workbench.text import one_line, printable
 from workbench.tools.pandawms.failures import suspects
@@ -44,6 +46,8 @@ def triage(parts: dict[str, pd.DataFrame], simulated: bool) -> "Figure":
 
 
 def as_html(figure: "Figure", description: str) -> str:
+    if not corrections.applies("chart shown once"):
+        figure.savefig(io.BytesIO(), format="png", dpi=90)  # once pyplot is loaded, the cell shows it too
     return str(image(png_base64(figure, dpi=90), description))
 
 
