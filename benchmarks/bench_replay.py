@@ -23,6 +23,7 @@ _REPEATS = 5
 _FILES = 100_000
 # The script draws its figures too, and needs no Workbench.
 _BEFORE = "record_result = lambda *args, **options: None\ndisplay = print\n"
+_FAILING = "try: exec({!r})\nexcept Exception: pass"
 _AFTER = """
 import io, matplotlib.pyplot as plt
 for number in plt.get_fignums():
@@ -54,7 +55,8 @@ def measure() -> Iterator[Figure]:
     folder = json.loads(subprocess.check_output(play, stderr=subprocess.DEVNULL))["folder"]
     history = journal.read(Path(folder))
     script = Path("script.py").resolve()
-    script.write_text(_BEFORE + "\n".join(cell.code for cell in history.cells if cell.ok) + _AFTER)
+    codes = [cell.code if cell.ok else _FAILING.format(cell.code) for cell in history.cells]
+    script.write_text(_BEFORE + "\n".join(codes) + _AFTER)
     commands = [
         ([sys.executable, str(script)], history.directory),
         (play, "."),

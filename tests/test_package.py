@@ -36,6 +36,7 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_importing_is_silent_and_light():
     assert not loaded_by("import workbench") & {*HEAVY, "pandas"}
     assert not loaded_by("from workbench.cli.main import build\nbuild()") & {*HEAVY, "pandas"}
+    assert not loaded_by("from workbench import run_panda, verify") & {*HEAVY, "pandas"}
     assert not loaded_by("from workbench.tools import registry\nregistry.tools()") & HEAVY
 
 

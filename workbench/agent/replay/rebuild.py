@@ -10,7 +10,6 @@ from pathlib import Path
 from workbench.agent.replay import checkpoints, replayer
 from workbench.errors import WorkbenchError
 from workbench.kernel import source
-from workbench.kernel.here.kernel import HereKernel
 from workbench.kernel.inputs import manifest
 from workbench.kernel.interface import CellCallbacks, CellRequest, Kernel, RunBinding, Toolbox
 from workbench.kernel.sandbox.isolation import PROTECTION
@@ -49,6 +48,10 @@ def _hand_over(replay: replayer.Replay, kernel: Kernel, state: Path, callbacks: 
 
 def _lend(kernel: Kernel, folder: Path, to: Path, is_branch: bool) -> Iterator[tuple[str, Path]]:
     """The user's variables that the run folder lacks, or has with a secret masked, if the kernel has them still."""
+    from workbench.kernel.here.kernel import (
+        HereKernel,
+    )  # it imports pandas, which a new run need not wait for
+
     entries = (entry for entry in manifest.read(folder) if entry.kind == "variable")
     to.mkdir()
     for place, name in enumerate(
