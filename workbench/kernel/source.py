@@ -16,6 +16,7 @@ from workbench.text import one_line, shorten
 
 _SHOWN_FRAMES = 6
 _RUN_STRINGS = ("get_ipython", "eval", "exec", "globals", "locals", "vars")
+_SHELL_COMMAND = re.compile(r"get_ipython\(\)\.(?:system|getoutput)\(.*")
 
 
 def as_python(code: str) -> str:
@@ -58,9 +59,18 @@ def needed(tree: ast.Module) -> set[str]:
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 names |= set(re.findall(r"[@$](\w+)", node.value)) - own  # df.query("x > @cut"), !wc $path
         if any(isinstance(node, ast.Name) and node.id in _RUN_STRINGS for node in ast.walk(statement)):
-            names |= mentioned(ast.unparse(statement).replace("\\n", " ")) - own
+            names |= _needed_by_strings(statement) - own
         own.update(_bound_by(statement))
     return names
+
+
+def _needed_by_strings(statement: ast.stmt) -> set[str]:
+    """What a magic, a `!command` or an `eval` may use. Where that cannot be told, it is every word."""
+    match statement:
+        case ast.Expr(ast.Call(args=[ast.Constant("time" | "capture"), *_, ast.Constant(str(timed))])):
+            return needed(parse(timed))
+    text = ast.unparse(statement).replace("\\n", " ")
+    return mentioned(_SHELL_COMMAND.sub(lambda command: " ".join(re.findall("{[^{}]*}", command[0])), text))
 
 
 def bound(tree: ast.Module) -> list[str]:
