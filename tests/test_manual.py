@@ -1,5 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its generated page is current."""
 
+import pkgutil
 import re
 import subprocess
 import sys
@@ -18,6 +19,11 @@ def blocks(page, info):
     return re.findall(rf"^```{info}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
@@ -30,10 +36,13 @@ def test_examples_run_with_no_key(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_resolve_and_other_examples_parse(page):
+def test_links_and_names_resolve_and_other_examples_parse(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
+    for dotted in re.findall(r"`(workbench(?:\.\w+)+)", page.read_text(encoding="utf-8")):
+        pkgutil.resolve_name(dotted)
     for code in blocks(page, "python no-run"):
         compile(re.sub(r"(?m)^%.*", "", code), page.name, "exec")
 
