@@ -51,6 +51,13 @@ def test_llama_means_ollama_once_its_address_is_set(monkeypatch, url):
     assert (resolve("llama").label, resolve("llama").url) == ("ollama:llama3.1", "http://gpu:11434")
 
 
+def test_llama_stays_on_together_for_whoever_has_only_that(monkeypatch):
+    monkeypatch.setenv("TOGETHER_API_KEY", "together")
+    assert resolve("llama").label == "together:meta-llama/Llama-3.3-70B-Instruct-Turbo"
+    monkeypatch.setenv("LLAMA_API_URL", "gpu:11434")
+    assert resolve("llama").label == "ollama:llama3.1"
+
+
 def test_the_default_is_the_named_model_else_the_first_key(monkeypatch):
     assert not available()
     assert available("anything")

@@ -21,12 +21,16 @@ _BUILT_IN = {
     "claude-3.5": "anthropic:claude-sonnet-5-5",
     "gemini": "gemini:gemini-3.8-flash",
     "together": "together:zai-org/GLM-5.3",
-    # Together serves neither family any more, and a study of Llama must not be given another model.
     "llama": "ollama:llama3.1",
     "mistral": "ollama:mistral",
     "ollama": "ollama:llama3.1",
 }
-ON_OLLAMA = ("llama", "mistral")
+# Both are listed as retired. But a study must not be given another model unasked, so for whoever has
+# only Together these stay, and a call that fails says what to do.
+ON_TOGETHER = {
+    "llama": "together:meta-llama/Llama-3.3-70B-Instruct-Turbo",
+    "mistral": "together:mistralai/Mistral-7B-Instruct-v0.2",
+}
 _FAMILIES = {"openai": r"gpt-(?!oss)|chatgpt-|o\d($|-)", "anthropic": "claude-", "gemini": "gemini-"}
 
 _VERSION = 1  # of the settings file
@@ -53,8 +57,9 @@ class _ModelTable(pydantic.BaseModel, strict=True, allow_inf_nan=False, defer_bu
 
 
 def built_in() -> dict[str, str]:
-    """Each built-in alias and the model that it means."""
-    return _BUILT_IN
+    """Each built-in alias and the model that it means here."""
+    only_together = settings.setting("TOGETHER_API_KEY") and not settings.setting("LLAMA_API_URL")
+    return _BUILT_IN | ON_TOGETHER if only_together else _BUILT_IN
 
 
 def expand(model: str) -> tuple[str, str] | None:
@@ -92,7 +97,7 @@ def _entry(alias: str, table: Any) -> dict[str, Any]:
         raise ConfigurationError(f"{where} must be a table, with a provider and a name.")
     _validate(where, table)
     provider, name = expand(alias) or (None, None)
-    if alias.lower() in ON_OLLAMA and "name" in table and not settings.setting("LLAMA_API_URL"):
+    if alias.lower() in ON_TOGETHER and "name" in table and not settings.setting("LLAMA_API_URL"):
         provider = "together"  # as such a table meant in release 0.1.0
     chosen = table.get("provider", provider or "").lower()
     entry = {"name": name if chosen == provider else None, **table, "provider": chosen, "alias": alias}

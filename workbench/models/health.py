@@ -178,7 +178,7 @@ def meaning_of_open_aliases() -> Check:
     """Where `llama` and `mistral` lead."""
     own = {alias: f"{entry['provider']}:{entry['name']}" for alias, entry in aliases.from_file().items()}
     known = aliases.built_in() | own
-    meanings = "; ".join(f"{alias} means {known[alias]}" for alias in aliases.ON_OLLAMA)
+    meanings = "; ".join(f"{alias} means {known[alias]}" for alias in aliases.ON_TOGETHER)
     return Check("Aliases", "ok", meanings)
 
 

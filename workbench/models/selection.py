@@ -123,7 +123,7 @@ def _entry(model: str) -> dict[str, Any]:
             f"provider from {', '.join(PROVIDERS)}; or use an alias: {', '.join(dict.fromkeys(known))}."
         )
     provider, name = found
-    if model.lower() in aliases.ON_OLLAMA:
+    if model.lower() in aliases.ON_TOGETHER:
         _show_choice(model, f"{provider}:{name}")
     for entry in own.values():
         # An alias for another server must not capture calls meant for the one in the environment.
