@@ -39,10 +39,14 @@ from workbench.tools.research import answers
         ("42 (p = 0.4)", 42),
         ("18 dollars for 9 eggs", 18),
         ("three", 3),
+        ("minus 5", -5),
+        ("2 dozen", 24),
+        (r"5\mu m", 5),
         *((unreadable, None) for unreadable in [
             r"2\sqrt{3}", "2√3", r"\sqrt{2}", r"\frac{\pi}{2}", r"\frac{x+1}{2}", "3π", "2x", "3 + 4", "6 × 7", "2^x",
             "3 or 4", "x = 3 or x = 4", "3, 4", "3,5", "10-12", "3 to 4", "3:30", "2024-03-11", "(1, 2)", "1/0",
             "< 5", "not 5", "3 hours 20 minutes", "1/2/3", "1.2.3", "9^999", "many", "between 3 and 4",
+            "at least 5", "5 squared", "2 and a half", r"2\theta", "it isn't 5",
         ]),
     ],
 )  # fmt: skip
@@ -70,6 +74,8 @@ def test_a_number_is_read_whole_or_not_at_all(text, value):
         ("The answer is 18. It took 3 steps.", 18),
         ("<answer>18</answer> of 20", 18),
         ("It could be 17, 18 or 19.", None),
+        (r"It is $\boxed{17}$ or $\boxed{18}$.", None),
+        (r"It is \boxed{1/2}, or \boxed{0.5}.", 0.5),
         ("She has 18 eggs and 4 hens.", None),
     ],
 )

@@ -18,6 +18,7 @@ _TAG = re.compile(r"<answer>\s*([^<]+?)\s*</answer>", re.I)
 _PHRASE = re.compile(r"\banswer is\b[*:]*\s*(.+)", re.I)
 _GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
 _BOXED = re.compile(rf"\\(?:boxed|fbox)\s*{_GROUP}")
+_ALTERNATIVE = re.compile(rf"{_BOXED.pattern}[\s$\\(),]*(?:or|text\{{ ?or ?\}})[\s$\\(]*\Z")
 _TAIL = 20_000  # characters of a reply that are read
 
 # In order. They turn LaTeX, Markdown and typography into one plain notation.
@@ -33,7 +34,8 @@ _NOTATION = [
         (r"\\times|\\cdot|[·⋅]", "×"),
         (r"\\pm|\+/-", "±"),
         (r"\\approx", "≈"),
-        (r"[−‐-–]", "-"),
+        (r"[−‐-–]|(?<!\d )\b(?i:minus|negative) (?=\.?\d)", "-"),
+        (r"n['’]t\b", " not"),
         (r"⁄", "/"),
         (r"\^\{([^{}]*)\}", r"^(\1)"),
         *[(r"\\(?:text\w*|math\w\w|mbox|boxed|fbox)\s*" + _GROUP, r"\1")] * 2,
@@ -50,18 +52,22 @@ _DECIMAL = (
     r"(?:(?:[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+(?!/))(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 )
 _POWER = r"\^(?:\([-+]?\d{1,3}\)|[-+]?\d{1,3}(?![\d.]\d))"
+_MULTIPLES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_SUFFIXES = {"k": 1e3, "K": 1e3, "M": 1e6}
 _NUMBER = re.compile(
     r"(?<![\w.^])(?<![^\W\d]-)(?<!\^[-(])(?<!\^\(-)(?P<sign>[-+])?[€£]?(?:(?P<whole>\d+) (?=\d+/\d))?"
     rf"(?P<base>{_DECIMAL})(?P<power>{_POWER})?(?: ?/ ?(?P<under>{_DECIMAL}))?(?: ?[×x*] ?10(?P<ten>{_POWER}))?"
-    r"(?P<percent> ?%| per ?cent\b)?(?P<multiple> (?:thousand|million|billion|trillion)\b|[kKM]\b)?"
+    rf"(?P<percent> ?%| per ?cent\b)?(?P<multiple> (?:{'|'.join(_MULTIPLES)})\b|[kKM]\b)?"
 )
-_MULTIPLES = {"thousand": 1e3, "k": 1e3, "m": 1e6, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _FUNCTION = r"(?:√|π|\\?\b(?:sqrt|pi|ln|log|exp|sin|cos|tan|frac)\b)"
 # What shows a number to be only a part of an expression, a range, a list or a denial.
-_BEFORE = re.compile(rf"(?:[-+×*/^÷<>≤≥{{]|\\[lg]eq?|{_FUNCTION}|\bnot|\bthan|\d[:,]|\d,? or) ?[(\[]?\Z")
+_BEFORE = re.compile(
+    rf"(?:[-+×*/^÷<>≤≥{{]|\\[lg]eq?|{_FUNCTION}|\b(?:not|than|at least|at most)|\d[:,]|\d,? or) ?[(\[]?\Z"
+)
 _AFTER = re.compile(
     rf"\)? ?(?:[-×*/÷] ?[\d(\\√π]|[+^]|{_FUNCTION})|(?:[xyzin]|/[a-cnx-z])\b|[:.]\d|, ?-?\d(?!\d%)|,? (?:or|to) -?\d"
+    r"|\\(?!mu\b|Omega\b|AA\b)[a-zA-Z]| (?:squared|cubed|factorial|and an? (?:half|third|quarter))\b"
 )
 _ASIDE = re.compile(r"(?<=\S) \((?!or )[^()]*[^\W\d][^()]*\)")
 _CLAUSE_END = re.compile(
@@ -89,6 +95,8 @@ def marked(reply: str) -> str:
     reply = reply[-_TAIL:]
     found = [match for mark in (_BOXED, _LINE, _HASHES, _TAG) for match in mark.finditer(reply)]
     last = max(found or _PHRASE.finditer(reply), key=lambda match: match.start(1), default=None)
+    if last and last.re is _BOXED and (either := _ALTERNATIVE.search(reply[: last.start()][-200:])):
+        return f"{either[1]} or {last[1]}"
     if last and not plain(last[1]):  # a display formula that begins on this line and goes on in the next
         return plain(reply[last.start(1) :]).partition("\n")[0]
     return last[1].strip(" *_`") if last else ""
@@ -169,7 +177,7 @@ def _value(match: re.Match[str]) -> Number | None:
     except (ZeroDivisionError, OverflowError):
         return None
     value = -size if match["sign"] == "-" else size
-    scaled = (value * _MULTIPLES[match["multiple"].strip().lower()],) if match["multiple"] else ()
+    scaled = (value * (_MULTIPLES | _SUFFIXES)[match["multiple"].strip()],) if match["multiple"] else ()
     return Number(match[0], (*scaled, value), bool(match["percent"])) if math.isfinite(value) else None
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from workbench.calls import corrections, recorder
 from workbench.errors import UsageError
+from workbench.text import count
 from workbench.tools.research import arguments
 
 SAMPLE = "sample_number"
@@ -60,8 +61,8 @@ def mark(frame: pd.DataFrame, prompts: Sequence[Hashable]) -> str:
         return ""
     frame.attrs[_MARK] = distinct
     if ITEM in frame.columns:
-        return f"The {len(frame)} rows repeat {distinct} questions, so n is {distinct}."
-    return f"The {len(frame)} rows repeat {distinct} prompts. {_ADVICE}"
+        return f"The {len(frame)} rows repeat {count(distinct, 'question')}, so n is {distinct}."
+    return f"The {len(frame)} rows repeat {count(distinct, 'prompt')}. {_ADVICE}"
 
 
 def warning(sources: Sequence[Any], scores: Sequence[pd.Series]) -> str:
@@ -84,7 +85,9 @@ def _repeated_in(source: Any) -> str:
                 if len(counts) >= 8 and counts.min() > 1:  # fewer are more likely groups
                     return f"{name!r} has {len(counts)} values in {len(source)} rows"
     distinct = getattr(source, "attrs", {}).get(_MARK)
-    return f"their table had {distinct} different items" if distinct and distinct < len(source) else ""
+    return (
+        f"their table had {count(distinct, 'different item')}" if distinct and distinct < len(source) else ""
+    )
 
 
 def _pattern_in(scores: Sequence[pd.Series]) -> str:
@@ -93,7 +96,7 @@ def _pattern_in(scores: Sequence[pd.Series]) -> str:
         return next(filter(None, (_pattern_in([side]) for side in scores)), "")
     rows = list(zip(*(side.fillna(math.inf) for side in scores), strict=True))
     counts, n = Counter(rows), len(rows)
-    alike = sum((count / n) ** 2 for count in counts.values())
+    alike = sum((times / n) ** 2 for times in counts.values())
     runs = [len(list(run)) for _, run in itertools.groupby(rows)]
     for times in (times for times in range(n // 2, 1, -1) if n % times == 0):
         size = n // times
