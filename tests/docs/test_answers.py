@@ -77,6 +77,7 @@ def test_citations_are_checked_and_renumbered(written, shown, files):
         ("the diffrac-\ntometer is self-\nmade", ["diffractometer is", "is self-made"], ["diffraction is"]),
         ("is 10\\ :sup:`12` or 2**52 or 2*3", ["is 10¹² or 2**52 or 2*3"], ["is 1012", "or 252", "or 23"]),
         ("- 80 jobs\n> run `-n 4`", ["80 jobs run -n 4"], ["-80 jobs"]),
+        ("5 million are non-toxic", ["5 million are", "non-toxic"], ["5", "toxic"]),
         ("試料は液体窒素で冷却する", ["液体窒素で冷却"], ["液体酸素で冷却"]),
     ],
 )
@@ -97,6 +98,26 @@ def test_a_figure_is_compared_by_value_with_its_sign_and_exponent():
     assert [
         n for n in figures if not citations.check(f'So {n} [1 "Keep three"].', [passage]).problems
     ] == figures[:6]
+
+
+@pytest.mark.parametrize(
+    ("text", "true", "false"),
+    [
+        ("under 5 GB a job", ["5GB", "5 of them"], ["5 TB", "5%", "5 million GB"]),
+        ("40 °C at <5 mW", ["40 degrees", "≤ 5 mW", "5 mW"], ["40 °F", "5 MW", ">5 mW"]),
+        ("5 million at minus 80", ["5,000,000", "5 million", "-80"], ["5", "5 billion", "80"]),
+        ("3/4 by 12:30, on 80/443", ["3/4", "12:30", "443"], ["4/3", "30:12"]),
+        ("give ``--nFiles``", ["`go --nFiles N`"], ["`go --maxFiles N`", "--nFile"]),
+        ("it is shut", ["'it is shut'", "the users' and admins' door"], ["'it is open'", "«it is open»"]),
+    ],
+)
+def test_a_cited_sentence_keeps_units_options_and_quotations(text, true, false):
+    passages = [Passage("a.md", "", f"Rule: {text}.")]
+    assert [s for s in true + false if not citations.check(f'So {s} [1 "Rule"].', passages).problems] == true
+
+
+def test_quoting_a_word_that_every_passage_holds_checks_nothing():
+    assert citations.check('It is free [1 "the"].', PASSAGES).text == "It is free [1, not checked]."
 
 
 def test_with_no_model_the_best_passages_answer():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from workbench.text import one_line, printable
-from workbench.tools.docs import quotations
+from workbench.tools.docs import keywords, quotations
 from workbench.tools.docs.passages import Passage
 
 UNCONFIRMED = "[citation not confirmed]"
@@ -28,7 +28,11 @@ _BETWEEN_SENTENCES = re.compile(
     r"|\n(?= {0,8}(?:[-*+|#]|\d{1,3}[.)] ))|\n\n(?![\s\x01]))"
 )
 _ITEM_NUMBER = re.compile(r"(?m)^[ #*]{0,8}(?:Step )?\d{1,3}[.):]")
-_QUOTED = re.compile(r'["“]([^"“”\x01]{1,600})["”]|^> ([^\x01\n]+)', re.MULTILINE)
+_QUOTED = re.compile(
+    r"""["“„«]([^"“”„«»\x01]{1,600})["”“»] | (?<![^\s(])['‘](\w[^'‘’\x01]{1,600})['’](?!\w) | ^>\ ([^\x01\n]+)""",
+    re.MULTILINE | re.VERBOSE,
+)
+_OPTION = re.compile(r"(?<![\w-])-*(--[A-Za-z][\w-]*)")
 
 
 @dataclass
@@ -86,7 +90,7 @@ def _cite(
     """The sentence with its citations as they are to be shown."""
     found = [_cited(mark, sentence, passages) for mark in marks]
     cited = [passage for group in found for passage in group if isinstance(passage, Passage)]
-    confirmed = [group[0] for mark, group in zip(marks, found, strict=True) if mark["quote"]]
+    confirmed = [group[0] for mark, group in zip(marks, found, strict=True) if _says_something(mark["quote"])]
     confirmed += [
         p for p in cited if any(" " in words and quotations.holds(p, words, sentence) for words in quoted)
     ]
@@ -102,6 +106,11 @@ def _cite(
         return f"[{checked.sources.index(passage) + 1}{'' if passage in confirmed else f', {UNCHECKED}'}]"
 
     return re.sub(_CITATION, lambda _: "".join(map(shown, found.pop(0))), sentence)
+
+
+def _says_something(quote: str | None) -> bool:
+    """Every passage holds "the" or "it is", so finding them checks nothing."""
+    return bool(quote and (len(quote.split()) > 2 or keywords.terms(quote)))
 
 
 def _cited(mark: re.Match[str], sentence: str, passages: Sequence[Passage]) -> list[Passage | str]:
@@ -121,11 +130,14 @@ def _cited(mark: re.Match[str], sentence: str, passages: Sequence[Passage]) -> l
 
 
 def _unsupported(sentence: str, quoted: list[str], cited: list[Passage]) -> str:
-    """What the sentence quotes, or gives as a figure, that none of the passages has."""
+    """What the sentence quotes, or gives as a figure or a command's option, that none of the passages has."""
     for words in quoted:
         if " " in words.strip() and not any(quotations.holds(passage, words, sentence) for passage in cited):
             return f'The cited passage does not hold the words "{one_line(words, 100)}".'
-    stated = quotations.figures(_ITEM_NUMBER.sub("", sentence))
-    held = set().union(*map(quotations.figures_in, cited)) if stated else set()
-    missing = [written for value, written in stated.items() if value not in held]
-    return f"The cited passage does not hold the figure {one_line(missing[0], 40)}." if missing else ""
+    for figure in quotations.figures(_ITEM_NUMBER.sub("", sentence)):
+        if not any(figure.agrees_with(held) for passage in cited for held in quotations.figures_in(passage)):
+            return f"The cited passage does not hold the figure {one_line(figure.written, 40)}."
+    for option in _OPTION.findall(sentence):
+        if not any(option in _OPTION.findall(f"{passage.heading} {passage.text}") for passage in cited):
+            return f"The cited passage does not hold the option {one_line(option, 40)}."
+    return ""

@@ -6,14 +6,19 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import NamedTuple
 
+from workbench.runs.numbers import units
 from workbench.tools.docs import keywords
 from workbench.tools.docs.chunks import plain
 from workbench.tools.docs.passages import Passage
 
 _Tokens = tuple[str, ...]
 
-_NEGATIONS = frozenset(["not", "no", "never", "cannot", "without", "non", "nor", "neither", "unless"])
+_DENIALS = frozenset(["not", "never", "cannot", "non"])  # of the very next word
+_NEGATIONS = _DENIALS | {"no", "without", "nor", "neither", "unless"}
+_MULTIPLES = {"thousand": "e3", "million": "e6", "billion": "e9", "trillion": "e12"}
+_BOUNDS = {"<": "<", "≤": "<", ">": ">", "≥": ">"}
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _STRUCK = re.compile(r"(?<!~)~~(?!~)(?:[^~]|~(?!~)){1,1500}~~")
 _NOTE_MARK = re.compile(r"\[\^\w{1,20}\]")
@@ -32,6 +37,7 @@ _SPELLINGS = [
         (r"!=|\\neq?\b", "≠"),
         (r"\+/?-(?!-)|\\pm\b", "±"),
         (r"\\times\b|(?<=\d) ?[x·] ?(?=10\^)", "×"),
+        (r"(?<!\d )\bminus (?=\d)", "-"),
         (r"(?i)\bcan['’]t\b", "cannot"),
         (r"(?i)n['’]t\b", " not"),
     ]
@@ -40,14 +46,26 @@ _SPELLINGS = [
 _SIGN = r"(?:(?<![\w)\]%+-])[-+])?"
 _DIGITS = r"(?:\d{1,3}(?:[, ]\d{3}(?!\d))+|\d+|(?<![\w.])(?=\.\d))(?:[.,]\d+)*"
 _POWER = r"(?:[eE][-+]?\d+|(?: ?× ?10)?\^[-+]?\d+(?:\.\d+)?)?"
-_NUMBER = f"{_DIGITS}{_POWER}"
-_FIGURE = re.compile(rf"{_SIGN}(?<![\w^])(?<!\^[-+]){_NUMBER}")
+_NUMBER = rf"{_DIGITS}{_POWER}(?: (?:{'|'.join(_MULTIPLES)})\b)?"
+_FIGURE = re.compile(rf"(?:([<>≤≥]) ?)?({_SIGN}(?<![\w^])(?<!\^[-+]){_NUMBER}(?:[:/]{_NUMBER})*)")
 _TOKEN = re.compile(
     rf"""(?P<number>(?:(?:[<>≤≥≠±≈]|(?<!~)~)\ ?)?{_SIGN}(?:{_NUMBER.replace(" ", "[ ]")})
         (?:[-:/](?:{_NUMBER.replace(" ", "[ ]")}))*(?:\ ?%)?)
     | [{keywords.UNSPACED}] | [^\W_{keywords.UNSPACED}]+(?:\^[-+]?\d*)? | ~~ | [<>≤≥≠±≈+×]""",
     re.VERBOSE,
 )
+
+
+class Figure(NamedTuple):
+    written: str
+    value: str  # the same however it is written
+    bound: str = ""  # "<" or ">"
+    unit: units.Unit = ()
+
+    def agrees_with(self, other: "Figure") -> bool:
+        """A unit or comparison may be left out, as a table has it in the header, but may not be another."""
+        opposed = {self.bound, other.bound} == {"<", ">"}
+        return self.value == other.value and not opposed and not units.differ(self.unit, other.unit)
 
 
 def holds(passage: Passage, quotation: str, claim: str = "") -> bool:
@@ -62,22 +80,28 @@ def holds(passage: Passage, quotation: str, claim: str = "") -> bool:
     return bool(pieces) and any(_in_order(pieces, tokens, _is_negative(claim)) for tokens in readings)
 
 
-def figures(text: str) -> dict[str, str]:
-    """The numbers in `text` with their signs and exponents: each one's value, and how it is written."""
-    return {_value(figure): figure for figure in _FIGURE.findall(_normalized(_NOTE_MARK.sub("", text)))}
+def figures(text: str) -> Iterator[Figure]:
+    """The numbers in `text`, each whole: with its comparison, sign, exponent and unit."""
+    text = _normalized(_NOTE_MARK.sub("", text))
+    for found in _FIGURE.finditer(text):
+        unit, end = units.after(text, found.end())
+        yield Figure(text[found.start() : end], _value(found[2]), _BOUNDS.get(found[1], ""), unit)
 
 
 @functools.lru_cache(maxsize=32)
-def figures_in(passage: Passage) -> set[str]:
-    text = _STRUCK.sub(" ", _normalized(f"{passage.file} ; {passage.heading} ; {passage.text}"))
+def figures_in(passage: Passage) -> set[Figure]:
+    place = f"{passage.file} ; {passage.heading.replace(' > ', ' ; ')}"
+    text = _STRUCK.sub(" ", _normalized(f"{place} ; {passage.text}"))
     words = set(re.findall(r"[a-z]+", text.lower()))
-    spelled = {str(value) for value, word in enumerate(_NUMBER_WORDS.split()) if word in words}
-    # "100 200" and "80,443" may each be two numbers.
-    return {*figures(text), *figures(re.sub(r"(?<=\d)(?: (?=\d)(?!000)|,(?=\d{4}))", " ; ", text)), *spelled}
+    spelled = {Figure(word, str(value)) for value, word in enumerate(_NUMBER_WORDS.split()) if word in words}
+    # "100 200", "80,443" and "80/443" may each be two numbers.
+    apart = re.sub(r"(?<=\d)(?:[ :/](?=\d)(?!000)|,(?=\d{4}))", " ; ", text)
+    return {*figures(text), *figures(apart), *spelled}
 
 
 def _value(figure: str) -> str:
     written = re.sub(r"[, ](?=\d{3}(?!\d))| |^\+", "", figure)
+    written = re.sub(r"[a-z]{7,8}$", lambda word: _MULTIPLES[word[0]], written)
     written = re.sub(r"^(-?)10\^", r"\g<1>1e", written).replace("×10^", "e")
     if re.fullmatch(r"-?\d{0,25}\.?\d{1,25}([eE][-+]?\d{1,3})?", written):
         return f"{Decimal(written).normalize():f}"
@@ -137,9 +161,7 @@ def _in_order(pieces: list[_Tokens], tokens: _Tokens, negative: bool) -> bool:
             if token == piece[0] and tokens[at : at + len(piece)] == piece
         ]
         if ends is None:
-            starts = [
-                at for at in starts if negative or not at or tokens[at - 1] not in ("not", "never", "cannot")
-            ]
+            starts = [at for at in starts if negative or not at or tokens[at - 1] not in _DENIALS]
         else:
             latest = {at: max((end for end in ends if end <= at), default=None) for at in starts}
             starts = [at for at, end in latest.items() if end and _NEGATIONS.isdisjoint(tokens[end:at])]
