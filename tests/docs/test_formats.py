@@ -8,7 +8,7 @@ import pytest
 
 from tests.docs.fakes import write_pdf
 from workbench.tools import docs
-from workbench.tools.docs import library
+from workbench.tools.docs import library, quotations
 
 ROWS = [(f"sample{n}", f"{n}.5") for n in range(200)]
 
@@ -88,6 +88,19 @@ def test_a_pdf_keeps_scripts_strikes_and_tables_and_names_its_scanned_pages():
     ]
     assert second.split("\n")[:3] == [*header, "| Ne | 25 | 27 |"]
     assert problem.startswith("only pages 3, 5, with no readable text")
+
+
+@pytest.mark.parametrize(("font", "minus"), [("Helvetica", r"\001"), ("ABCDEF+Cmsy10", r"\241")])
+def test_a_symbol_that_a_pdf_does_not_identify_is_named_and_confirms_no_figure(font, minus):
+    write_pdf("a.pdf", [[f"Keep the samples and buffers at {minus}80 C"]], font_name=font)
+    [text], problem = read("a.pdf")
+    assert "at \ufffd" in text and problem.startswith("only some symbols on page 1,")
+    assert not quotations.holds(docs.Passage("a.pdf", "", text), "80 C")
+
+
+def test_the_digits_of_neighbouring_elements_stay_apart():
+    page = "<math><mroot><mn>8</mn><mn>3</mn></mroot><mfrac><mn>3</mn><mn>4</mn></mfrac></math>"
+    assert read("a.html", f"{page}<button>5</button><button>6</button>")[0] == ["(8)^(1/3)(3)/(4)\n\n5\n\n6"]
 
 
 @pytest.mark.parametrize(("turn", "shift"), [(0, 0), (90, 0), (180, 0), (0, 100)])

@@ -43,7 +43,8 @@ _SPELLINGS = [
     ]
 ]
 # A hyphen is a minus only where it joins nothing: not in "10-20", "COVID-19" or "--5".
-_SIGN = r"(?:(?<![\w)\]%+-])[-+])?"
+# A character that could not be read may have been one.
+_SIGN = r"(?:(?<![\w)\]%+-])[-+]|\ufffd)?"
 _DIGITS = r"(?:\d{1,3}(?:[, ]\d{3}(?!\d))+|\d+|(?<![\w.])(?=\.\d))(?:[.,]\d+)*"
 _POWER = r"(?:[eE][-+]?\d+|(?: ?× ?10)?\^[-+]?\d+(?:\.\d+)?)?"
 _NUMBER = rf"{_DIGITS}{_POWER}(?: (?:{'|'.join(_MULTIPLES)})\b)?"

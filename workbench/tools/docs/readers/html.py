@@ -7,7 +7,7 @@ from workbench.tools.docs.readers.lines import Line, cleaned, decode, styled, ta
 
 _HIDDEN = (
     "head, script, style, template, nav, svg, noscript, [role=navigation], [role=search], .headerlink, "
-    "[hidden]:not([role=tabpanel]), .katex-html, .fn-bracket, .footnote-back, a[href^='#footnote-ref']"
+    "[hidden]:not([role=tabpanel]), .katex-html, rt, rp, .fn-bracket, .footnote-back, a[href^='#footnote-ref']"
 )
 _NOTE_MARKS = (
     "[role=doc-noteref], a.footnote-reference, a.footnote-ref, "
@@ -20,8 +20,15 @@ _STYLES = {
 }
 _BLOCK = re.compile(
     r"h[1-6r]|p|div|li|d[dlt]|pre|[ou]l|t[dhr]|table|caption|section|article|aside|main|header|footer|blockquote"
-    r"|body|figure|figcaption|details|summary|address|center|form|fieldset|legend|option"
+    r"|body|figure|figcaption|details|summary|address|center|form|fieldset|legend|option|button"
 )
+# The parts of MathML that stand apart, and whose digits would otherwise run together
+_FORMULAS = {
+    "mfrac > :nth-child(2)": "/({})",
+    "mroot > :nth-child(2)": "^(1/{})",
+    "msqrt": "√({})",
+    "mfrac > *, mroot > *, mtd, munder > *, munderover > *": "({})",
+}
 _MOST_CELLS = 1_000_000  # once spans are filled in
 
 
@@ -57,8 +64,8 @@ def _spell_out(document: Any) -> None:
         source = formula.select_one("annotation[encoding='application/x-tex']")
         if tex := source.text if source else formula.attr("alttext"):
             formula.set_text(f"${tex}$")
-    for part in reversed(document.select("mfrac > *, msqrt")):
-        part.set_text(f"{'√' if part.tag == 'msqrt' else '/' * part.matches(':nth-child(2)')}({part.text})")
+    for part in reversed(document.select(", ".join(_FORMULAS))):
+        part.set_text(next(form for kind, form in _FORMULAS.items() if part.matches(kind)).format(part.text))
     for picture in document.select("img[alt]"):
         picture.insert_after(_text(f" {picture.attr('alt')} "))
     for mark in document.select(_NOTE_MARKS):

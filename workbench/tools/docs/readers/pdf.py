@@ -20,7 +20,7 @@ def read(data: bytes) -> Iterator[Line]:
     for library in ("pypdf", "pdfminer"):
         logging.getLogger(library).setLevel(logging.ERROR)  # they warn of every small flaw that they mend
     bookmarks = _bookmarks(data)
-    unread, has_text = [], False
+    unread, garbled, has_text = [], [], False
     before: list[Line] = []
     with pdfplumber.open(io.BytesIO(data)) as document:
         for number, page in enumerate(document.pages, 1):
@@ -31,6 +31,8 @@ def read(data: bytes) -> Iterator[Line]:
                 lines, text = [], ""
             if _is_picture(page, text):
                 unread.append(number)
+            elif pdf_layout.UNKNOWN in text:
+                garbled.append(number)
             page.close()  # frees its characters
             has_text, before = has_text or bool(text), lines
             folded = [" ".join(line.text.lower().split()) for line in lines]
@@ -47,10 +49,11 @@ def read(data: bytes) -> Iterator[Line]:
     if not has_text:
         raise Unreadable("it holds no text; if it is a scan, run text recognition on it")
     if unread:
-        pages = f"page{'s' * (len(unread) > 1)} {_ranges(unread)}"
-        yield Line(
-            "", 0, omission=f"only {pages}, with no readable text; if scanned, run text recognition on it"
-        )
+        remedy = "if scanned, run text recognition on it"
+        yield Line("", 0, omission=f"only {_pages(unread)}, with no readable text; {remedy}")
+    if garbled:
+        reason = f"whose font does not say what they are; they show as {pdf_layout.UNKNOWN}"
+        yield Line("", 0, omission=f"only some symbols on {_pages(garbled)}, {reason}")
 
 
 def _upright(page: Any) -> Any:
@@ -90,12 +93,13 @@ def _continued(before: list[Line], lines: list[Line]) -> list[Line]:
     return [*lines[:start], *heading, *carried, *lines[start + len(rows) :]]
 
 
-def _ranges(numbers: list[int]) -> str:
+def _pages(numbers: list[int]) -> str:
     runs = (
         [n for _, n in run]
         for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     )
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    ranges = (f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"page{'s' * (len(numbers) > 1)} {', '.join(ranges)}"
 
 
 def _bookmarks(data: bytes) -> list[tuple[int | None, int, str]]:

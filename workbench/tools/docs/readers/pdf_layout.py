@@ -19,6 +19,8 @@ UNKNOWN = "\ufffd"  # a character whose font does not say what it is
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\n": " ", "\r": " "})
 # TeX's bitmap fonts have no name and no table of characters, but keep these in known places.
 _TEX = {16: "“", 17: "”", 21: "–", 22: "—", 27: "ff", 28: "fi", 29: "fl", 30: "ffi", 31: "ffl", 136: "•"}
+# Some copies of TeX's fonts for mathematics call − "¡" and θ "µ". Letters that they cannot hold give them away.
+_NOT_MATHEMATICS = re.compile(r"(?![§¬°±µ¶·×])[¡-Ä]")
 _SPACE, _COLUMN_GAP = 0.12, 0.9  # in font sizes
 _MOST_EDGES = 2000  # a page with more is a drawing, in which looking for tables is slow
 
@@ -57,6 +59,7 @@ def _glyphs(chars: list[dict[str, Any]]) -> list[_Glyph]:
             offsets[char["fontname"]].append(round((char["y0"] - char["matrix"][5]) / char["size"], 2))
     descent = {font: statistics.mode(found) for font, found in offsets.items()}
     typewriters = _typewriters(chars)
+    mislabelled = {_mathematics_font(char) for char in chars if _NOT_MATHEMATICS.match(char["text"])} - {""}
     glyphs = []
     for char in chars:
         a, b, _, _, x, y = char["matrix"]
@@ -70,8 +73,17 @@ def _glyphs(chars: list[dict[str, Any]]) -> list[_Glyph]:
         text = char["text"].translate(_LIGATURES)
         if code := re.fullmatch(r"\(cid:(\d+)\)", text):
             text = _TEX.get(int(code[1]), UNKNOWN) if char["fontname"] == "unknown" else UNKNOWN
+        elif (
+            mislabelled and _mathematics_font(char) in mislabelled and not re.fullmatch(r"[A-Za-z\s]*", text)
+        ):
+            text = UNKNOWN
         glyphs.append(_Glyph(text, *place, _font(char) in typewriters))
     return list(dict.fromkeys(glyphs))  # bold type is sometimes faked by drawing twice
+
+
+def _mathematics_font(char: dict[str, Any]) -> str:
+    found = re.search(r"(?i)cm(mi|sy|ex)b?\d", str(char["fontname"]))
+    return found[0] if found else ""
 
 
 def _font(char: dict[str, Any]) -> tuple[str, float]:
