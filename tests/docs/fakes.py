@@ -17,6 +17,9 @@ class FakeEmbedder:
         self.seen = []
         self.before = lambda texts: None
 
+    def knows(self, word):
+        return word in ("lighthouse", "harbour", "bacon")
+
     def embed(self, texts):
         self.before(texts)
         self.seen += texts
@@ -29,18 +32,22 @@ class FakeEmbedder:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def write_pdf(path, pages, bookmarks=(), password=None):
+def write_pdf(path, pages, bookmarks=(), password=None, font_name="Helvetica"):
     """Each page is a list of lines, or its drawing operators as one string."""
     import pypdf
-    from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+    from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, NameObject, NumberObject
 
     def dictionary(**entries):
         return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
 
     writer = pypdf.PdfWriter()
     font = dictionary(
-        Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica")
+        Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject(f"/{font_name}")
     )
+    font[NameObject("/FontDescriptor")] = dictionary(
+        FontName=font["/BaseFont"], MissingWidth=NumberObject(500)
+    )
+    font[NameObject("/Widths")] = ArrayObject()
     for lines in pages:
         page = writer.add_blank_page(600, 800)
         page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))

@@ -191,6 +191,21 @@ def test_the_agent_is_told_when_nothing_matches_well(folder, embedder):
     assert docs.search("beacon ports").notices == docs.search("lighthouse harbour").notices == []
 
 
+def test_a_slip_of_the_fingers_is_mended_and_told_but_a_real_word_is_left(folder, embedder):
+    (folder / "a.md").write_text("The beacon is lit")
+    (folder / "b.md").write_text("The ferry is late")
+    for typed in ("beacn", "baecon", "beaccon", "beakon"):
+        found = docs.search(typed)
+        assert found[0].file == "a.md" and f"“{typed}”, so it was read as “beacon”" in found.notices[0]
+    assert "read as" not in repr(docs.search("bacon"))
+
+
+def test_of_equal_passages_the_one_beside_a_good_match_comes_first(folder, no_built_in):
+    (folder / "a.md").write_text("# Steps\nInstall it first\n# Ferry\nThe ferry\n")
+    (folder / "b.md").write_text("# Beacon\nThe beacon\n# Steps\nInstall it later\n")
+    assert [p.file for p in docs.search("install the beacon") if p.heading == "Steps"] == ["b.md", "a.md"]
+
+
 def test_the_manuals_examples_and_lists_are_not_indexed():
     docs.index()
     indexed = docs.dump()

@@ -34,6 +34,9 @@ class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One row of length 1 for each text."""
 
+    def knows(self, word: str) -> bool:
+        """Whether it is in the model's vocabulary, and so no slip of the fingers."""
+
 
 class NoEmbedder(Exception):
     """Why there is no model, and what to do."""
@@ -165,6 +168,9 @@ class _OnnxEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         # One text at a time wastes nothing on padding, which on a CPU outweighs what a batch gains.
         return np.stack([self._embed_one(text) for text in texts])
+
+    def knows(self, word: str) -> bool:
+        return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1
 
     def _embed_one(self, text: str) -> Vectors:
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)

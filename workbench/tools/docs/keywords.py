@@ -1,6 +1,7 @@
 """Keyword extraction: a question's search terms, without stop words, and its FTS5 query."""
 
 import re
+import string
 import unicodedata
 
 from workbench.tools.stop_words import STOP_WORDS, word_set
@@ -27,8 +28,8 @@ def terms(question: str) -> list[str]:
     return list(dict.fromkeys(telling))[:_MOST]
 
 
-def without(question: str, unwanted: set[str]) -> str:
-    return " ".join(_WORD.sub(lambda word: "" if word[0].lower() in unwanted else word[0], question).split())
+def replaced(question: str, new_words: dict[str, str]) -> str:
+    return " ".join(_WORD.sub(lambda word: new_words.get(word[0].lower(), word[0]), question).split())
 
 
 def keyword_query(question: str) -> str:
@@ -49,6 +50,14 @@ def look_alikes(question: str) -> list[str]:
     """Acronyms that spell a common word, as DID does. Only their capitals tell them from it."""
     words = [] if question.isupper() else _WORD.findall(question)
     return [word for word in words if len(word) > 2 and word.isupper() and word.lower() in _STOP_WORDS]
+
+
+def near_spellings(word: str) -> set[str]:
+    """The words that differ from `word` by a letter dropped, added or changed, or by two that are swapped."""
+    splits = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    letters = ["", *string.ascii_lowercase]
+    edited = {head + new + tail[old:] for head, tail in splits for new in letters for old in (0, 1)}
+    return edited | {head + tail[1::-1] + tail[2:] for head, tail in splits}
 
 
 def inner_words(text: str) -> str:

@@ -15,7 +15,7 @@ import filelock
 
 from workbench import settings
 from workbench.errors import Stopped, WorkbenchError
-from workbench.tools.docs import added_files, embedding, index_update, library, ranking, text_store
+from workbench.tools.docs import added_files, embedding, index_update, keywords, library, ranking, text_store
 from workbench.tools.docs.passages import WEAK, Results
 from workbench.tools.docs.progress import Progress, in_kernel, shown
 from workbench.tools.docs.vector_store import VectorStore
@@ -61,7 +61,12 @@ class Index:
 
     def search(self, question: str, k: int, wait: bool | None) -> Results:
         self._catch_up(wait)
+        respelled = self._respellings(question)
+        question = keywords.replaced(question, respelled)
         similarities, notices = self._similar(question, max(ranking.CANDIDATES, 4 * k))
+        notices += [
+            f"No document has “{typed}”, so it was read as “{meant}”." for typed, meant in respelled.items()
+        ]
         with text_store.opened(self.place) as known:
             passages = ranking.best(known, question, similarities, k)
             problems, reported = known.problems(), set(known.reported())
@@ -195,6 +200,14 @@ class Index:
             return ""
         except embedding.NoEmbedder:
             return None
+
+    def _respellings(self, question: str) -> dict[str, str]:
+        try:
+            embedder = embedding.load()
+        except embedding.NoEmbedder:
+            return {}  # without its vocabulary, a right word cannot be told from a slip
+        with text_store.opened(self.place) as known:
+            return ranking.respellings(known, question, embedder)
 
     def _similar(self, question: str, count: int) -> tuple[dict[str, float], list[str]]:
         try:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 
 from workbench.tools.docs import embedding, keywords
 from workbench.tools.docs.library import BUILT_IN, CODES_PAGE, MANUAL
@@ -15,9 +16,21 @@ _UNRELATED = 0.15  # a cosine similarity that any two texts reach
 _EXACT_NAME = 0.5  # added for holding the question's identifiers to the letter
 _EXACT_HEADING = 0.3  # added for a heading that is made of just the question's words
 _EXACT_ACRONYM = 0.3  # added for holding, in capitals, an acronym that spells a common word
+_NEIGHBOUR = 0.15  # the share of its better neighbour's score that a passage gains
 _BUILT_IN_WEIGHT = 0.75
 _MANUAL_WEIGHT = 0.7
 _CLOSE = 0.35  # a cosine similarity that texts on different subjects seldom reach
+_MOST_SLIPS = 6  # words of a question for which another spelling is sought
+
+
+def respellings(catalogue: TextStore, question: str, embedder: embedding.Embedder) -> dict[str, str]:
+    """Each word that neither the model nor the documents know, with the documents' word that is a slip away."""
+    words = [
+        word for word in keywords.terms(question) if re.fullmatch("[a-z]{5,20}", word) and word in question
+    ]
+    unknown = [word for word in words if not embedder.knows(word) and not catalogue.by_keyword(word, 1)]
+    found = {word: catalogue.commonest(keywords.near_spellings(word)) for word in unknown[:_MOST_SLIPS]}
+    return {word: meant for word, meant in found.items() if meant}
 
 
 def wordings(catalogue: TextStore, question: str) -> list[str]:
@@ -27,9 +40,8 @@ def wordings(catalogue: TextStore, question: str) -> list[str]:
     """
     terms = keywords.terms(question)
     widespread = catalogue.widespread(terms)
-    return (
-        [question, keywords.without(question, widespread)] if 0 < len(widespread) < len(terms) else [question]
-    )
+    shorter = keywords.replaced(question, dict.fromkeys(widespread, ""))
+    return [question, shorter] if 0 < len(widespread) < len(terms) else [question]
 
 
 def best(catalogue: TextStore, question: str, similarities: dict[str, float], k: int) -> list[Passage]:
@@ -46,7 +58,7 @@ def best(catalogue: TextStore, question: str, similarities: dict[str, float], k:
     names, asked = keywords.identifiers(question), frozenset(keywords.terms(question))
     foreign = 3 * sum(letter > "\u036f" for letter in question) > len(question)
     share = _FOREIGN_MEANING if foreign and embedding.chosen() == embedding.DEFAULT else _MEANING
-    acronyms, scored = keywords.look_alikes(question), []
+    acronyms, scored = keywords.look_alikes(question), {}
     for number, passage in catalogue.passages(keyword.keys() | meaning.keys()).items():
         score = share * meaning.get(number, 0) + (1 - share) * keyword.get(number, 0)
         if asked and asked == _heading_terms(passage.heading):
@@ -56,8 +68,8 @@ def best(catalogue: TextStore, question: str, similarities: dict[str, float], k:
             score += _EXACT_NAME * sum(name in text for name in names) / len(names)
         if acronyms:
             score += _EXACT_ACRONYM * sum(word in passage.text for word in acronyms) / len(acronyms)
-        scored.append(dataclasses.replace(passage, score=round(score, 4)))
-    ranked = _distinct(scored)
+        scored[number] = dataclasses.replace(passage, score=score)
+    ranked = _distinct([_in_context(number, scored) for number in scored])
     if "workbench" not in asked and all(passage.origin == BUILT_IN for passage in ranked):
         ranked = _manual_last(ranked)
     return _own_first(ranked, k)
@@ -84,6 +96,13 @@ def _heading_terms(heading: str) -> frozenset[str]:
 def _scaled(scores: dict[int, float], floor: float) -> dict[int, float]:
     top = max(scores.values(), default=0)
     return {number: (score - floor) / (top - floor) for number, score in scores.items() if score > floor}
+
+
+def _in_context(number: int, scored: dict[int, Passage]) -> Passage:
+    """One passage often names the subject, and the next has the answer. A file's passages are numbered in order."""
+    passage, beside = scored[number], filter(None, map(scored.get, (number - 1, number + 1)))
+    support = max((other.score for other in beside if other.file == passage.file), default=0)
+    return dataclasses.replace(passage, score=round(passage.score + _NEIGHBOUR * support, 4))
 
 
 def _distinct(passages: list[Passage]) -> list[Passage]:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import re
 import sqlite3
 import uuid
 from collections import Counter
@@ -128,6 +129,15 @@ class TextStore:
             return {}
         ranked = "SELECT rowid, -bm25(words, 2, 1, 0.5) AS score FROM words WHERE words MATCH ?"
         return dict(self._run(f"{ranked} ORDER BY score DESC LIMIT ?", (query, limit)))
+
+    def commonest(self, words: set[str]) -> str | None:
+        """The one of `words` that the passages use most, if they use any."""
+        query = " OR ".join(f'"{word}"' for word in words)
+        rows = self._run("SELECT place || ' ' || text FROM words WHERE words MATCH ? LIMIT 200", [query])
+        used = Counter(
+            word for (text,) in rows for word in re.findall("[a-z]+", text.lower()) if word in words
+        )
+        return max(used, key=used.__getitem__, default=None)
 
     def widespread(self, terms: Iterable[str]) -> set[str]:
         """Those of `terms` that are in more than a tenth of the passages."""
