@@ -89,3 +89,15 @@ def test_foxden_settings_under_any_name_are_masked(model, tmp_path):
     run = run_cells(model, "print(open('lab.yml').read())", kernel="child", directory="project")
     assert "auth_token: [masked]" in model.prompts[-1]
     assert not [path for path in run.folder.rglob("*.*") if b"node-node-node" in path.read_bytes()]
+
+
+def test_a_folder_that_a_cell_only_works_in_is_not_taken_for_its_work(model):
+    Path("shelf/empty").mkdir(parents=True)
+    Path("shelf/theirs.txt").write_text("not the run's")
+    run = run_cells(
+        model,
+        "import os, tempfile\ntempfile.NamedTemporaryFile(dir='shelf').close()\n"
+        "tempfile.TemporaryFile(dir='.').close()\nos.removedirs('shelf/empty')",
+        "print(open('shelf/theirs.txt').read(), os.listdir('shelf'))",
+    )
+    assert run.files == [] and workbench.verify(run.folder).ok

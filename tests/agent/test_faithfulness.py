@@ -82,11 +82,11 @@ def test_names_that_the_user_binds_again_are_theirs(model):
     outputs = in_jupyter(
         "import workbench\nmine = [1]\nrun = workbench.run_panda('One.', quiet=True)",
         "import numpy as np\nn = 10",
-        "workbench.run_panda('Two.', quiet=True)\n"
+        "workbench.run_panda('Two.', quiet=True);",
         "print(np.sign(n), 'scratch' in globals(), workbench.verify(run.folder).ok)",
         "import matplotlib.pyplot as plt\nplt.plot(mine);",
     )
-    assert text_of(outputs[2]) == "1 False True" and "image/png" in outputs[3][0].data
+    assert text_of(outputs[3]) == "1 False True" and "image/png" in outputs[4][0].data
 
 
 def test_going_on_never_brings_back_the_users_old_values(model, namespace):

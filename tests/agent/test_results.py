@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 
 import workbench
 from tests.support.runs import DONE, run_cells
@@ -79,6 +80,7 @@ def test_outside_a_run_nothing_happens(capsys):
     "value, plain",
     [
         (np.array([2.5]), 2.5),
+        (xarray.DataArray([1.0, 4.0]).mean(), 2.5),
         (np.bool_(True), True),
         (float("nan"), "nan"),
         (np.datetime64("2020-01-02"), "2020-01-02"),

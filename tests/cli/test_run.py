@@ -41,6 +41,13 @@ def test_the_stored_example_opens_and_verifies(stored):
     assert verdict.cells == 5
 
 
+def test_a_terminal_that_lacks_a_character_gets_its_escape(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    Path("resources").mkdir()
+    Path("resources/oven.md").write_text("The zircon oven runs at 80 °C.", encoding="utf-8")
+    assert "80 \\xb0C" in command("docs", "search", "zircon oven").stdout
+
+
 def test_a_task_with_no_model_gets_a_short_message():
     done = command("run", "What is 1 + 1?")
     assert (done.returncode, done.stdout) == (2, "")

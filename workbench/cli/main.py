@@ -1,6 +1,7 @@
 """Builds the command from `commands/`, and turns errors into short messages and exit statuses."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -41,6 +42,8 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         # nbformat imports jsonschema, which would spend seconds on this parser of IRIs. No command checks one.
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack ± or °
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build()(args=arguments, prog_name="workbench")
     except (WorkbenchError, OSError) as error:

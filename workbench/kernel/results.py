@@ -76,6 +76,8 @@ def checked(name: Any, value: Any, error: Any, interval: Any, unit: Any, p: Any)
 
 def _scalar(value: Any) -> Scalar | None:
     """None if `value` is no single number or word."""
+    if type(value).__module__.startswith("xarray.") and getattr(value, "size", 0) == 1:
+        value = value.values
     if type(value).__module__ == "numpy" and getattr(value, "size", 0) == 1:
         value = str(value) if value.dtype.kind in "mM" else value.item()
     if isinstance(value, bool):

@@ -143,7 +143,7 @@ def _open(watcher: Watcher, target: Any, mode: str | None, flags: int) -> None:
     if path := absolute(target):
         if not flags & (os.O_TRUNC | os.O_EXCL):
             watcher.reading(path)
-        if flags & _WRITE_FLAGS:
+        if flags & _WRITE_FLAGS and not os.path.isdir(path):  # `tempfile` names the folder of its file
             watcher.writing(path)
 
 
@@ -152,6 +152,14 @@ def _change(watcher: Watcher, target: Any, directory_descriptor: int | None = No
     if directory_descriptor in (None, -1) and (path := absolute(target)):
         watcher.reading(path)
         watcher.writing(path)
+
+
+def _remove(watcher: Watcher, target: Any, directory_descriptor: int | None = None) -> None:
+    """A folder that is not empty will stay, with all that is in it. `os.removedirs` tries each one above."""
+    with contextlib.suppress(OSError, ValueError):
+        if not os.path.islink(target) and os.listdir(target):
+            return
+    _change(watcher, target, directory_descriptor)
 
 
 def _rename(watcher: Watcher, old: Any, new: Any, *_: Any) -> None:
@@ -207,8 +215,8 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "os.stat": _look,
     "os.mkdir": _make,
     "os.symlink": lambda watcher, _, link, __: _make(watcher, link),
-    "os.remove": _change,
-    "os.rmdir": _change,
+    "os.remove": _remove,
+    "os.rmdir": _remove,
     "os.truncate": lambda watcher, target, _: _change(watcher, target),
     "os.rename": _rename,
     "shutil.rmtree": _change,
