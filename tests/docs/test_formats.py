@@ -114,6 +114,19 @@ def test_a_ruled_table_keeps_its_spans_however_the_page_is_turned_or_cropped(tur
     assert read("b.PDF") == (["| Line | keV |\n| --- | --- |\n| 3A | 5 |\n| 3A | 45 |"], "")
 
 
+@pytest.mark.parametrize(
+    ("rows", "shown"),
+    [
+        ([("3A", "100"), ("4B", ""), ("7A", "200")], "| 3A | 100 |\n| 4B |  |\n| 7A | 200 |"),
+        ([("The old", "shut for"), ("line", "good")], "| The old line | shut for good |"),
+    ],
+)
+def test_rows_with_no_rule_between_them_are_told_from_wrapped_text(rows, shown):
+    rules = " ".join(f"{x} {y} 120 {height} re S" for x in (40, 160) for y, height in [(746, 14), (704, 42)])
+    write_pdf("a.pdf", [f"{rules} {placed([('Line', 'keV'), *rows])}"])
+    assert read("a.pdf") == ([f"| Line | keV |\n| --- | --- |\n{shown}"], "")
+
+
 def test_a_word_file_is_read_with_its_changes_accepted_and_its_equations_named():
     def run(text, style=""):
         return f"<w:r><w:rPr>{style}</w:rPr><w:t>{text}</w:t></w:r>"

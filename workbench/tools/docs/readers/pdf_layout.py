@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from workbench.tools.docs.readers.lines import Line, styled, table
-from workbench.tools.docs.readers.pdf_tables import Cell, header_rows, prose_and_tables
+from workbench.tools.docs.readers.pdf_tables import Cell, header_rows, prose_and_tables, unruled_rows
 
 UNKNOWN = "\ufffd"  # a character whose font does not say what it is
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\n": " ", "\r": " "})
@@ -216,7 +216,7 @@ def _ruled_tables(page: Any) -> list[Any]:
 def _filled(found: Any, glyphs: list[_Glyph]) -> tuple[list[Line], list[_Glyph]] | None:
     """A ruled table's lines and characters; None for the frames of a plot, which hold little text."""
     lefts, tops = (sorted({box[side] for box in found.cells}) for side in (0, 1))
-    grid = [[""] * len(lefts) for _ in tops]
+    bands: list[list[list[Cell]]] = [[[] for _ in lefts] for _ in tops]
     inside: list[_Glyph] = []
     filled = 0
     for left, top, right, bottom in found.cells:
@@ -231,7 +231,8 @@ def _filled(found: Any, glyphs: list[_Glyph]) -> tuple[list[Line], list[_Glyph]]
         inside, filled = inside + held, filled + bool(rows)
         for (row, y), (column, x) in itertools.product(enumerate(tops), enumerate(lefts)):
             if top <= y < bottom and left <= x < right:
-                grid[row][column] = " ".join(cell.text for cells in rows for cell in cells)
+                bands[row][column] = [cell for cells in rows for cell in cells]
     if min(len(lefts), len(tops)) < 2 or 2 * filled <= len(found.cells):
         return None
+    grid = [row for band in bands for row in unruled_rows(band)]
     return list(table(grid, header_rows(grid))), inside

@@ -87,6 +87,22 @@ def _columns(rows: list[list[Cell]]) -> list[tuple[float, float]]:
     return sorted(columns)
 
 
+def unruled_rows(band: list[list[Cell]]) -> list[list[str]]:
+    """The rows between two rules, from the pieces in each column. Words may wrap, but stacked numbers are rows."""
+    stacked = any(
+        len({cell.base for cell in column}) > 1 and all(_NUMBER.match(cell.text) for cell in column)
+        for column in band
+    )
+    heights = sorted({cell.base for cell in band[0]}, reverse=True) if stacked and band[0] else [0]
+
+    def nearest(cell: Cell) -> float:
+        return min(heights, key=lambda height: abs(height - cell.base))
+
+    return [
+        [" ".join(c.text for c in column if nearest(c) == height) for column in band] for height in heights
+    ]
+
+
 def header_rows(grid: list[list[str]]) -> int:
     """None if the first row has numbers where the second has; two if words under a span stand above numbers."""
     first, second, *third = ([bool(_NUMBER.match(cell)) for cell in row] for row in grid[:3])
