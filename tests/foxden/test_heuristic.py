@@ -256,3 +256,15 @@ def test_a_field_that_is_asked_about_is_shown(node):
 )
 def test_what_no_plan_can_do_is_said(node, question, told):
     assert told in ask(question).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "intent"),
+    [
+        ("I want the thaumatin scans processed", "process"),
+        ("I want thaumatin scans that were processed", "query"),
+        ("what is new? I need the thaumatin scans saved, it is late", "download"),
+    ],
+)
+def test_a_wish_is_told_from_a_description(node, question, intent):
+    assert ask(question).plan.intent == intent

@@ -105,7 +105,7 @@ def _asks_for_presence(
     following = [other.role for other in tokens if other.start > token.start and other.role != "filler"]
     if catalogue.columns[token.field].kind == "text" and following[:1] in (["term"], ["not"]):
         return False
-    return negated or bool(_HAVING.search(text, 0, token.start))
+    return negated or bool(english.preceding(_HAVING, text, token.start))
 
 
 def _absorb(last: Clause, group: Clause, adjacent: bool, text: str, catalogue: Catalogue) -> bool:

@@ -10,6 +10,11 @@ def pattern(text: str) -> re.Pattern[str]:
     return re.compile("(?:" + text.replace(" ", r"[\s-]+") + r")(?![^\W_])", re.IGNORECASE)
 
 
+def preceding(wording: re.Pattern[str], text: str, start: int) -> re.Match[str] | None:
+    """A pattern that ends in `$`, sought just before `start`, so that no word costs a pass over the whole text."""
+    return wording.search(text, max(0, start - 80), start)
+
+
 NOUNS = word_set(
     """
     anything data dataset datasets entries entry everything experiment experiments file files graph graphs
@@ -145,10 +150,8 @@ PROCESS = pattern(
     r"|compute(?: (?:a|the))?(?: summar(?:y|ies))?"
 )
 # "I want them processed" is a request, and "which were processed" is not.
-WISH = re.compile(
-    r"(?i)(?:\b(?:want|need|like)|^(?:please |can you )?(?:get|have)) "
-    r"(?!to (?:see|know))(?!.*\b(?:been|were|was|are|is)\b)"
-)
+WISH = re.compile(r"(?i)(?:\b(?:want|need|like)|^(?:please |can you )?(?:get|have)) (?!to (?:see|know))")
+BEING = re.compile(r"(?i)\b(?:been|were|was|are|is)\b")
 DONE = pattern(
     r"(?:(?P<download>downloaded|saved|fetched|exported)|processed|analy[sz]ed|registered)"
     r"(?=\s*(?:$|[.,?!]|and|please|for|to))"

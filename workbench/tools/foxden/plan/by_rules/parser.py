@@ -115,7 +115,9 @@ def _count_by(tokens: list[Token], text: str) -> str:
             following and following.role == "term" and following.field == token.field
         ):
             continue
-        if text[token.start : token.end].lower() == "who" or _COUNTED_BY.search(text, 0, token.start):
+        if text[token.start : token.end].lower() == "who" or english.preceding(
+            _COUNTED_BY, text, token.start
+        ):
             return "" if re.search(r"(?i)(?:sort|order|rank)\w{0,9} by", text) else token.field
     return ""
 

@@ -34,7 +34,7 @@ _SIGNS = {
     for sign, text in _BEFORE.items()
 }
 _VALUE = re.compile(
-    rf"(?P<number>(?:(?<![^\W_])-|minus )?(?:\d{{1,3}}(?:,\d{{3}})+|\d+|(?=\.\d))(?:\.\d+)?|{'|'.join(NUMBERS)})"
+    rf"(?P<number>(?:(?<![^\W_])-|minus )?(?:\d{{1,3}}(?:,\d{{3}}){{1,5}}|\d+|(?=\.\d))(?:\.\d+)?|{'|'.join(NUMBERS)})"
     rf"(?:[\s-]?(?P<unit>{units.UNIT}))?(?![^\W_]|%|\.\d)",
     re.IGNORECASE,
 )
@@ -43,6 +43,7 @@ _ALSO = re.compile(r"\s*(?:,\s*(?:or|and)?|or|and|/)\s*", re.IGNORECASE)
 _OF_TEMPERATURE = re.compile("hotter|warmer|colder|cooler", re.IGNORECASE)
 _USUAL_FIELD = {"energy": "beam_energy"}
 _NEARNESS = 0.05
+_MOST_LISTED = 40  # numbers in one list, which is read again from each of them if it has no unit
 
 
 def quantity(
@@ -99,8 +100,10 @@ def _sign_and_values(text: str, start: int) -> tuple[str, list[re.Match[str]]]:
     joint = _TO.match(text, first.end()) or (sign == "between" and _ALSO.match(text, first.end()))
     if joint and (second := _VALUE.match(text, joint.end())):
         return "between", [first, second]
-    while sign in ("", "==") and not values[-1]["unit"] and (joint := _ALSO.match(text, values[-1].end())):
-        if not (another := _VALUE.match(text, joint.end())):
+    while sign in ("", "==") and not values[-1]["unit"] and len(values) < _MOST_LISTED:
+        if not (
+            (joint := _ALSO.match(text, values[-1].end())) and (another := _VALUE.match(text, joint.end()))
+        ):
             break
         values.append(another)
     # A number that runs on into a name, as in 3817-a, is no quantity.

@@ -1,5 +1,7 @@
 """The tokenizer for questions. At each position, the longest match wins."""
 
+import bisect
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -17,6 +19,9 @@ _QUOTED = re.compile(r'"([^"]+)"|`([^`]+)`|(?<!\w)\'([^\']+)\'(?!\w)')
 _IDENTIFIER = re.compile(r"/beamline=\S+|https?://\S+")
 _DESTINATION = re.compile(r"(?:in)?to\s+(?:\.{1,2}|~)?/(?!beamline=)\S*", re.IGNORECASE)
 _BEAMLINE = re.compile(r"(?:bl|id)?[\s_-]?\d{1,2}(?:-?[a-z]\d?)?(?![^\W_])", re.IGNORECASE)
+_ANNOUNCES = re.compile(r"(?i)\b(?:beam\s?lines?|bl|station|hutch)\W*$")
+_OF_PLACE = re.compile(r"(?i)\b(?:at|on|from|or|and)\s$")
+_LONGEST_DID = 500
 _TRUTH = re.compile(r"\s*+(?:=+|:|is|set to|flag)?\s*(?:(true|yes)|false)\b", re.IGNORECASE)
 _VAGUE = pattern(r"(high|low)(?:er)? (?:beam )?(energy|energies|temperatures?|pressures?)")
 _COUNT = rf"\d+|{'|'.join(english.NUMBERS)}"
@@ -79,6 +84,12 @@ class Scanner:
         )
         known = {**{name: name for name in catalogue.columns}, **_FIELD_NAMES}
         self._fields = {key(name): field for name, field in known.items() if field in catalogue.columns}
+        # What depends on the whole question is found once, and not at each word.
+        self._wishes = [found.end() for found in english.WISH.finditer(text)]
+        self._beings = [-1, *(found.start() for found in english.BEING.finditer(text))]
+        self._breaks = [*(found.start() for found in _BREAK.finditer(text)), len(text)]
+        self._every = found.end() if (found := english.EVERY.search(text)) else len(text)
+        self._descending = re.search("(?i)descending|decreasing|reverse", text) is not None
 
     def tokens(self) -> list[Token]:
         found, position = [], 0
@@ -95,8 +106,9 @@ class Scanner:
 
     def _awaits_number(self, found: list[Token]) -> bool:
         """As in "the temperature of lysozyme is below 10"."""
-        mentions = [token for token in found if self._named and token.field == self._named.name]
-        return bool(mentions) and mentions[-1].role == "field" and self._is_number(mentions[-1].field)
+        mentions = (token for token in reversed(found) if self._named and token.field == self._named.name)
+        last = next(mentions, None) if self._named else None
+        return last is not None and last.role == "field" and self._is_number(last.field)
 
     def _is_number(self, field: str) -> bool:
         return field in self._catalogue.columns and self._catalogue.columns[field].kind == "number"
@@ -120,8 +132,15 @@ class Scanner:
         """Where a phrase that starts here could end, longest first."""
         if not _ATOM.match(self._text, start):
             return []
-        limit = pause.start() if (pause := _BREAK.search(self._text, start)) else len(self._text)
-        return [atom.end() for atom in _ATOM.finditer(self._text, start, limit)][_LONGEST_PHRASE - 1 :: -1]
+        limit = self._breaks[bisect.bisect_left(self._breaks, start)]
+        atoms = itertools.islice(_ATOM.finditer(self._text, start, limit), _LONGEST_PHRASE)
+        return [atom.end() for atom in atoms][::-1]
+
+    def _is_wished(self, start: int) -> bool:
+        """Whether a wish comes before `start`, with no form of "to be" after it."""
+        wishes = bisect.bisect_right(self._wishes, start)
+        being = self._beings[bisect.bisect_left(self._beings, start) - 1]
+        return wishes > 0 and self._wishes[wishes - 1] > being
 
     def _literal(self, start: int) -> Token | None:
         if quoted := _QUOTED.match(self._text, start):
@@ -133,7 +152,7 @@ class Scanner:
             return None
         known = (
             end
-            for end in range(len(self._text), start, -1)
+            for end in range(min(len(self._text), start + _LONGEST_DID), start, -1)
             if self._text[start:end] in self._catalogue.row_of
         )
         end = next(known, identifier.end())
@@ -144,9 +163,9 @@ class Scanner:
         for wording, role, value in _GRAMMAR:
             if match := wording.match(self._text, start):
                 yield Token(role, start, match.end(), value=value)
-        if (match := english.DONE.match(self._text, start)) and english.WISH.search(self._text, 0, start):
+        if (match := english.DONE.match(self._text, start)) and self._is_wished(start):
             yield Token("intent", start, match.end(), value="download" if match["download"] else "process")
-        if (match := english.BUT.match(self._text, start)) and english.EVERY.search(self._text, 0, start):
+        if (match := english.BUT.match(self._text, start)) and self._every <= start:
             yield Token("not", start, match.end())
         for wording, field, condition, meaning in _IDIOMS:
             if field in self._catalogue.columns and (match := wording.match(self._text, start)):
@@ -157,8 +176,7 @@ class Scanner:
         if match := _FIRST.match(self._text, start):
             return Token("order", start, match.end(), value=(None, _count(match[1] or "1")))
         if match := _SORTED.match(self._text, start):
-            descending = re.search("(?i)descending|decreasing|reverse", self._text)
-            return Token("order", start, match.end(), value=("-" if descending else "", None))
+            return Token("order", start, match.end(), value=("-" if self._descending else "", None))
         if not (match := _EXTREME.match(self._text, start)):
             return None
         word = match["word"].lower().split()[0]
@@ -167,7 +185,7 @@ class Scanner:
         return Token("order", start, match.end(), _FIELD_OF_EXTREME.get(word, ""), (sign, limit))
 
     def _beamline(self, start: int) -> Token | None:
-        announced = re.search(r"(?i)\b(beam\s?lines?|bl|station|hutch)\W*$", self._text[:start])
+        announced = english.preceding(_ANNOUNCES, self._text, start)
         for match in filter(None, (wording.match(self._text, start) for wording in (_BEAMLINE, _ATOM))):
             given = re.sub(r"^bl|[\s_-]", "", match[0].lower())
             if given.isdigit() and not announced:
@@ -182,12 +200,12 @@ class Scanner:
 
     def _is_place(self, word: re.Match[str]) -> bool:
         """As in "ceria at fast" and "the fast beamline", but not "from fast scans"."""
-        before, after = self._text[: word.start()], self._text[word.end() :]
+        after = self._text[word.end() : word.end() + 20]
         following = re.match(r"\s*([^\W_]*)", after.lower())
         if following and following[1] in ("beamline", "station", "hutch"):
             return True
         ends = not following or following[1] in ("", "in", "or", "and", "from", "with", "above", "below")
-        return ends and re.search(r"(?i)\b(?:at|on|from|or|and)\s$", before) is not None
+        return ends and english.preceding(_OF_PLACE, self._text, word.start()) is not None
 
     def _field(self, start: int) -> Token | None:
         for end in self._ends(start)[-4:]:

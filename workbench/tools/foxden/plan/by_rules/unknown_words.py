@@ -90,7 +90,7 @@ def _is_incidental(token: Token, tokens: list[Token], text: str) -> bool:
     """Whether an unknown word is a verb, a misspelt "dataset", or in a remark beside the question."""
     from rapidfuzz import fuzz
 
-    word, before = text[token.start : token.end].lower(), _VERB_PLACE.search(text, 0, token.start)
+    word, before = text[token.start : token.end].lower(), english.preceding(_VERB_PLACE, text, token.start)
     if before and (before[0].strip(".?! ") or _OBJECT.match(text, token.end)):
         return True
     if any(fuzz.ratio(word, noun) >= 85 for noun in (*english.NOUNS, "beamline") if len(noun) > 5):
@@ -108,7 +108,7 @@ def _is_unlikely_name(token: Token, tokens: list[Token], text: str) -> bool:
     if len(word) > 5 and word.lower().endswith(("ed", "ing", "ly")):
         return True
     neighbours = {other.role for other in tokens[max(place - 1, 0) : place + 2]}
-    apart = not neighbours & {"term", "field", "and", "or", "not"} and not _QUALIFIES.search(
-        text, 0, token.start
+    apart = not neighbours & {"term", "field", "and", "or", "not"} and not english.preceding(
+        _QUALIFIES, text, token.start
     )
     return apart and (word.islower() or place == 0) and any(other.topic == "sample" for other in tokens)
