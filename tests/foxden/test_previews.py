@@ -111,3 +111,30 @@ def test_what_cannot_be_previewed_says_why():
     Path("notes").write_text("Beam lost at two.")
     with pytest.raises(UsageError, match="no columns of numbers"):
         foxden.preview("notes").plot()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,a,b\n1,,5\n2,7,6\n3,,7\n",
+        "x\ta\tb\n1\t\t5\n2\t7\t6\n3\t\t7\n",
+        "time,x,sample,b\n2025-01-01 10:00,1,CeO2,5\n2025-01-01 10:01,2,CeO2,6\n2025-01-01 10:02,3,CeO2,7\n",
+        "x b\n1,0 5,0\n2,0 6,0\n3,0 7,0\n",
+        "x\tb\n1\t\t5\n2\t\t6\n3\t\t7\n",
+    ],
+)
+def test_a_cell_without_a_number_shifts_no_column(text):
+    Path("table.csv").write_text(text)
+    shown = foxden.preview("table.csv", "b").shown
+    assert (shown.x_label, shown.x.tolist(), shown.values.tolist()) == ("x", [1, 2, 3], [5, 6, 7])
+
+
+def test_a_camera_image_in_a_data_group_is_preferred_to_a_larger_flat_field():
+    with h5py.File("camera.h5", "w") as file:
+        file["flat"] = np.ones((50, 50))
+        file["data/camera"] = np.ones((10, 12, 3), "uint8")
+        file["data"].attrs["NX_class"] = "NXdata"
+    assert foxden.preview("camera.h5").shown.values.shape == (10, 12)
+    Path("new.h5").touch()
+    with pytest.raises(FormatError, match="is empty"):
+        foxden.preview("new.h5")

@@ -40,6 +40,8 @@ def preview(path: str | os.PathLike[str], item: str | int | None = None, frame: 
     try:
         with file.open("rb") as opened:
             head = opened.read(_HEAD)
+        if not head:
+            raise FormatError(f"{file} is empty. If it is still being written, try again later.")
         if h5py.is_hdf5(file):
             name, read = "HDF5", hdf5.read
         elif (

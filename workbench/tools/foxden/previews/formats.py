@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -70,27 +71,29 @@ def columns(
 ) -> tuple[pd.DataFrame, Plot | None]:
     """Text with numbers in columns, as in `.xy`, `.chi` and `.csv` files. Other lines are taken as its header."""
     header: list[str] = []
+    names: list[str] = []
     rows: list[list[float]] = []
     with io.StringIO(decoded(_start_of(path, notes)), newline=None) as file:
         for line in file:
-            try:
-                numbers = [float(cell) for cell in _cells(line, decimal_comma=True)]
-            except ValueError:
-                numbers = []
-            if len(numbers) > 1:
+            if numbers := _numbers(line):
                 rows.append(numbers)
             elif line.strip(" \t\n,;") and not rows and len(header) < 200:
                 header.append(one_line(line, 200))
+                names = _cells(line.lstrip("# "))[0]
     tree = pd.DataFrame({"header": header}, dtype="str")
     width = int(np.bincount([len(row) for row in rows] or [0]).argmax())
-    data = np.array([row for row in rows if len(row) == width]).T
-    if data.size < 2 * width or not width:
+    data = np.array([row for row in rows if len(row) == width], ndmin=2).T
+    filled = np.flatnonzero(~np.isnan(data).all(axis=1))
+    if len(filled) < 2 or data.shape[1] < 2:
         notes.append("There are no columns of numbers to plot.")
         return tree, None
-    if ragged := len(rows) - data.shape[1]:
-        notes.append(f"{ragged:,} line(s) with another number of columns were left out.")
-    names = _cells(header[-1].lstrip("#")) if header else []
-    names = names if len(names) == width else [f"column {place + 1}" for place in range(width)]
+    names = [names[place] for place in filled] if len(names) == width else list(filter(None, names))
+    if len(names) != len(filled) or not all(names):
+        names = [f"column {place + 1}" for place in filled]
+    data = data[filled][:, ~np.isnan(data[filled[0]])]
+    if left_out := len(rows) - data.shape[1]:
+        notes.append(f"{left_out:,} line(s) with another number of columns, or no {names[0]}, were left out.")
+    notes += ["Choose another column with item."] * (len(names) > 2)
     return tree, _curve(path.name, names, data, item or names[1], notes)
 
 
@@ -102,10 +105,31 @@ def _start_of(path: Path, notes: list[str]) -> bytes:
     return content
 
 
-def _cells(line: str, decimal_comma: bool = False) -> list[str]:
-    separator = next((mark for mark in ";\t," if mark in line.strip()), None)
-    cells = line.strip().split(None if separator == "\t" else separator)
-    return [cell.strip(' "').replace(",", "." if decimal_comma else ",") for cell in cells if cell.strip()]
+def _cells(line: str) -> tuple[list[str], bool]:
+    """The cells of a line, and whether a mark divides them, so that one can be empty or hold words."""
+    marks = ";\t" if re.search(r"\d +[-+]?\d+,\d", line) and "." not in line else ";\t,"  # as in 1,5 2,5
+    mark = next((mark for mark in marks if mark in line.strip()), None)
+    return [cell.strip(' "\n') for cell in line.split(mark)], mark is not None
+
+
+def _numbers(line: str) -> list[float]:
+    """A line of data, with NaN for a cell that holds no number, so that none shifts. Empty for any other line."""
+    cells, divided = _cells(line)
+    if line.lstrip().startswith("#"):
+        return []
+    numbers = [_number(cell) for cell in cells]
+    known = sum(number is not None for number in numbers)
+    others = sum(number is None and bool(cell) for number, cell in zip(numbers, cells, strict=True))
+    if known < 2 or others > (known if divided else 0):
+        return _numbers(" ".join(line.split())) if "\t" in line else []  # tabs may only have aligned it
+    return [np.nan if number is None else number for number in numbers]
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
 
 
 def _curve(title: str, names: list[str], data: np.ndarray, column: str, notes: list[str]) -> Plot:

@@ -129,9 +129,11 @@ def _default(start: Any, nodes: list[Any], notes: list[str]) -> tuple[h5py.Group
     for candidate in (group, *groups):
         if (signal := _signal(candidate)) is not None:
             return candidate, signal
-    largest = max(filter(_plottable, nodes), key=lambda node: node.size, default=None)
+    data = [member for each in groups for member in _members(each)]  # and not a larger mask or flat field
+    largest = max(data or filter(_plottable, nodes), key=lambda node: node.size, default=None)
     if largest is not None:
-        notes.append("The file names no plot that can be read, so this is its largest array.")
+        among = " of data" if data else ""
+        notes.append(f"The file names no plot that can be read, so this is its largest array{among}.")
     return None if largest is None else (largest.parent, largest)
 
 
@@ -162,7 +164,11 @@ def _axis(group: h5py.Group, signal: h5py.Dataset, dimension: int) -> h5py.Datas
 
 
 def _plot(group: h5py.Group, signal: h5py.Dataset, frame: int | None, notes: list[str]) -> Plot:
-    drawn = [dimension for dimension, length in enumerate(signal.shape) if length > 1][-2:]
+    drawn = [dimension for dimension, length in enumerate(signal.shape) if length > 1]
+    if len(drawn) > 2 and signal.shape[-1] in (3, 4) and signal.dtype == "uint8":
+        notes.append("The last axis is taken for a camera's colours, and each colour counts as a frame.")
+        drawn.pop()
+    drawn = drawn[-2:]
     if _attribute(signal, "interpretation") == "spectrum":
         drawn = drawn[-1:]
     stacked = [1 if dimension in drawn else length for dimension, length in enumerate(signal.shape)]
