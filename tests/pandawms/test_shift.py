@@ -50,7 +50,17 @@ def test_a_ticket_quotes_the_log_and_leaves_out_a_tasks_own_failures():
     found = pandawms.ticket("caldera")
     assert found.title == "SIM-CALDERA: jobs fail with pilot:1377"
     assert story.BAD_NODE in found.markdown and "CVMFS is not alive" in found.markdown
-    assert not pandawms.ticket("atoll", 1).warranted
+
+
+@pytest.mark.parametrize("hours", [1, 12])
+def test_a_healthy_site_gets_no_ticket(hours):
+    assert not pandawms.ticket("atoll", hours).warranted
+
+
+@pytest.mark.parametrize(("failures", "blame"), [(12, "usual"), (50, "site")])
+def test_a_rare_error_needs_stronger_evidence(monitor, failures, blame):
+    serve(monitor, *[(task, "A", 999, failures, 1099, 0) for task in (1, 2)], (1, "C", 999, 0, 0, 0))
+    assert pandawms.site("A", 1).tasks.set_index("taskid").loc[1, "blame"] == blame
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,9 @@ class _Share:
         return self.failed / max(self.jobs, 1)
 
     def exceeds(self, other: "_Share") -> bool:
-        sure = trends.z_score(self.failed, self.jobs, other.failed, other.jobs) >= 3
+        # Among many tasks and errors, some rare error always looks three standard errors too frequent.
+        least = 3 if self.rate >= HIGH_RATE else 5
+        sure = trends.z_score(self.failed, self.jobs, other.failed, other.jobs) >= least
         return sure and self.rate >= 2 * other.rate
 
     def shares(self, other: "_Share") -> bool:

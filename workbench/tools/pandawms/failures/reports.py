@@ -94,7 +94,8 @@ class Overview(Record):
             return said or self.onsets(codes)
         moved = self.queues[self.queues["trend"].isin(["growing", "falling"])]
         said += [
-            f"At {row.queue} the failure rate went from {row.rate_before:.1%} to {row.rate:.1%}."
+            f"At {row.queue} the failure rate went from {row.rate_before:.1%} to {row.rate:.1%}"
+            + (f", led by {row.error}." if row.trend == "growing" else ".")
             for row in moved.head(_ROWS if len(self.queues) > 1 else 0).itertuples()
         ]
         return said or [f"No error's rate has changed since the {self.hours} h before, beyond chance."]
@@ -123,6 +124,8 @@ class Overview(Record):
 
     def _suspect(self, row: Any) -> str:
         name = f"All jobs since {minute(row.since)}" if row.field == "onset" else suspects.name_of(row)
+        if row.field == "jeditaskid" and row.jobs < (self.jobs["jeditaskid"].astype(str) == row.value).sum():
+            name += ", away from the other suspects"
         return f"{name}: {suspects.in_words(row, len(self.suspects))} Mostly {row.error}."
 
     def facts(self) -> dict[str, Any]:
