@@ -11,7 +11,7 @@ from workbench import ask
 from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID, story
 from workbench.routing import model_choice
 from workbench.routing.answer import UNUSED, Request
-from workbench.routing.rules import choose, shift
+from workbench.routing.rules import choose, shift, spelling
 from workbench.serve.ask_service import AskService
 from workbench.serve.mcp_tools import OFFERED
 from workbench.tools import registry
@@ -44,6 +44,8 @@ def test_other_kinds_of_question_are_left_alone():
         ("my job at boreal failed", "Which job"),
         ("what changed in the last hour", "pilot:1305 is growing"),
         ("any cvmfs problems?", "pilot:1377"),
+        ("fail rate on wn005.atoll.example", " finished"),
+        ("1099 vs 1137", "1099"),
     ],
 )
 def test_the_direct_answer_comes_before_the_report(question, opening):
@@ -57,8 +59,9 @@ def test_the_direct_answer_comes_before_the_report(question, opening):
         ("errors except at boreal", "except, boreal"),
         (f"failures of task {TASK_ID} in the last 6 hours", "last 6 hours"),
         ("compare boreal and caldera", "caldera"),
-        ("which error codes is esker throwing", "esker, throwing"),
-        ("can i go to bed or is smth broken", "bed, smth"),
+        ("which error codes is esker throwing", "throwing"),
+        ("boreal since 14:00", "14:00"),
+        ("can i go to bed or is smth broken", "bed"),
     ],
 )
 def test_what_was_not_used_is_named(question, unused):
@@ -70,6 +73,46 @@ def test_what_was_not_used_is_named(question, unused):
 )
 def test_a_lookup_that_used_the_whole_question_has_no_note(question):
     assert ask(question).notices == []
+
+
+@pytest.mark.parametrize(
+    ("question", "call", "note"),
+    [
+        ("hows atol doing", "site(queue='SIM-ATOLL')", "“atol” was read as “SIM-ATOLL”."),
+        (
+            "errors at sim-borael",
+            "errors(hours=6, queue='SIM-BOREAL')",
+            "“sim-borael” was read as “SIM-BOREAL”.",
+        ),
+        ("draft tikcet for delta", "ticket(queue='SIM-DELTA')", "“tikcet” was read as “ticket”."),
+    ],
+)
+def test_a_slip_is_read_and_the_reading_is_told(question, call, note):
+    answer = ask(question)
+    assert (str(answer.call), answer.notices) == (f"pandawms.{call}", [note])
+
+
+def test_a_name_is_not_guessed_at():
+    assert spelling.meant("site-t2", ["site-t21"]) is None
+    assert spelling.meant("lance", ["lancs"]) is None
+    assert spelling.meant("prag", ["praga", "prago"]) is None
+    assert "Did you mean SIM-BOREAL?" in ask("ticket for SIM-BORAEL").text
+
+
+def test_a_listed_name_is_enough_to_ask_the_monitor():
+    assert str(ask("whats the damage at boreal").call) == "pandawms.site(queue='SIM-BOREAL')"
+    assert str(ask("does delta allow 24 hour jobs").call) == "pandawms.queue(name='SIM-DELTA')"
+    assert str(ask(f"ticket for boreal, task {TASK_ID}").call) == "pandawms.ticket(queue='SIM-BOREAL')"
+    assert ask("Is GPT-4 better than Claude?").call is None
+
+
+def test_a_model_is_asked_before_trouble_is_left_to_the_documents(model):
+    model.script(json.dumps({"tool": "pandawms.site", "arguments": {"queue": "atol"}}))
+    answer = ask("can i go to bed or is my favourite place broken")
+    assert answer.result.name == "SIM-ATOLL" and "“atol” was read as “SIM-ATOLL”." in answer.notices
+    assert all(
+        each.tool.summary in model.prompts[0] for each in model_choice.candidates(frozenset(), None).values()
+    )
 
 
 def test_an_unknown_place_is_not_answered_for_the_grid():

@@ -16,7 +16,7 @@ _SOURCES = {"docs": "the documents", "codes": "the table of error codes"}
 def of(request: Request, choice: Choice, plan: shift.Plan | None, answer: Answer) -> list[str]:
     if answer.failed:
         return [TRY_AGAIN]
-    said = []
+    said = [f"“{typed}” was read as “{meant}”." for typed, meant in (plan.respelt if plan else {}).items()]
     explained = any(isinstance(part, pandawms.Answer) and part.model for part in answer.parts)
     if plan and plan.unused and not explained:
         said.append(f"{UNUSED}{one_line(', '.join(plan.unused), 300)}. The answer is that of the call shown.")

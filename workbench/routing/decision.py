@@ -6,8 +6,9 @@ from workbench import models
 from workbench.errors import ConfigurationError, ServiceError
 from workbench.routing import model_choice, routes
 from workbench.routing.answer import Request
-from workbench.routing.rules import choose, cues, queue_names, shift
+from workbench.routing.rules import choose, cues, queue_names, shift, spelling
 from workbench.routing.rules.cues import Choice
+from workbench.routing.tool_call import ToolCall
 from workbench.tools import pandawms
 
 
@@ -24,13 +25,11 @@ def decide(
     plan = None if claimed or route not in (None, *shift.ROUTES) else shift.plan(request, choice, _places)
     if route:
         return choice, plan if plan and plan.route == route else None
-    if plan and (plan.route != choice.route or plan.route not in ("job", "task")):
+    if plan and (plan.route != choice.route or plan.route not in ("job", "task") or not plan.unused):
         choice = Choice(
             plan.route, choice.reason if plan.route == choice.route else "it asks how PanDA's jobs are doing"
         )
-    # What is left of a question about one job, task or queue goes to the model with that record.
-    in_doubt = not choice.settled or (plan and plan.unused and (plan.call or plan.route == "errors"))
-    if not (in_doubt and models.available(request.model)):
+    if claimed or not (models.available(request.model) and _in_doubt(request, choice, plan)):
         return choice, plan
     picked = model_choice.choose(request, offered)
     if picked is None:
@@ -38,10 +37,28 @@ def decide(
     if isinstance(picked, str):
         return Choice(picked, "the model chose it"), plan if plan and plan.route == picked else None
     call, unused = picked
-    chosen = shift.Plan(
-        call.route, request.named, call, plan.focus if plan else "", (unused,) if unused else ()
-    )
+    call, respelt = _with_a_known_place(call)
+    focus = plan.focus if plan else ""
+    chosen = shift.Plan(call.route, request.named, call, focus, (unused,) if unused else (), respelt)
     return Choice(call.route, "the model chose the call"), chosen
+
+
+def _in_doubt(request: Request, choice: Choice, plan: shift.Plan | None) -> bool:
+    if not choice.settled:
+        return True
+    if plan:  # what is left of a question about one job, task or queue goes to the model with that record
+        return bool(plan.unused and (plan.call or plan.route == "errors"))
+    # The documents give something for any question, so landing there is no sign of being understood.
+    return choice.route == "docs" and not request.follows and shift.speaks_of_trouble(request)
+
+
+def _with_a_known_place(call: ToolCall) -> tuple[ToolCall, dict[str, str]]:
+    """A model does not know the queues, so the name that it passes on is read as the rules would read it."""
+    key = "name" if call.tool == "pandawms.queue" else "queue"
+    typed = str(call.arguments.get(key) or "") if call.tool.startswith("pandawms.") else ""
+    if not typed or typed.isupper() or not (meant := spelling.meant(typed.lower(), places := _places())):
+        return call, {}
+    return ToolCall(call.tool, call.arguments | {key: places[meant]}), {typed: places[meant]}
 
 
 def _places() -> dict[str, str]:

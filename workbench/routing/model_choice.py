@@ -38,9 +38,11 @@ class Candidate:
         parameters = inspect.signature(self.tool.function).parameters
         names = list(self.arguments.model_fields)
         usage = inspect.Signature([parameters[n].replace(annotation=inspect.Parameter.empty) for n in names])
-        about = one_line(" ".join(self.tool.doc.partition("Args:")[0].split("\n\n")[:2]), 300)
-        entries = (one_line(self.tool.parameter_docs.get(name, ""), 120) for name in names)
-        return " ".join([f"{self.tool.name}{usage}: {about}", *filter(None, entries)])
+        # A paragraph about the result's attributes has no bearing on the choice.
+        more = " ".join(self.tool.doc.partition("Args:")[0].split("\n\n")[1:2])
+        told = [] if re.search(r"`\.\w|`attrs", more) else more.split()
+        entries = (" ".join(self.tool.parameter_docs.get(name, "").split()) for name in names)
+        return " ".join([f"{self.tool.name}{usage}: {self.tool.summary}", *told, *filter(None, entries)])
 
 
 def candidates(allowed: frozenset[str], offered: Offered | None) -> dict[str, Candidate]:

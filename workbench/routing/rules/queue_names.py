@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from workbench.routing.rules import spelling
 from workbench.text import closest
 
 _WORD = re.compile(r"(?<![\w$%./-])[A-Za-z][A-Za-z0-9]*(?:[_-][A-Za-z0-9]+)*(?![\w/=(]|\.\w)")
@@ -83,6 +84,8 @@ def among(words: list[str], text: str, known: dict[str, str]) -> tuple[str, str]
     if word := next((word for word in words if word in known), None):
         return word, known[word]
     for word in words:
+        if meant := spelling.meant(word, known):
+            return word, known[meant]
         name = re.escape(word)
         placed = rf"(?:errors|failures|jobs|rate|failing|problems) at {name}\b|^is {name} (?:down|up|ok|o(?:n|ff)line)$"
         if re.search(placed, text) or (len(word) > 4 and closest(word, known, 82)):

@@ -5,22 +5,19 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from workbench import models
 from workbench.routing.answer import Request
 from workbench.routing.rules import cues, entities
 from workbench.routing.rules.cues import Choice
 from workbench.routing.rules.queue_names import Certainty
 from workbench.routing.rules.shift_words import ShiftQuestion, vocabulary
 from workbench.routing.tool_call import ToolCall, of_panda
+from workbench.tools.pandawms.monitor.client import is_set_up
 
 ROUTES = ("job", "task", "queue", "errors")
-_REPORTED = (
-    "nodes",
-    "blame",
-    "onset",
-    "changes",
-    "rates",
-)  # each has its own part of a site's or shift's report
+_REPORTED = ("nodes", "blame", "onset", "changes", "rates")  # each has its own part of a report
 _DISTINCTIVE = {"handover", "alarm", "ticket"}  # no other kind of question has these
+_TELLING = {*_REPORTED, *_DISTINCTIVE, "health", "errors", "list"}
 _GENERAL = ("alarm", "health", "wellbeing", "errors", "ranking")
 _OF_A_REPORT = (*_GENERAL, *_REPORTED, "handover", "facts")
 # The topics that each tool's answer serves.
@@ -64,6 +61,7 @@ class Plan:
     call: ToolCall | None = None
     focus: str = ""  # the part of a report that was asked for
     unused: tuple[str, ...] = ()
+    respelt: dict[str, str] = dataclasses.field(default_factory=dict)  # what was typed, and how it was read
 
 
 def plan(request: Request, choice: Choice, places: Callable[[], dict[str, str]]) -> Plan | None:
@@ -102,7 +100,7 @@ def _planned(asked: ShiftQuestion, call: ToolCall, focus: str = "", handled: boo
         queue_certainty=Certainty.SURE,
         hours=used.get("hours") if handled else asked.named.hours,
     )
-    return Plan(call.route, named, None if handled else call, focus, tuple(unused))
+    return Plan(call.route, named, None if handled else call, focus, tuple(unused), asked.respelt)
 
 
 def _of_a_job(asked: ShiftQuestion, pandaid: int | None) -> Plan:
@@ -124,12 +122,19 @@ def _of_a_task(asked: ShiftQuestion, taskid: int | None) -> Plan:
     if "list" in asked.topics:
         asked.find_place()
         return _job_list(asked, asked.place, asked.hours, taskid)
+    if asked.topics & {"ticket", "blame"}:  # with a place, these are about the place
+        asked.find_place()
+        if asked.place_is_listed():
+            tool = "ticket" if "ticket" in asked.topics else "site"
+            return _planned(asked, of_panda(tool, queue=asked.place, hours=asked.hours), "blame")
     return _planned(asked, of_panda("triage", taskid=taskid), handled=True)
 
 
 def _job_list(asked: ShiftQuestion, place: str, hours: int | None, taskid: int | None = None) -> Plan:
     states = [_STATES.get(found[0], found[0]) for found in vocabulary()[1]["state"].finditer(asked.text)]
     status = ",".join(dict.fromkeys(states)) or ("failed" if asked.topics & {"errors", "health"} else "")
+    if asked.node and ("rates" in asked.topics or not (states or "list" in asked.topics)):
+        status = ""  # its failures alone would make any node look bad
     filters = {
         "queue": place,
         "taskid": taskid,
@@ -180,7 +185,7 @@ def _of_the_grid(asked: ShiftQuestion, choice: Choice) -> Plan | None:
         arguments = prior.arguments | {name: value for name, value in changed.items() if value}
         tool = "site" if tool == "shift" and place else tool
         return _planned(asked, of_panda(tool, **arguments), handled=tool == "errors")
-    if "ticket" in topics and (asked.place or not re.search(r"\b(?:any|which|what|anything)\b", asked.text)):
+    if "ticket" in topics and (asked.place or not re.search(r"\b(?:any\w*|which|what|sites)\b", asked.text)):
         # A glance at the last hours is too short for a ticket.
         return _planned(
             asked, of_panda("ticket", queue=place, hours=hours if (hours or 0) > 3 else asked.hours)
@@ -196,7 +201,7 @@ def _of_the_grid(asked: ShiftQuestion, choice: Choice) -> Plan | None:
     ):
         if "errors" in topics or codes:
             return _planned(asked, of_panda("errors", hours=hours, queue=place), handled=True)
-        if place and ("facts" in topics or not (topics or hours)):
+        if place and ("facts" in topics or not (topics or hours or asked.unknown_words())):
             return _planned(asked, of_panda("queue", name=place), handled=True)
     hours = hours or next((span for topic, span in reversed(_HOURS.items()) if topic in topics), None)
     call = of_panda("site", queue=place, hours=hours) if place else of_panda("shift", hours=hours)
@@ -221,23 +226,19 @@ def _place(asked: ShiftQuestion) -> str:
 def _is_operational(asked: ShiftQuestion, choice: Choice) -> bool:
     """Whether to take the question. One that the cues sent elsewhere must be understood almost word for word."""
     topics, alone = asked.topics, cues.weigh(asked.request.question, asked.named)
-    telling = topics & {*_REPORTED, *_DISTINCTIVE, "health", "errors", "list"}
+    telling = topics & _TELLING
     in_a_thread, ours = asked.follows or asked.awaited, alone.route in ROUTES
     if choice.route in ("job", "task") and re.search(r"\b(?:my|our) (?:job|task)\b", asked.text):
         return False
     if asked.request.follows and not (in_a_thread or ours or topics & _DISTINCTIVE):
         return False
     # The list of queues takes a request, which a question that is plainly about something else must not cause.
-    placed = alone.route == "codes" and re.search(r"\bat \w", asked.text)
     unclaimed = not alone.settled or alone.reason == cues.NOTHING_FITS or "since when" in asked.text
-    open_minded = bool(ours or unclaimed or placed or topics & _DISTINCTIVE)
-    name_shape = r"[\w-]+" if asked.prior.tool else r"[^\W_]+(?:[_-][^\W_]+)+"
-    bare_name = re.fullmatch(name_shape, asked.text)
-    asks_after = topics != {"wellbeing"} or re.match(
-        r"(?:is|how|what|wat|check|look|did|has|report|summar)|\S+ \S+$", asked.text
-    )
-    signs = (topics and asks_after) or in_a_thread or asked.hours or bare_name
-    if open_minded and (signs or placed) and len(asked.unknown_words()) <= (8 if ours else 3):
+    open_minded = bool(ours or unclaimed or topics & _DISTINCTIVE)
+    last_resort = is_set_up() and not models.available(asked.request.model)
+    signs = topics or in_a_thread or asked.hours or last_resort
+    may_name_a_place = (open_minded and signs) or (alone.route == "codes" and is_set_up())
+    if may_name_a_place and len(asked.unknown_words()) <= (8 if ours else 4):
         asked.find_place()
     given = asked.place or asked.hours
     current = given or _OF_THE_PRESENT.search(asked.text)
@@ -265,14 +266,23 @@ def _is_operational(asked: ShiftQuestion, choice: Choice) -> bool:
         return asked.follows and not re.search(r"\b(?:queues|sites)\b", asked.text)
     if alone.route in ("queue", "errors"):
         return bool(telling or given)
+    if alone.route == "research" and not topics & _DISTINCTIVE and (unknown or asked.place):
+        # GPT-4 looks like a queue too.
+        return unknown <= 2 and open_minded and asked.place_is_listed()
     if asked.place or topics & _DISTINCTIVE:
-        return unknown <= (2 if open_minded else 0)
+        return unknown <= (3 if may_name_a_place else 0)
     if asked.follows and not given and not topics & {*_REPORTED, "list"}:
         return False
     troubled = topics & {"health", "rates", "nodes", "errors"} or (telling and alone.route == "docs")
-    if current and troubled and open_minded and alone.route != "research":
+    if current and troubled and open_minded:
         return unknown <= 2
     return bool(telling or asked.node or given or topics & {"facts", "symptom"}) and not unknown
+
+
+def speaks_of_trouble(request: Request) -> bool:
+    """Whether a question that the rules do not take may be a shifter's all the same."""
+    asked = ShiftQuestion(request, dict)
+    return bool(asked.topics & {*_TELLING, "symptom"}) and not _ASKS_HOW.search(asked.text)
 
 
 def asks_about_a_place_in_view(question: str) -> bool:

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from workbench.routing.answer import Request
-from workbench.routing.rules import entities, queue_names
+from workbench.routing.rules import entities, queue_names, spelling
 from workbench.routing.rules.queue_names import Certainty
 from workbench.routing.tool_call import ToolCall
-from workbench.text import closest
 from workbench.tools.stop_words import STOP_WORDS
 
 _MOST_HOURS = 168
@@ -26,28 +25,14 @@ _SYMPTOMS = {
     "seg.*": "segmentation",
     "time.?out": "timed out",
 }
-_OFTEN_MISTYPED = (
-    "failing",
-    "failed",
-    "failure",
-    "failures",
-    "error",
-    "errors",
-    "handover",
-    "ticket",
-    "summary",
-)
-
-
-def _spelt(word: re.Match[str]) -> str:
-    return closest(word[0], _OFTEN_MISTYPED, cutoff=88) or word[0]
 
 
 class ShiftQuestion:
     def __init__(self, request: Request, places: Callable[[], dict[str, str]]) -> None:
         self.request, self.named, self._places = request, request.named, places
         text = " ".join(entities.URL.sub(" ", request.question[:4000]).lower().replace("’", "'").split())
-        self.text = re.sub(r"\b[a-z]{5,12}\b", _spelt, text.strip(" ?!."))
+        self.respelt: dict[str, str] = {}
+        self.text = re.sub(r"(?<![\w./-])[a-z]{5,14}(?![\w./-]\w)\b", self._spelt, text.strip(" ?!."))
         self.topics = {name for name, pattern in vocabulary()[1].items() if pattern.search(self.text)}
         node = _NODE.search(self.text)
         self.node = node and (node[1] or node[2])
@@ -59,6 +44,13 @@ class ShiftQuestion:
         self.follows = bool(self.prior.tool and request.follows) or bool(
             request.follows and request.remembered("queue")
         )
+
+    def _spelt(self, found: re.Match[str]) -> str:
+        word, (filler, topics) = found[0], vocabulary()
+        if word in filler or any(pattern.fullmatch(word) for pattern in topics.values()):
+            return word
+        meant = spelling.meant(word, _long_words())
+        return self.respelt.setdefault(word, meant) if meant and meant[:-1] not in (word, word[:-2]) else word
 
     @property
     def hours(self) -> int | None:
@@ -86,13 +78,18 @@ class ShiftQuestion:
         known = {"hours": True, "codes": self.named.codes, "queue": self.place, "node": self.node}
         return self.left_over(topics or tuple(vocabulary()[1]), known)
 
+    def place_is_listed(self) -> bool:
+        return bool(self.place) and self.place.lower() in self._places()
+
     def find_place(self) -> None:
         """Take a word that no topic knows for a queue or site, if the list of queues bears that out."""
         words = [word for word in self.unknown_words() if word[0].isalpha()]
         if self.place and self.named.queue_certainty == Certainty.SITE:  # "LRZ" is short for LRZ-LMU
             self.place = self._places().get(self.place.lower(), self.place)
         elif words and not self.place:
-            self.place_as_typed, self.place = queue_names.among(words, self.text, self._places())
+            self.place_as_typed, self.place = queue_names.among(words, self.text, places := self._places())
+            if self.place_as_typed not in (*places, self.place):
+                self.respelt[self.place_as_typed] = self.place
 
 
 def symptom_in(question: str) -> str:
@@ -100,6 +97,14 @@ def symptom_in(question: str) -> str:
     found = vocabulary()[1]["symptom"].search(question[:4000].lower())
     word = re.sub(r"^(?:lost|out of) |s$", "", found[0]) if found else ""
     return next((spelt for typed, spelt in _SYMPTOMS.items() if re.fullmatch(typed, word)), word)
+
+
+@functools.cache
+def _long_words() -> frozenset[str]:
+    """The words of the vocabulary that are long enough to be told from a slip."""
+    filler, topics = vocabulary()
+    written = " ".join([*filler, *(pattern.pattern for pattern in topics.values())])
+    return frozenset(re.findall(r"(?<![a-z\\])[a-z]{6,}?(?=s\?|[^a-z\\])", written))
 
 
 @functools.cache

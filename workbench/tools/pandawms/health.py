@@ -2,11 +2,10 @@
 
 import dataclasses
 
-from workbench import settings
 from workbench.calls.health import Check
 from workbench.errors import NotFound, WorkbenchError
 from workbench.tools.pandawms.diagnose import rules
-from workbench.tools.pandawms.monitor.client import DEFAULT_URL, TOKEN_REMEDY, Monitor
+from workbench.tools.pandawms.monitor.client import DEFAULT_URL, TOKEN_REMEDY, Monitor, is_set_up
 
 
 def checks() -> list[Check]:
@@ -22,7 +21,7 @@ def _impatient() -> Monitor:
 
 
 def _monitor() -> Check:
-    if not (settings.setting("WORKBENCH_PANDA_URL") or settings.setting("WORKBENCH_PANDA_TOKEN")):
+    if not is_set_up():
         detail = (
             f"WORKBENCH_PANDA_URL is not set. Commands will use {DEFAULT_URL}, which was not contacted. "
             "Its logs need WORKBENCH_PANDA_TOKEN."

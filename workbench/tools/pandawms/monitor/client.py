@@ -31,6 +31,11 @@ def service_url(name: str, default: str) -> str:
     return url
 
 
+def is_set_up() -> bool:
+    """Whether the user has named a monitor or a token, and so expects it to be contacted."""
+    return bool(settings.setting("WORKBENCH_PANDA_URL") or settings.setting("WORKBENCH_PANDA_TOKEN"))
+
+
 def is_simulated(response: http.Response) -> bool:
     return "x-workbench-stand-in" in response.headers
 
