@@ -45,6 +45,7 @@ _SERVICES = (
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-gpu"]
 _PREFERENCES = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "docmanager-extension/plugin": {"autosave": False},  # beside a test's own save, it can raise a dialog
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
 _NOTEBOOK = (
@@ -89,16 +90,21 @@ class Lab:
     def _open_saved(self):
         self.command("docmanager:open", path=self.path.relative_to(self.folder).as_posix())
         self.page.wait_for_function(f"{_NOTEBOOK}?.sessionContext?.session?.kernel?.status == 'idle'")
+        self.close_others()  # an empty window opens the launcher, which may come to the front
 
     def command(self, name, **arguments):
         self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
 
     def run(self, cell, wait=True):
-        self.page.evaluate(f"i => {{ {_NOTEBOOK}.content.activeCellIndex = i }}", cell)
-        if wait:
-            self.command("notebook:run-cell")
-        else:
-            self.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-cell') }")
+        """In one step, since a panel that takes the focus makes its own cell the active one."""
+        self.page.evaluate(
+            f"""async ([cell, wait]) => {{
+                {_NOTEBOOK}.content.activeCellIndex = cell;
+                const running = jupyterapp.commands.execute("notebook:run-cell");
+                if (wait) await running;
+            }}""",
+            [cell, wait],
+        )
 
     def execute(self, cell, source, wait=True):
         self.page.evaluate(
