@@ -88,7 +88,9 @@ def call(function: str, *arguments: object, **named: object) -> str:
 def call_for(history: History) -> str:
     """The call that would do an earlier run's task again."""
     task = history.task
-    return call("workbench.run_panda", task.task, model=task.model, force_report=task.force_report or None)
+    switches = {"force_report": task.force_report, "challenge": task.challenge, "sandbox": task.sandbox}
+    chosen = {name: True for name, is_on in switches.items() if is_on}
+    return call("workbench.run_panda", task.task, model=task.model, **chosen)
 
 
 def imported(expression: str) -> str:

@@ -14,6 +14,7 @@ from workbench.ui import parts
 
 Mode = Literal["first", "remark", "next", "proposed"]
 _ASK = "What do you want to find out? The agent can use your variables and files."
+_SANDBOX = "Cells get none of your variables, no key and no network, and write only in the working directory"
 _PLACEHOLDERS = {
     "remark": "Add a remark: the agent reads it before its next turn",
     "next": "Ask a follow-up, which keeps this run's variables and conversation, or a new question",
@@ -42,9 +43,7 @@ class Composer(w.VBox):
             "challenge": parts.checkbox("Challenge the answer"),
             "sandbox": parts.checkbox("Sandbox"),
         }
-        self._switches[
-            "sandbox"
-        ].tooltip = "Cells get no key and no network, and write only in the working directory"
+        self._switches["sandbox"].tooltip = _SANDBOX
         self._options = parts.row(
             self._model, self._tokens, self._dollars, *self._switches.values(), classes="wb-fields"
         )
@@ -102,6 +101,15 @@ class Composer(w.VBox):
         if policy.is_wanted(False):
             self._switches["sandbox"].value = switched["sandbox"] = True
         return {**({"model": self.model} if self.model else {}), **switched, **self._caps()}
+
+    def check_sandbox(self, history: History) -> None:
+        """Resume and Branch keep a run's own setting, so a tick that they cannot honour must stop them."""
+        if self._switches["sandbox"].value and not policy.is_wanted(history.task.sandbox):
+            self._show_options(True)
+            raise UsageError(
+                "This run was not sandboxed, and would go on without a sandbox. "
+                "Untick Sandbox, or ask a new question."
+            )
 
     def new_caps(self, history: History) -> dict[str, Any]:
         """The caps for resuming. One that the run has had already is left out, so that it is granted again."""

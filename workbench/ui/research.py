@@ -143,6 +143,7 @@ class Research(Panel):
         folder, history = self._run.folder, self._run.history
         if folder and history and can_resume(history) and not self.is_busy:
             with self._explaining():
+                self._composer.check_sandbox(history)
                 options = {"model": None if history.recorded_model else self._composer.model}
                 options |= self._composer.new_caps(history)
                 self._launch(
@@ -155,12 +156,14 @@ class Research(Panel):
     def branch(self, cell: int, remark: str | None, code: str | None) -> None:
         if (folder := self._run.folder) and (history := self._run.history):
             options: dict[str, Any] = {"remark": remark, "code": code, "model": self._composer.model}
-            self._launch(
-                "Replaying the earlier cells…",
-                lambda: workbench.branch(folder, cell, output_dir=self.frame.output_dir, **options),
-                actions.call("workbench.branch", str(folder), cell, **options),
-                any(task.approval for task in (history.task, history.cells[cell - 1].task)),
-            )
+            with self._explaining():
+                self._composer.check_sandbox(history)
+                self._launch(
+                    "Replaying the earlier cells…",
+                    lambda: workbench.branch(folder, cell, output_dir=self.frame.output_dir, **options),
+                    actions.call("workbench.branch", str(folder), cell, **options),
+                    any(task.approval for task in (history.task, history.cells[cell - 1].task)),
+                )
 
     def show_run(self, folder: Path, history: History) -> bool:
         """Show an earlier run, unless one is under way here."""
