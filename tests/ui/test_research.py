@@ -13,9 +13,10 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import workbench
-from tests.support.runs import DONE, cells, run_cells, wait_until
+from tests.support.runs import DONE, cells, run_cells, shown, wait_until
 from tests.support.scripted import turn
 from tests.support.widgets import buttons, click, follow, shows, text, visible
+from workbench.kernel.sandbox import isolation
 from workbench.runs import folders, journal
 from workbench.ui.frame import PANELS
 
@@ -60,7 +61,7 @@ def test_no_widget_hides_a_method_of_its_library():
     app = workbench.app()
     for name in PANELS:
         app.show(name)
-    reserved = {name for name, _ in inspect.getmembers(w.VBox, inspect.isfunction)}
+    reserved = {name for name, _ in inspect.getmembers_static(w.VBox, inspect.isfunction)}
     meant = {"__init__", "_repr_mimebundle_"}
 
     def parts(widget):
@@ -108,6 +109,35 @@ def test_resume_takes_a_new_budget_and_refuses_a_spent_one(model):
     assert journal.read(run.folder).limits.token_budget == 123_456
 
 
+@pytest.mark.skipif(isolation.available() != "bubblewrap", reason="The sandbox needs bubblewrap.")
+def test_the_sandbox_switch_keeps_keys_and_variables_from_the_cells(model, shell, monkeypatch):
+    monkeypatch.setenv("S2_API_KEY", "a-key-of-the-users")
+    shell.run_cell("mine = 1")
+    model.script(*cells("import os\nprint('S2_API_KEY' in os.environ, 'mine' in globals())"), DONE)
+    app = workbench.app()
+
+    field(app, "Sandbox").value = True
+    ask(app, "Look around.")
+
+    (folder,) = folders.all_in()
+    assert shown(folder) == ["False False"] and "sandboxed" in text(app)
+    app.research().show_run(folder, journal.read(folder))
+    click(app, "Show Python")
+    assert "sandbox=True" in text(app)
+
+
+def test_resume_and_branch_refuse_a_sandbox_that_they_would_not_give(model):
+    app = opened(run_cells(model, "1", "2", max_cells=1))
+    asked = len(model.requests)
+    click(app, "Options")
+    field(app, "Sandbox").value = True
+
+    for go_on in (app.research().resume, lambda: app.research().branch(1, "Otherwise.", None)):
+        go_on()
+        assert "Untick Sandbox" in text(app) and not app.research().is_busy
+    assert len(model.requests) == asked
+
+
 def test_an_edited_cell_and_a_refused_one_are_shown_as_such(model):
     verdicts = iter(["print('mine')", workbench.Refusal("No.")])
     run = run_cells(model, "print('proposed')", "unwanted()", approve=lambda code: next(verdicts))
@@ -115,7 +145,7 @@ def test_an_edited_cell_and_a_refused_one_are_shown_as_such(model):
     notebook = ["".join(cell["source"]) for cell in json.loads(run.notebook.read_text())["cells"]]
     assert any("Edited by the user" in cell and "print('proposed')" in cell for cell in notebook)
     assert any("refused" in cell and "unwanted()" in cell for cell in notebook)
-    assert "edited by you" in (shown := text(opened(run))) and "did not rununwanted()" in shown
+    assert "edited by you" in (drawn := text(opened(run))) and "did not rununwanted()" in drawn
 
 
 def test_a_result_is_copied_exported_challenged_applied_and_branched(model, monkeypatch):
@@ -145,10 +175,15 @@ def test_a_result_is_copied_exported_challenged_applied_and_branched(model, monk
     )
     assert "999" in page.select_one(".wb-result .wb-notice").text
 
+    app.show("Runs")
+    click(app, "Find the mean.")
+    shows(app, "code for a missing value")
+    app.research()
+
     click(app, "Apply to files…")
     field(app, "A folder").value = "[bc].csv; missing.csv"
     click(app, "Apply")
-    wait_until(lambda: "2 of 3 files ok" in text(app))
+    wait_until(lambda: "3 files: 2 ok, 1 failed." in text(app))
     wait_until(lambda: any('alt="mean, for each file"' in str(getattr(p, "value", "")) for p in visible(app)))
     assert "ok15" in text(app) and "ok40" in text(app) and "missing.csv: " in text(app)
 

@@ -1,6 +1,7 @@
 """Apply to files: a run's analysis on other data, as a table and a plot."""
 
 import threading
+from collections import Counter
 from pathlib import Path
 
 import ipywidgets as w
@@ -50,7 +51,9 @@ class ApplyForm(w.VBox):
                 notice("This run read no file or variable of yours, so there is nothing to replace.")
             )
         shown = (self._work, self._table, self._notes, parts.row(self._plotted), self._plot, self._actions)
-        super().__init__([parts.Html(title), form, self._live, *shown], _dom_classes=["wb-column", "wb-card"])
+        super().__init__(
+            [parts.Html(title), form, self._live, *shown], _dom_classes=["wb-column", "wb-card", "wb-reveal"]
+        )
 
     def close(self) -> None:
         self._stop.set()
@@ -104,7 +107,7 @@ class ApplyForm(w.VBox):
                 **dict.fromkeys(columns, str),
             },
         )
-        self._notes.show(_notes(applied))
+        self._notes.show(parts.in_view(_notes(applied)))
         self._plotted.options = [(f"Plot {name}", name) for name in numeric]
         self._plotted.index = 0 if numeric else None
         parts.reveal(self._plotted, len(numeric) > 1)
@@ -129,7 +132,7 @@ class ApplyForm(w.VBox):
 
     def _draw_plot(self) -> None:
         name = self._plotted.value
-        self._plot.show(_plot(self._applied, name) if self._applied and name else "")
+        self._plot.show(parts.in_view(_plot(self._applied, name)) if self._applied and name else "")
 
 
 class _Shown(float):
@@ -167,7 +170,8 @@ def _notes(applied: applying.Application) -> Markup:
     if len(problems) > _MOST_NOTES:
         problems[_MOST_NOTES:] = [f"And {len(problems) - _MOST_NOTES} more, which {CSV_NAME} has."]
     problems += [f"It ended early. {applied.stopped} Apply again to do the rest."] * bool(applied.stopped)
-    done = f"{sum(row.status == 'ok' for row in applied)} of {count(len(applied), 'file')} ok."
+    tally = ", ".join(f"{number:,} {status}" for status, number in Counter(map(_status, applied)).items())
+    done = f"{count(len(applied), 'file')}: {tally}."
     spent = f"The cells' calls: {applied.usage}" if applied.usage.total_tokens else None
     total = tag("div", "wb-meta", done, file_link(f"Open {CSV_NAME}", applied.folder / CSV_NAME), spent)
     return tag("div", "wb-section", notice(join(["\n".join(problems)])) if problems else None, total)
@@ -176,7 +180,7 @@ def _notes(applied: applying.Application) -> Markup:
 def _plot(applied: applying.Application, name: str) -> Markup:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 2.8), dpi=160, layout="constrained")
+    figure = Figure(figsize=(6, 2.4), dpi=200, layout="constrained")
     axes = figure.subplots()
     unit = None
     for is_flagged, colour in ((False, "#2563c0"), (True, "#c77700")):
@@ -199,7 +203,7 @@ def _plot(applied: applying.Application, name: str) -> Markup:
                 label="flagged" if is_flagged else None,
             )
             if is_flagged:
-                axes.legend(frameon=False)
+                figure.legend(loc="outside upper right")
     axes.set_ylabel(f"{name} ({unit})" if unit else name, parse_math=False)
     axes.set_xlim(0.5, len(applied) + 0.5)
     if len(applied) <= _MOST_LABELS:

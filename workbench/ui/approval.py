@@ -71,7 +71,7 @@ class Approval(w.VBox):
             parts.button(yes, lambda: answers.put(True), "wb-primary"),
             parts.button("Refuse", lambda: answers.put(False)),
         ]
-        self._show(parts.Html(words), *above, parts.row(*buttons, *beside))
+        self._show(parts.Html(parts.in_view(words)), *above, parts.row(*buttons, *beside))
         try:
             while answers.empty():
                 if self._stop.wait(0.05):

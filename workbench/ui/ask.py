@@ -32,7 +32,7 @@ _SHOWN_EXCHANGES = 30
 
 class Ask(Panel):
     def __init__(self, frame: Frame) -> None:
-        self.question = parts.Line("Ask about the documentation, PanDA or FOXDEN datasets", self.ask)
+        self.question = parts.Line("Ask about documents, PanDA or FOXDEN", self.ask)
         self._route = w.Dropdown(options=[("any route", ""), *((route, route) for route in routes.table())])
         self._conversation, self._exchanges = Conversation(), parts.column(classes="wb-exchanges")
         self._work = lookup.Lookup(self._exchanges)
@@ -94,7 +94,10 @@ class Ask(Panel):
         else:
             task = f"Investigate further this answer to “{one_line(question, 300)}”."
             offer = actions.Actions(self.frame).offer(answer, "answer", answer.python, task)
-            shown += [*self._body(str(answer.state.get("asked") or question), answer, links), offer]
+            shown += [
+                *self._body(str(answer.state.get("asked") or question), answer, links),
+                parts.reveal(offer, not answer.failed),
+            ]
         earlier = self._exchanges.children[: _SHOWN_EXCHANGES - 1]
         parts.replace(self._exchanges, links.around(*shown, classes="wb-exchange"), *earlier)
         self._work.say("")

@@ -58,15 +58,20 @@ function showCell(link) {
   target.querySelector("summary")?.focus({ preventScroll: true });
 }
 
-/** Show what the user is waiting for, unless they are at work elsewhere. */
+const revealed = new WeakSet();
+
+/** Show what the user is waiting for, once, unless they are at work elsewhere. A form's first field gets the keys. */
 function bringIntoView(part) {
+  if (revealed.has(part)) return;
+  revealed.add(part);
   const focused = document.activeElement;
   const app = part.closest(".wb-app");
   const { top, bottom } = app.getBoundingClientRect();
   const isWatching = focused === document.body || app.contains(focused) || focused.contains(app);
   if (!isWatching || bottom < 0 || top > innerHeight) return;
-  part.scrollIntoView({ block: "nearest" });
-  if (part.matches(".wb-reveal")) part.querySelector("textarea").focus({ preventScroll: true });
+  (part.closest(".wb-card") ?? part).scrollIntoView({ block: "nearest" });
+  if (part.matches(".wb-card")) part.querySelector("textarea, input")?.focus({ preventScroll: true });
+  else if (focused === document.body || focused.matches(".wb-opener")) part.focus({ preventScroll: true });
 }
 
 /** A busy kernel cannot say that a remark has arrived, so the page does, until the kernel empties the box. */
@@ -170,7 +175,7 @@ function initialize({ model }) {
   on("input", ".wb-editor textarea", highlight);
   // The style sheet gives a brief animation to the elements whose appearance matters here.
   on("animationstart", ".wb-editor textarea", highlight);
-  on("animationstart", ".wb-answer, .wb-asking, .wb-reveal", bringIntoView);
+  on("animationstart", ".wb-answer, .wb-reveal", bringIntoView);
 
   model.on("msg:custom", message => addCells(manager, apps().findLast(app => app.offsetHeight), message.cells));
   return () => listening.abort();

@@ -42,7 +42,7 @@ _FORMATS = {
 
 class Evaluations(Panel):
     def __init__(self, frame: Frame) -> None:
-        self._file = parts.field("Task file", "tiny, standard, or a CSV or JSON file")
+        self._file = parts.field("Task file", "tiny, standard, or a CSV or JSON file").add_class("wb-wide")
         self._model = parts.field("Model", "default", frame.model or "")
         self._folder = parts.field("Results folder", "automatic")
         self._workers = parts.field("Workers", "1").add_class("wb-narrow")
@@ -52,7 +52,7 @@ class Evaluations(Panel):
         self._start = parts.button("Run", self.start, "wb-primary")
         self._stop = threading.Event()
         self._running, self._reading = Work(parts.button("Stop", self._halt, "wb-link")), Work()
-        self._progress, self._summary, self._links = parts.Html(), parts.Html(), parts.Links()
+        self._progress, self._summary, self._links = parts.Html(), parts.Html(), parts.Html()
         self._chosen, self._other = w.Dropdown(), w.Dropdown()
         self._attempts, self._actions = Table(self._open), actions.Actions(frame)
         self._comparison, self._attempt = parts.column(), parts.column(classes="wb-card wb-hidden")
@@ -172,7 +172,7 @@ class Evaluations(Panel):
         keys = zip(shown.table["tid"], shown.table["task"], strict=True)
         self._table = shown.table.assign(expected=[gold.get(key) for key in keys])
         answers = [name for name in ("answer", "expected") if self._table[name].notna().any()]
-        columns = ["tid", *repeats, "outcome", "task", *answers, "traced", "verified", "cost", "seconds"]
+        columns = ["tid", *repeats, "outcome", *answers, "task", "traced", "verified", "cost", "seconds"]
         self._attempts.show(self._table[columns].rename(columns={"tid": "id"}), _FORMATS)
         parts.replace(self._comparison)
         python = f"{actions.call('evaluation.Evaluation', str(shown.folder))}.table"
@@ -234,15 +234,17 @@ class Evaluations(Panel):
             if name in row
         }
         title = parts.title(row["tid"], _FORMATS["outcome"](row["outcome"]))
-        links, buttons = parts.Links(), []
-        if "notebook" in row:
-            links.show(tag("div", "wb-links", file_link("Open the notebook", folder / row["notebook"])))
+        onward = []
         if "run" in row:
-            buttons.append(
-                parts.button("Open the run", functools.partial(self._open_run, folder / row["run"]))
-            )
+            onward.append(parts.button("Open the run", lambda: self._open_run(folder / row["run"])))
+        if "notebook" in row:
+            link = file_link("Open the notebook", folder / row["notebook"])
+            onward.append(parts.Html(tag("div", "wb-links", link)))
         parts.replace(
-            self._attempt, parts.Html(title), parts.Html(parts.facts(facts)), parts.row(*buttons, links)
+            self._attempt,
+            parts.Html(parts.in_view(title)),
+            parts.Html(parts.facts(facts)),
+            parts.row(*onward),
         )
         parts.reveal(self._attempt)
 

@@ -59,10 +59,10 @@ class DatasetCard(w.VBox):
         preview = parts.column(self._previewing, self._shown, self._choices)
         self._content = parts.row(files, preview, about, classes="wb-halves")
         self._reading = lookup.Lookup(self._title, self._content)
-        self._close = parts.button("Close", self.close_card, "wb-link")
-        self._close.on_click(lambda _: on_close())
+        close = parts.button("Close", self.close_card, "wb-link")
+        close.on_click(lambda _: on_close())
         super().__init__(
-            [parts.row(self._title, self._close), self._reading, self._content],
+            [parts.row(self._title, close), self._reading, self._content],
             _dom_classes=["wb-column", "wb-card", "wb-dataset", "wb-hidden"],
         )
 
@@ -84,13 +84,13 @@ class DatasetCard(w.VBox):
         self._did = did = dataset.did
         values = {LABELS.get(n, n.replace("_", " ")): json_cell(v) for n, v in dataset.metadata.items()}
         marks = [pill("simulated", "warn")] * dataset.stand_in
-        self._title.show(parts.title(values.get("sample") or "Dataset", *marks, tag("span", "wb-did", did)))
+        title = parts.title(values.get("sample") or "Dataset", *marks, tag("span", "wb-did", did))
+        self._title.show(parts.in_view(title))
         capped = None if dataset.complete else notice("The node capped its triples: some may be missing.")
         self._metadata.show(parts.section("Metadata", capped, parts.facts(values)))
         self._observations.show(dataset.observations)
         self._relatives.show()
         parts.reveal(self._content)
-        self._close.focus()
         self._offers.offer(
             dataset, "dataset", actions.call("foxden.metadata", did), "Investigate this dataset."
         )
@@ -158,7 +158,7 @@ class DatasetCard(w.VBox):
 
         def show(looked: tuple[Preview, Markup, str]) -> None:
             found, picture, python = looked
-            self._picture.show(picture)
+            self._picture.show(parts.in_view(picture))
             self._tree.show(found.tree)
             parts.reveal(self._shown)
             parts.reveal(self._choices)

@@ -97,7 +97,7 @@ class Selection(w.VBox):
                 parts.button("Do not publish", self._show_card),
             ]
             shown += [
-                parts.Html(parts.title(question), tag("pre", "wb-preview", details)),
+                parts.Html(parts.in_view(parts.title(question)), tag("pre", "wb-preview", details)),
                 parts.row(*buttons),
             ]
         self._show_card(*shown, asking=bool(done.preview))

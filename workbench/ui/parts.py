@@ -31,13 +31,6 @@ class Html(w.HTML):
             reveal(self, bool(self.value))
 
 
-class Links(w.Output):
-    """For links to files: JupyterLab opens those in an output as its own tabs, but not those in a widget."""
-
-    def show(self, links: Markup) -> None:
-        self.outputs = ({"output_type": "display_data", "data": {"text/html": str(links)}, "metadata": {}},)
-
-
 class Line(w.Text):
     """A line of text, which does `action` on Enter.
 
@@ -178,6 +171,11 @@ def _close(widget: w.Widget) -> None:
         if owned := getattr(widget, name, None):
             owned.close()
     widget.close()
+
+
+def in_view(*content: object) -> Markup:
+    """When this appears, the page scrolls to the card that holds it."""
+    return tag("div", "wb-reveal", *content, tabindex=-1)
 
 
 def title(words: str, *beside: object) -> Markup:

@@ -53,8 +53,7 @@ class RunTools(w.VBox):
             parts.button("Export…", lambda: self._toggle("export", self._exports)): has_cells,
             parts.button("Copy cells", self.copy_needed): has_cells,
         }
-        links = parts.Links().add_class("wb-last")
-        links.show(view.links(run.folder))
+        links = parts.Html(view.links(run.folder), classes="wb-last")
         bar = parts.row(*(parts.reveal(*button) for button in offered.items()), links, classes="wb-toolbar")
         origin = run.history.task.branched_from
         beside = parts.Html(branch_form.compared(Path(origin), run.folder) if origin else None)

@@ -8,7 +8,7 @@ from typing import cast
 import pandas as pd
 
 from workbench.calls import recorder
-from workbench.display.html import Tone, count, notice, pill, tag
+from workbench.display.html import Tone, count, notice, pill
 from workbench.errors import WorkbenchError
 from workbench.runs import folders, journal
 from workbench.runs.history import History
@@ -21,6 +21,7 @@ from workbench.ui.table import Table
 from workbench.ui.work import Work
 
 _UNREADABLE: tuple[str, Tone] = ("Unreadable", "bad")
+_NOT_ENDED = "It has not ended: it is still running somewhere, or its process was killed."
 _TONES = dict([*overview.RESULTS.values(), _UNREADABLE])
 
 
@@ -44,6 +45,7 @@ class Runs(Panel):
         super().__init__(
             frame, top, self._work, parts.reveal(self._empty, False), self._table, self._chosen, self._actions
         )
+        self.add_class("wb-tools")
 
     def on_show(self) -> None:
         self._work.start("Reading the runs…", self._list, self._show)
@@ -90,15 +92,10 @@ class Runs(Panel):
             parts.reveal(parts.button("Resume", lambda: show(Research.resume)), overview.can_resume(history)),
             parts.button("Verify", lambda: show(Research.verify)),
         ]
-        summary = history.ending and tag("div", "wb-thought", one_line(history.ending.summary, 500))
-        links = parts.Links()
-        links.show(overview.links(folder))
-        words = summary or notice(
-            "It has not ended: it is still running somewhere, or its process was killed."
+        found = parts.Html(
+            parts.in_view(overview.card(folder, history)), None if history.ending else notice(_NOT_ENDED)
         )
-        parts.replace(
-            self._chosen, parts.Html(overview.heading(history)), parts.Html(words), parts.row(*buttons, links)
-        )
+        parts.replace(self._chosen, found, parts.row(*buttons))
         parts.reveal(self._chosen)
         parts.reveal(self._actions, False)
         if history.ending:
@@ -109,14 +106,13 @@ def _row(folder: Path) -> dict[str, object]:
     try:
         history = journal.read(folder)
     except (WorkbenchError, OSError):
-        blank = dict.fromkeys(("started", "model", "cells", "tokens", "cost"))
+        blank = dict.fromkeys(("started", "cost", "tokens", "model"))
         return {"task": folder.name, "result": _UNREADABLE[0], **blank}
     return {
         "task": one_line(history.task.task, 120),
         "result": overview.result(history)[0],
         "started": pd.Timestamp(history.task.time.astimezone().replace(tzinfo=None)),
-        "model": "recorded" if history.recorded_model else history.model,
-        "cells": len(history.cells),
-        "tokens": history.usage.total_tokens,
         "cost": history.usage.cost,
+        "tokens": history.usage.total_tokens,
+        "model": "recorded" if history.recorded_model else history.model,
     }

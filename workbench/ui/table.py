@@ -205,4 +205,4 @@ def _is_long(value: object) -> bool:
 
 def _width(values: list[object]) -> str:
     longest = max((len(str(value)) for value in values if _is_long(value)), default=0)
-    return f"minmax(130px, {min(longest, 90)}fr)" if longest else "minmax(max-content, auto)"
+    return f"minmax(var(--wb-long, 130px), {min(longest, 90)}fr)" if longest else "minmax(max-content, auto)"

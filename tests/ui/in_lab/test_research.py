@@ -152,6 +152,9 @@ def test_the_plan_and_each_cell_are_approved_edited_or_refused(ui):
 
     expect(editor).to_have_value("1. Guess")
     state_is(ui, "Waiting for you")
+    expect(ui.panel.locator(".wb-asking .wb-reveal")).to_be_focused()
+    ui.page.keyboard.press("Tab")
+    expect(editor).to_be_focused()
     editor.fill("1. Measure\n2. Compare")
     ui.click("Approve")
     expect(editor).to_have_value("print('proposed')")

@@ -77,8 +77,11 @@ def test_foxden_narrows_one_query_previews_a_dataset_and_counts_its_writes(app):
     shows(app, "beam_energy='50-90'")
     app.button("2025-1 (1)").press("Space")
     shows(app, "Found 1 dataset")
+    size = app.page.viewport_size
+    app.page.set_viewport_size({**size, "height": 700})
     app.click("ceo2-calib")
-    expect(app.panel.locator(".wb-dataset img")).to_be_visible()
+    expect(app.panel.locator(".wb-dataset img")).to_be_in_viewport(ratio=1)
+    app.page.set_viewport_size(size)
 
     app.dock()
     app.panel.get_by_label("Select row 1").check()
