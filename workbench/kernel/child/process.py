@@ -55,8 +55,9 @@ class KernelProcess:
         manager = PinnedKernelManager(
             context=context, connection_file=str(self.folder / "k.json"), **transport
         )
+        spec: Any = manager.kernel_spec
+        spec.argv[1:3] = [str(Path(__file__).with_name("launcher.py"))]  # for `-m ipykernel_launcher`
         if sandbox:
-            spec: Any = manager.kernel_spec
             spec.argv = sandbox.command(spec.argv, str(self.folder))
             spec.interrupt_mode = "message"  # a signal would end the sandbox itself
         environment = {
