@@ -75,6 +75,7 @@ CHATS = pytest.mark.parametrize("front", ["session", "messages"])
         (["is SIM-BORAEL online?", "yes"], "queue(name='SIM-BOREAL')"),
         (["errors at boreel last 2h", "yes please"], "errors(hours=2, queue='SIM-BOREAL')"),
         ([f"job {JOB}", "is that queue ok", "and its task?"], f"triage(taskid={TASK_ID})"),
+        (["is SIM-BOREAL online?", "no I meant caldera"], "queue(name='SIM-CALDERA')"),
         ([f"job {JOB}", "pilot:1361"], "code(number=1361, source='pilot')"),
         ([f"job {JOB}", "last 5 lines of its log"], f"log_tail(pandaid={JOB}, lines=5)"),
         (["what is failing now?", "draft a ticket for that site"], "ticket(queue='SIM-BOREAL')"),
@@ -118,3 +119,8 @@ def test_the_python_of_a_follow_up_gives_the_same_answer():
 def test_an_acronym_that_spells_a_common_word_is_a_subject():
     ask("Which datasets mention thaumatin?", "s")
     assert ask("What is a DID?", "s").sources[0].heading.endswith("What is a DID?")
+
+
+def test_that_code_is_the_jobs():
+    answer = chat("session", f"job {JOB}", "and its task?", "what does that error code mean")
+    assert answer.result.code == ask(f"job {JOB}").result.code

@@ -46,6 +46,9 @@ def test_other_kinds_of_question_are_left_alone():
         ("any cvmfs problems?", "pilot:1377"),
         ("fail rate on wn005.atoll.example", " finished"),
         ("1099 vs 1137", "1099"),
+        (f"{TASK_ID} fail rate per queue", "SIM-BOREAL: 315 of 581 jobs failed"),
+        (f"blacklist esker for {story.BROKEN_TASK_ID}?", "Its failures are its own."),
+        (f"{story.SOUND_TASK_ID} worse in the last hour?", "39 of 119 jobs failed"),
     ],
 )
 def test_the_direct_answer_comes_before_the_report(question, opening):
@@ -61,6 +64,8 @@ def test_the_direct_answer_comes_before_the_report(question, opening):
         ("compare boreal and caldera", "caldera"),
         ("which error codes is esker throwing", "throwing"),
         ("boreal since 14:00", "14:00"),
+        (f"errors of {TASK_ID} without caldera", "without, caldera"),
+        (f"logs of task {TASK_ID} and {story.SOUND_TASK_ID}", str(story.SOUND_TASK_ID)),
         ("can i go to bed or is smth broken", "bed"),
     ],
 )

@@ -31,6 +31,10 @@ def codes(request: Request) -> Answer:
         for entry in code_table.table().values()
         if entry.acronym in named.acronyms and entry not in entries
     ]
+    if not entries and re.search(r"(?i)\b(?:that|this|its) (?:\w+ )?code\b", request.question):
+        # A report has many codes and a diagnosis has one, so a job's is the likelier.
+        earlier = sorted(request.earlier, key=lambda past: past.route == "job")
+        entries = list(filter(None, (_named_in(past.subject) for past in earlier)))[-1:]
     if not entries:
         return _listing(request)
     first = entries[0]
@@ -47,9 +51,12 @@ def codes(request: Request) -> Answer:
 
 def passages_about(subject: str) -> list[Passage]:
     """The table's entry for the code that a subject names, if any."""
+    return [_source(entry)] if (entry := _named_in(subject)) else []
+
+
+def _named_in(subject: str) -> pandawms.Code | None:
     found = re.search(rf"\b({'|'.join(code_table.SOURCES)}) (?:error|code) (\d{{1,7}})\b", subject.lower())
-    entry = code_table.table().get((found[1], int(found[2]))) if found else None
-    return [_source(entry)] if entry else []
+    return code_table.table().get((found[1], int(found[2]))) if found else None
 
 
 def subjects(question: str) -> list[str]:

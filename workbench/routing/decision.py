@@ -38,8 +38,8 @@ def decide(
         return Choice(picked, "the model chose it"), plan if plan and plan.route == picked else None
     call, unused = picked
     call, respelt = _with_a_known_place(call)
-    focus = plan.focus if plan else ""
-    chosen = shift.Plan(call.route, request.named, call, focus, (unused,) if unused else (), respelt)
+    focus, taskid = (plan.focus, plan.taskid) if plan else ("", None)
+    chosen = shift.Plan(call.route, request.named, call, focus, (unused,) if unused else (), respelt, taskid)
     return Choice(call.route, "the model chose the call"), chosen
 
 

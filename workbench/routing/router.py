@@ -110,7 +110,9 @@ def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer
     expected = (ServiceError, ModelError, UsageError if call else ConfigurationError)
     try:
         if plan and call:
-            answer = dataclasses.replace(tool_answers.answer(call, request, plan.focus), route=choice.route)
+            answer = dataclasses.replace(
+                tool_answers.answer(call, request, plan.focus, plan.taskid), route=choice.route
+            )
         else:
             answer = routes.table()[choice.route].handler(request)
     except expected as error:
@@ -123,7 +125,8 @@ def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer
             choice.route, parts, failed=True, subject=one_line(request.question, 300), state=state, call=call
         )
     notices = list(answer.notices)
-    if not choice.settled and choice.route != "docs":
+    borne_out = plan and choice.route in ("job", "task") and len(plan.unused) < 3 and not answer.failed
+    if not (choice.settled or borne_out or choice.route == "docs"):
         notices.append(f"The route {choice.route} was a guess. {_TO_THE_DOCUMENTS}")
     if request.as_released:
         return dataclasses.replace(answer, notices=notices, call=None)

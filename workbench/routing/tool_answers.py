@@ -34,7 +34,7 @@ class Blocks(Record):
         return self._blocks
 
 
-def answer(call: ToolCall, request: Request, focus: str = "") -> Answer:
+def answer(call: ToolCall, request: Request, focus: str = "", taskid: int | None = None) -> Answer:
     needed, kind = _NEEDS.get(call.tool, ("", ""))
     if needed and needed not in call.arguments:
         return dataclasses.replace(panda.which(kind), state={"awaiting": True, **call.state})
@@ -43,10 +43,13 @@ def answer(call: ToolCall, request: Request, focus: str = "") -> Answer:
     result = next(tool for tool in tools if tool.name == call.tool).function(**call.arguments)
     shown = _as_record(call, result)
     lead = _lead(result, focus, request.named.codes, shift_words.symptom_in(request.question))
+    if taskid and isinstance(report := getattr(result, "site", result), Overview):
+        lead = [*lead, report.of_task(taskid)]
     table = (
         shown.table if isinstance(shown, Listing) else result.errors if isinstance(result, Overview) else None
     )
     whole = isinstance(shown, pandawms.Listing) and call.tool != "pandawms.jobs" and len(shown.table) <= 1000
+    seen = in_view(result) | ({"taskid": taskid} if taskid else {})
     return Answer(
         call.route,
         [*([Blocks(*map(Paragraph, lead))] if lead else []), panda.FullListing(shown) if whole else shown],
@@ -54,7 +57,7 @@ def answer(call: ToolCall, request: Request, focus: str = "") -> Answer:
         notices=panda.notices(request) if group == "pandawms" else [],
         result=result,
         subject=getattr(result, "subject", None) or one_line(request.question, 300),
-        state={**call.state, **{name: value for name, value in in_view(result).items() if value}},
+        state={**call.state, **{name: value for name, value in seen.items() if value}},
         call=call,
     )
 
@@ -77,6 +80,8 @@ def _lead(result: Any, focus: str, codes: tuple[int, ...], symptom: str) -> list
         return [
             f"{count(len(result.table), 'job')}: {', '.join(f'{n:,} {state}' for state, n in states.items())}."
         ]
+    if isinstance(result, pandawms.Triage) and focus == "rates":
+        return result.queues_in_words()
     if not isinstance(result, Overview) or not result.ended:
         return []
     if symptom and not codes and not (codes := result.mentioning(symptom)):

@@ -18,9 +18,10 @@ _VAGUE = re.compile(
     r"|thank|follow|lost|sense|make|further|next|occur|rephras|short|expand|continu|beginner|like|quite|bit"
     r"|little|say|said|help|stop)\w*|ok|okay|go|now|huh|dont"
 )
+CORRECTING = r"(?:no\W+|sorry\W+)?i meant"
 _CONTINUES = re.compile(
     r"(?:ok\W+|okay\W+)?(?:and|but|(?:what|how) about|only|just|also|now|same|then|exclud\w+|without"
-    r"|sort\w*)\b"
+    rf"|sort\w*|{CORRECTING})\b"
 )
 _EMPTY_IT = re.compile(
     r"\bis it (?:possible|ok|safe|true)|\bit (?:mean|take)s? (?:when|if|to|for)|\bthis (?:morning|week"

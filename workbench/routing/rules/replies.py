@@ -55,7 +55,9 @@ def aside(question: str, earlier: list[Exchange]) -> str | None:
     last = next((past for past in reversed(earlier) if not past.state.get("aside")), None)
     if _AGAIN.fullmatch(said) and not last:
         return "There is no earlier question to try again."
-    if _YES.fullmatch(f"{said} ") or said in ("no", "nope", "no thanks", "thank you"):
+    if said in ("thanks", "thank you", "thx", "ok thanks"):
+        return "You are welcome."
+    if _YES.fullmatch(f"{said} ") or said in ("no", "nope", "no thanks"):
         return "No suggestion is waiting for a reply. What would you like to know?"
     if (
         last

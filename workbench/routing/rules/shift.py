@@ -32,7 +32,18 @@ _SERVES = {
     "read_log": ("tail", "log"),
     "log_files": ("log_files", "log"),
     "failing_inputs": (*_GENERAL, "inputs", "triage"),
-    "triage": (*_GENERAL, "nodes", "blame", "onset", "rates", "triage", "ticket", "writing"),
+    "triage": (
+        *_GENERAL,
+        "nodes",
+        "blame",
+        "onset",
+        "rates",
+        "triage",
+        "ticket",
+        "writing",
+        "handover",
+        "log",
+    ),
     "diagnose_job": (*_GENERAL, "blame", "log", "triage"),
 }
 _HOURS = {"alarm": 3, "health": 3, "changes": 1, "onset": 24, "handover": 8}  # the last that applies
@@ -48,7 +59,9 @@ _ASKS_HOW = re.compile(
 _OF_THE_PRESENT = re.compile(
     r"^(?:\w+ )?any|\b(?:anywhere|anything|seeing|now|still|lately|currently|atm|did)\b"
 )
-_EXCLUDING = r"\b(?:except|excluding|besides|other than|apart from|without|not|outside)(?: at| for| of)? "
+_EXCLUDING = (
+    r"\b(?:except|excluding|besides|other than|apart from|without|not|outside)(?: at| for| of| \w+ing)? "
+)
 _STATES = {"failing": "failed", "failures": "failed", "canceled": "cancelled", "queued": "activated"}
 
 
@@ -62,6 +75,7 @@ class Plan:
     focus: str = ""  # the part of a report that was asked for
     unused: tuple[str, ...] = ()
     respelt: dict[str, str] = dataclasses.field(default_factory=dict)  # what was typed, and how it was read
+    taskid: int | None = None  # the task whose part in a report was asked for
 
 
 def plan(request: Request, choice: Choice, places: Callable[[], dict[str, str]]) -> Plan | None:
@@ -91,7 +105,7 @@ def _planned(asked: ShiftQuestion, call: ToolCall, focus: str = "", handled: boo
     coded = tool in ("site", "shift", "ticket", "errors", "triage", "diagnose_job")
     used = {**call.arguments, "codes": asked.named.codes if coded else ()}
     used["queue"] = used.get("queue") or used.get("name")
-    if tool in ("triage", "diagnose_job"):  # their handlers speak of further ids themselves
+    if handled and tool in ("triage", "diagnose_job"):  # their handlers speak of further ids themselves
         used["codes"] = (*used["codes"], *asked.named.pandaids, *asked.named.taskids)
     unused = asked.left_over(_SERVES[tool], used)
     named = dataclasses.replace(
@@ -119,21 +133,28 @@ def _of_a_job(asked: ShiftQuestion, pandaid: int | None) -> Plan:
 def _of_a_task(asked: ShiftQuestion, taskid: int | None) -> Plan:
     if "inputs" in asked.topics and not re.search(r"how many|\blog|output", asked.text):
         return _planned(asked, of_panda("failing_inputs", taskid=taskid))
+    asked.find_place()
     if "list" in asked.topics:
-        asked.find_place()
         return _job_list(asked, asked.place, asked.hours, taskid)
-    if asked.topics & {"ticket", "blame"}:  # with a place, these are about the place
-        asked.find_place()
-        if asked.place_is_listed():
-            tool = "ticket" if "ticket" in asked.topics else "site"
-            return _planned(asked, of_panda(tool, queue=asked.place, hours=asked.hours), "blame")
+    # A triage is of the task's whole life everywhere. The reports have its rate at one place, or lately.
+    place = asked.place if asked.place_is_listed() and not _is_excluded(asked) else ""
+    if place or (asked.hours and "changes" in asked.topics):
+        tool = "shift" if not place else "ticket" if "ticket" in asked.topics else "site"
+        focus = "nodes" if "nodes" in asked.topics else ""
+        found = _planned(asked, of_panda(tool, queue=place, hours=asked.hours), focus)
+        unused = tuple(word for word in found.unused if word != str(taskid))
+        return dataclasses.replace(found, unused=unused, taskid=taskid)
+    if re.search(r"\blogs?\b", asked.text):
+        return _planned(asked, of_panda("triage", taskid=taskid, logs=1))
+    if "rates" in asked.topics and re.search(r"\b(?:queue|site)s?\b", asked.text):
+        return _planned(asked, of_panda("triage", taskid=taskid), "rates")
     return _planned(asked, of_panda("triage", taskid=taskid), handled=True)
 
 
 def _job_list(asked: ShiftQuestion, place: str, hours: int | None, taskid: int | None = None) -> Plan:
     states = [_STATES.get(found[0], found[0]) for found in vocabulary()[1]["state"].finditer(asked.text)]
     status = ",".join(dict.fromkeys(states)) or ("failed" if asked.topics & {"errors", "health"} else "")
-    if asked.node and ("rates" in asked.topics or not (states or "list" in asked.topics)):
+    if asked.node and ("rates" in asked.topics or not ("jobs" in asked.text or "list" in asked.topics)):
         status = ""  # its failures alone would make any node look bad
     filters = {
         "queue": place,
@@ -209,9 +230,13 @@ def _of_the_grid(asked: ShiftQuestion, choice: Choice) -> Plan | None:
     return dataclasses.replace(found, route="queue") if place and choice.route == "queue" else found
 
 
+def _is_excluded(asked: ShiftQuestion) -> bool:
+    return bool(asked.place and re.search(_EXCLUDING + re.escape(asked.place_as_typed), asked.text))
+
+
 def _place(asked: ShiftQuestion) -> str:
     """The place that the question names, or the one in view if it points back."""
-    if asked.place and re.search(_EXCLUDING + re.escape(asked.place_as_typed), asked.text):
+    if _is_excluded(asked):
         return ""
     if asked.place or re.search(r"\b(?:grid|else|anything|anywhere|everywhere|overall)\b", asked.text):
         return asked.place

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.routing.answer import Request
-from workbench.routing.rules import entities, queue_names, spelling
+from workbench.routing.rules import entities, followups, queue_names, spelling
 from workbench.routing.rules.queue_names import Certainty
 from workbench.routing.tool_call import ToolCall
 from workbench.tools.stop_words import STOP_WORDS
@@ -31,6 +31,7 @@ class ShiftQuestion:
     def __init__(self, request: Request, places: Callable[[], dict[str, str]]) -> None:
         self.request, self.named, self._places = request, request.named, places
         text = " ".join(entities.URL.sub(" ", request.question[:4000]).lower().replace("’", "'").split())
+        text = re.sub(f"^{followups.CORRECTING} ", "", text)
         self.respelt: dict[str, str] = {}
         self.text = re.sub(r"(?<![\w./-])[a-z]{5,14}(?![\w./-]\w)\b", self._spelt, text.strip(" ?!."))
         self.topics = {name for name, pattern in vocabulary()[1].items() if pattern.search(self.text)}

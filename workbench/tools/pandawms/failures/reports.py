@@ -111,6 +111,20 @@ class Overview(Record):
         ]
         return said + [f"No failed job had {code} as its leading error in either window." for code in absent]
 
+    def of_task(self, taskid: int) -> str:
+        """One task's part in this report, in a sentence."""
+        jobs = self.jobs[self.jobs["jeditaskid"] == taskid]
+        if jobs.empty:
+            return f"No job of task {taskid} is among those that ended in these {self.hours} h."
+        said = f"Task {taskid}, in these {self.hours} h: {jobs['failed'].sum():,} of {count(len(jobs), 'job')} failed"
+        for row in self.tasks[self.tasks["taskid"] == taskid].itertuples():
+            said += f" ({row.rate:.1%}), led by {row.error}"
+            said += (
+                f"; {row.rate_before:.1%} in the {self.hours} h before" if pd.notna(row.rate_before) else ""
+            )
+            said += f". Its failures are {blame}" if (blame := _BLAME.get(getattr(row, "blame", ""))) else ""
+        return f"{said}."
+
     def mentioning(self, word: str) -> tuple[int, ...]:
         """The codes of the errors whose meaning or message has `word`."""
         said = (self.errors["meaning"].fillna("") + " " + self.errors["example"].fillna("")).astype(str)

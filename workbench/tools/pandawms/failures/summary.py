@@ -83,6 +83,15 @@ class Triage(Record):
             suspect=table["value"].isin(self.suspects.loc[self.suspects["field"] == field, "value"])
         )
 
+    def queues_in_words(self) -> list[str]:
+        """The queues' failure rates in sentences, the most surely high first."""
+        table = self.rates()
+        said = [
+            f"{row.value}: {row.failed:,} of {row.jobs:,} jobs failed ({row.rate:.1%})."
+            for row in table.head(SHOWN_CLUSTERS).itertuples()
+        ]
+        return said + [f"There are {len(table) - len(said):,} more queues."] * (len(table) > len(said))
+
     def timeline(self) -> pd.DataFrame:
         """How many jobs failed and finished in each stretch of time."""
         return suspects.timeline(self.jobs)
