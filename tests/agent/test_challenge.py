@@ -36,7 +36,8 @@ record_result("made_up", np.random.default_rng(0).normal(70, 5, len(df)).mean())
 bump = lambda x, centre: np.exp(-((x - centre) ** 2))
 record_result("centre", optimize.curve_fit(bump, df.a, df.b, p0=[400])[0][0])
 record_result("best_p", stats.ttest_ind(noise[:15], noise[15:]).pvalue.min())
-record_result("spiked_mean", df.spiked.mean())
+record_result("best_fit_level", df.spiked.mean())
+record_result("baseline_p", stats.pearsonr(df.a, df.b - df.a).pvalue)
 record_result("coded_mean", df.coded.mean())
 record_result("total", df.merge(pd.read_csv("shops.csv")).a.sum())
 record_result("price", pd.to_numeric(df.price, errors="coerce").mean())
@@ -47,7 +48,8 @@ print("cost %.0f" % (100 * df.spiked.mean()))
 """
 SOUND = """
 record_result("mean", pairs[:, 0].mean(), p=stats.ttest_1samp(df.a, 9).pvalue)
-record_result("top", df.spiked.max())
+record_result("top", df.spiked.sort_values().iloc[-1])
+record_result("sum", df.spiked.sum(), error=0.37 / 10)
 record_result("shops", df.shop.nunique())
 record_result("cleaned", df.coded[df.coded != -999].mean())
 record_result("alpha", 0.05)
@@ -81,7 +83,8 @@ def test_each_kind_of_flaw_is_found_beside_sound_figures(model):
         "made_up": "invented",
         "centre": "independent",
         "best_p": "shuffled",
-        "spiked_mean": "few_rows",
+        "best_fit_level": "few_rows",
+        "baseline_p": "shuffled",
         "coded_mean": "missing_code",
         "total": "repeated_rows",
         "price": "lost_values",
@@ -93,8 +96,10 @@ def test_each_kind_of_flaw_is_found_beside_sound_figures(model):
     assert {finding.cell for finding in outcome.findings} == {2}
     assert "without data row 6" in repr(outcome) and "starting value" in repr(outcome)
     assert {"shops", "alpha", "verdict", "mean"} <= {why.partition(":")[0] for why in outcome.untested}
-    assert outcome.ok is False and outcome.to_dict()["figures"] == 19 and len(model.prompts) == asked
-    assert overview.page(run.folder, journal.read(run.folder)).count("<svg") == 2
+    assert "sum: rests on 1 row" in repr(outcome) and "sum: the uncertainty did not change" in repr(outcome)
+    assert "top:" not in repr(outcome)
+    assert outcome.ok is False and outcome.to_dict()["figures"] == 21 and len(model.prompts) == asked
+    assert overview.page(run.folder, journal.read(run.folder)).count("<svg") == 3
 
 
 def test_the_agent_gets_one_chance_and_the_report_tells_what_stands(model, tmp_path):

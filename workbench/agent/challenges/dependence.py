@@ -40,7 +40,7 @@ _WELL_KNOWN = (
     *(1.96, 2.3548, 1.4826),  # of the normal distribution
 )
 _CONVERSIONS = {180, 360, 60, 3600, 24, 365, 365.25, 86400}
-_IN_A_TABLE = "some numbers of the table did not move, as the labels and settings of its rows need not"
+_STILL = "did not change with the data, which is right only for"
 
 
 def check(trials: Trials) -> None:
@@ -53,8 +53,14 @@ def check(trials: Trials) -> None:
         if any(map(figure.is_shown_for, trials.survey.unmoved)) and _is_fits_own(trials, figure):
             trials.find("independent", figure, "is still the fit's starting value: the fit never moved it.")
     for figure in (figure for figure in still if figure in trials.standing):
-        if why := _IN_A_TABLE if figure.name in moving_tables else _judge(trials, figure):
+        if figure.name in moving_tables:
+            columns = ", ".join(dict.fromkeys(other.column for other in still if other.name == figure.name))
+            unsure[f"numbers under {columns} {_STILL} labels, counts and settings"].append(figure)
+        elif why := _judge(trials, figure):
             unsure[why].append(figure)
+    for figure in trials.standing:
+        if figure in trials.tested and figure.part == "value" and _has_fixed_error(trials, figure):
+            unsure[f"the uncertainty {_STILL} one that is known beforehand"].append(figure)
     for why, figures in unsure.items():
         trials.skip(figures, why)
 
@@ -64,6 +70,13 @@ def unchanged_sources(trials: Trials) -> list[str]:
         if trials.survey.sources - trials.changed:
             trials.replay(change)
     return sorted(trials.survey.sources - trials.changed)
+
+
+def _has_fixed_error(trials: Trials, figure: Figure) -> bool:
+    if not (stated := figure.error):
+        return False
+    errors = (figure.read_error(trials.replay(change).cells) for change in _LADDER)
+    return not any(error and differ(error, stated) for error in errors)
 
 
 def _is_fits_own(trials: Trials, figure: Figure) -> bool:
@@ -125,19 +138,19 @@ def _doubt(trials: Trials, figure: Figure, origin: Origin, is_guess: bool) -> st
     if _NUDGE not in gave or not set(_ROWS) & set(gave):
         return f"could not be followed on changed data: {trials.problem(_LADDER)}"
     if not trials.changed or (trials.survey.sources - trials.changed and not is_guess):
-        return "did not move, but may come from data that could not be changed"
+        return "did not change, but may come from data that could not be changed"
     if bypassed := trials.replay(_NUDGE).report.get("bypassed") or trials.replay(_ROWS[0]).report.get(
         "bypassed"
     ):
         name = PurePath(min(bypassed)).name
-        return f"did not move, but the changed copy of {name} was not read. Install bubblewrap to test it"
+        return f"did not change, but the changed copy of {name} was not read. Install bubblewrap to test it"
     if is_guess and not figure.is_p and figure.value:
         return None
     is_typed = _is_among(figure.value, set(origin.literals))
     is_coarse = figure.part == "printed" and figure.step > 0.02 * abs(figure.value) and not is_typed
     has_a_source = origin.is_fitted or _unusual(origin)  # if not, it may be from a file's name or header
     if figure.value % 1 == 0 or is_coarse or _is_named_a_constant(figure, origin) or not has_a_source:
-        return "did not move, as a count of groups, a bound or a setting need not"
+        return f"{_STILL} a count, a bound or a setting"
     return None
 
 

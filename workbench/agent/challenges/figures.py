@@ -41,6 +41,7 @@ class Figure:
     read_error: Callable[[Cells], float | None] = lambda cells: None
     has_p: bool = False  # whether the result's p is another figure
     rows: int = 0  # of the table that it stands in
+    column: str = ""  # of that table
     line: str = ""  # of output
 
     def is_shown_for(self, value: float) -> bool:
@@ -95,25 +96,34 @@ def _named(result: NamedResult, cell: int) -> Iterator[Figure]:
     def read(key: tuple[str, str], cells: Cells) -> float | None:
         return _parts(found).get(key) if (found := again(cells)) else None
 
-    for (part, place), value in _parts(result).items():
+    def read_ranked(key: tuple[str, str], cells: Cells) -> float | None:
+        """In a table of the smallest p-values, other data put other rows in the same places."""
+        parts = _parts(found) if (found := again(cells)) else {}
+        if key in parts or len(parts) != len(own):
+            return parts.get(key)
+        return list(parts.values())[list(own).index(key)]
+
+    own, rows = _parts(result), len(result.value.rows) if isinstance(result.value, Table) else 0
+    for (part, place), value in own.items():
         name = f"{result.name}[{place}]" if place else result.name
-        digits = Decimal(repr(value)).normalize()
+        digits, column = Decimal(repr(value)).normalize(), place.rpartition(", ")[2]
+        is_p = part == "p" or (0 <= value <= 1 and bool(_P.search(_words(column or name))))
         yield Figure(
             result.name,
             f"p = {value:.2g} of {name}" if part == "p" else f"{name} = {value:.6g}",
             _words(name),
             cell,
             value,
-            functools.partial(read, (part, place)),
+            functools.partial(read_ranked if is_p else read, (part, place)),
             10.0 ** max(int(digits.as_tuple().exponent), digits.adjusted() - _SHOWN_DIGITS + 1),
             part,
-            is_p=part == "p"
-            or (0 <= value <= 1 and bool(_P.search(_words(place.rpartition(",")[2] or name)))),
+            is_p=is_p,
             is_count=isinstance(value, int),
             error=None if part == "p" else _error(result),
             read_error=lambda cells: _error(again(cells)),
             has_p=part != "p" and result.p is not None,
-            rows=len(result.value.rows) if isinstance(result.value, Table) else 0,
+            rows=rows,
+            column=column,
         )
 
 

@@ -4,16 +4,17 @@ import statistics
 
 from workbench.agent.challenges.figures import Figure
 from workbench.agent.challenges.shuffling import ALPHA, z_score
-from workbench.agent.challenges.trials import Trials
+from workbench.agent.challenges.trials import Trials, differ
 from workbench.kernel.perturb.change import Change, Rows, Suspect
 from workbench.text import count
 
 _MOST_TRIED = 6
 _GROSS = 5  # robust standard deviations
-_EXTREMES = (
-    r"max|min(imum)?\b|largest|smallest|highest|lowest|peak|range|top\b|extreme|outlier|worst|best|longest|"
-    r"strongest|brightest|record\b|kurt|skew|p99|with all|all rows|including"
+_SENSITIVE = (
+    r"max(imum)?\b|min(imum)?\b|extreme|outlier|kurt|skew|p99|percentile|with all|all rows|including|"
+    r"total|sum\b|s[ed]\b|std|err|var(iance)?\b|rms|chi(2|sq|\b)"
 )
+_SENSITIVE_TEST = "normality|shapiro|levene|grubbs|outlier|including"
 _FINDS_EXTREME = r"(nan)?(arg|idx)(max|min)|find_peaks|nlargest|nsmallest"
 _TAKES_EXTREME = {"max", "min", "nanmax", "nanmin", "ptp"}
 
@@ -35,37 +36,44 @@ def check(trials: Trials) -> None:
     for suspect in list(distinct.values())[:_MOST_TRIED]:
         without = Change("rows", without=suspect.rows)
         for figure in sorted(trials.standing, key=lambda figure: not figure.is_p):
-            if figure not in trials.tested or not _should_be_robust(trials, figure):
+            if figure not in trials.tested or figure.is_count:
                 continue
             if (value := trials.value(figure, without)) is None:
                 trials.skip(
                     [figure], f"could not be followed without the extreme rows: {trials.problem([without])}"
                 )
-            elif _overturns(trials, figure, value, suspect.rows):
+            elif _overturns(trials, figure, value, suspect.rows) and not _is_an_extreme(trials, figure):
                 rows = suspect.rows
                 where = " and ".join(str(position + 1) for position in rows.positions)
                 text = (
                     f"rests on {count(len(rows.positions), 'row')} of {rows.length:,}: without data row {where}, "
-                    f"where {source_of(suspect)} reaches {suspect.value:.6g}, it is {value:.3g}."
+                    f"where {source_of(suspect)} reaches {suspect.value:.6g}, it is {value:.3g}"
                 )
-                trials.find("few_rows", figure, text)
+                if _may_be_sensitive(trials, figure):
+                    trials.skip(
+                        [figure], f"{text}. That is no finding, as it may be a total, a spread or a peak"
+                    )
+                else:
+                    trials.find("few_rows", figure, f"{text}.")
     if len(distinct) > _MOST_TRIED:
         trials.untested.append(
             f"Of {len(distinct)} columns with extreme rows, only {_MOST_TRIED} were tried without them."
         )
 
 
-def _should_be_robust(trials: Trials, figure: Figure) -> bool:
+def _is_an_extreme(trials: Trials, figure: Figure) -> bool:
+    """A maximum is the same in whichever half of the rows holds it, whatever it is called."""
+    halves = trials.values(figure, [Change("halve", seed) for seed in (0, 1)])
+    return not figure.is_p and not all(differ(half, figure.value) for half in halves)
+
+
+def _may_be_sensitive(trials: Trials, figure: Figure) -> bool:
+    """Whether its name or code suggests that it is meant to follow the extreme rows."""
     if figure.is_p:
-        return not figure.says("normality|shapiro|levene|grubbs|outlier|including")
+        return figure.says(_SENSITIVE_TEST)
     origin = trials.program.origin(figure)
-    is_extreme = (
-        figure.says(_EXTREMES) or origin.own_calls & _TAKES_EXTREME or origin.has_call(_FINDS_EXTREME)
-    )
-    return not (
-        figure.is_count
-        or is_extreme
-        or figure.says(r"total|sum\b|s[ed]\b|std|err|var(iance)?\b|rms|chi(2|sq|\b)")
+    return bool(
+        figure.says(_SENSITIVE) or origin.own_calls & _TAKES_EXTREME or origin.has_call(_FINDS_EXTREME)
     )
 
 

@@ -14,9 +14,9 @@ _ENOUGH = 4  # of ten: a valid test gets there once in a thousand times
 _CORRECTION = (
     r"bonferroni|holm|fdr|benjamini|sidak|correct(ed|ion)|adj|family|fwer|global|elsewhere|perm|multipletests"
 )
-_NO_CLAIM = (
-    r"train|in sample|naive|null|shuffled|chance|baseline|expected|thresh|alpha|normality|shapiro|levene"
-)
+_NO_CLAIM = r"naive|null|shuffled|normality|shapiro|levene"
+_NO_SCORE = rf"{_NO_CLAIM}|train|in sample|chance|baseline (acc|auc|r ?2)|majority|expected|thresh"
+_ACCURACIES = {"accuracy_score", "balanced_accuracy_score", "roc_auc_score", "cross_val_score"}
 # Tests of one column's level or shape, or of paired columns, which a shuffle does not make null.
 _OF_LEVELS = (
     r"ttest_(1samp|rel)|wilcoxon|binom_?test|shapiro|normaltest|ks(test|_1samp)|anderson|jarque_bera|"
@@ -35,7 +35,7 @@ def z_score(p: float) -> float:
     return -statistics.NormalDist().inv_cdf(min(max(p, 1e-300), 1) / 2)
 
 
-def _strength(figure: Figure, value: float) -> float | None:
+def _strength(trials: Trials, figure: Figure, value: float) -> float | None:
     """How strong an effect `value` would be, with 0 for none. None if the figure is no measure of one."""
     if figure.is_p:
         return z_score(value)
@@ -43,28 +43,24 @@ def _strength(figure: Figure, value: float) -> float | None:
         return None
     if figure.is_count:
         return value if figure.says("signif|sig\\b|hits|discover") else None
-    if figure.says(r"accuracy|acc\b|auc|auroc"):
-        return 2 * (value / 100 if figure.value > 1 else value) - 1
-    if figure.says(r"r2\b|r 2\b|r²|r ?squared|rsq|explained"):
+    calls = frozenset() if figure.rows else trials.program.origin(figure).own_calls
+    if figure.says(r"r2\b|r 2\b|r²|r ?squared|rsq|explained") or "r2_score" in calls:
         return value if figure.value <= 1 else None
-    return (
-        abs(value)
-        if figure.says(r"r\b|rho\b|correl|corr\b|pearson|spearman") and abs(figure.value) <= 1
-        else None
-    )
+    if figure.says(r"accuracy|acc\b|auc|auroc|correctly") or (calls & _ACCURACIES and figure.value <= 1):
+        return 2 * (value / 100 if figure.value > 1 else value) - 1
+    is_correlation = figure.says(r"r\b|rho\b|correl|corr\b|pearson|spearman") or calls & {"corr", "corrcoef"}
+    return abs(value) if is_correlation and abs(figure.value) <= 1 else None
 
 
 def check(trials: Trials) -> None:
     for figure in trials.standing:
-        claimed = _strength(figure, figure.value)
-        is_claim = claimed is not None and claimed > (z_score(ALPHA) if figure.is_p else 0.3)
-        if (
-            claimed
-            and is_claim
-            and trials.changed
-            and not figure.says(_NO_CLAIM)
-            and not _is_corrected(trials, figure)
-        ):
+        claimed = _strength(trials, figure, figure.value) or 0
+        is_claim = claimed > (z_score(ALPHA) if figure.is_p else 0.3)
+        if not (is_claim and trials.changed) or _is_corrected(trials, figure):
+            continue
+        if figure.says(_NO_CLAIM if figure.is_p else _NO_SCORE):
+            trials.skip([figure], "not shuffled, as its name suggests that it claims no effect")
+        else:
             _test(trials, figure, claimed)
             if figure.is_p:
                 _best_of_many(trials, figure)
@@ -72,14 +68,18 @@ def check(trials: Trials) -> None:
 
 def _is_corrected(trials: Trials, figure: Figure) -> bool:
     """Whether the run itself sets the figure against the number of tests that it made."""
-    if figure.says(_CORRECTION):
+    if figure.says(rf"{_CORRECTION}|q\b|qval"):
         return False
     in_summary = re.search(
-        r"bonferroni|holm\b|fdr|benjamini|multiple (test|compar)|after correct|family-?wise",
+        r"bonferroni|holm\b|fdr|benjamini|multiple (test|compar)|(after|surviv\w*) correct|family-?wise",
         trials.summary,
         re.I,
     )
-    in_results = any(other.says(_CORRECTION) and not other.says("r2|r 2|r ?sq") for other in trials.figures)
+    in_results = any(
+        (other.says(_CORRECTION) and not other.says("r2|r 2|r ?sq"))
+        or (other.is_p and other.says(r"q\b|qval"))
+        for other in trials.figures
+    )
     return in_results or bool(
         in_summary and re.search(rf"{_CORRECTION}|false_discovery|0\.05 ?/|\* ?len\(", trials.code, re.I)
     )
@@ -103,7 +103,7 @@ def _best_of_many(trials: Trials, figure: Figure) -> None:
 def _is_found_in_noise(trials: Trials, figure: Figure, usual: float) -> bool:
     """A test of a column's shape does not survive normal noise, and one of its level changes with the noise's mean."""
     values = [trials.value(figure, change) for change in _NOISE]
-    found = [None if value is None else _strength(figure, value) for value in values]
+    found = [None if value is None else _strength(trials, figure, value) for value in values]
     pairs = [(a, b) for a, b in zip(found[::2], found[1::2], strict=True) if a is not None and b is not None]
     if not pairs:
         return False
@@ -124,7 +124,7 @@ def _test(trials: Trials, figure: Figure, claimed: float) -> None:
         return
 
     def strength(value: float) -> float:
-        return _strength(figure, value) or 0.0
+        return _strength(trials, figure, value) or 0.0
 
     bar = z_score(ALPHA) if figure.is_p else (0.6 if figure.is_count else 0.7) * claimed
     needed = _ENOUGH if figure.is_p else 6

@@ -98,7 +98,7 @@ class Trials:
 
     def problem(self, changes: Iterable[Change]) -> str:
         problems = (self._made[change].problem for change in changes if change in self._made)
-        return next(filter(None, problems), "it was no longer given")
+        return next(filter(None, problems), "the cells no longer gave it")
 
     @property
     def standing(self) -> list[Figure]:

@@ -14,7 +14,7 @@ _WIDTH, _MARGIN = 380, 44
 def headline(outcome: Challenged) -> str:
     """It never says that a result is right."""
     followed = (
-        f"{outcome.tested} of {count(outcome.figures, 'figure')} followed through "
+        f"{outcome.tested} of {count(outcome.figures, 'number')} followed through "
         f"{count(outcome.replays, 'replay')}"
     )
     read = f"; claims read by {outcome.model}" if outcome.model else ""
@@ -22,7 +22,8 @@ def headline(outcome: Challenged) -> str:
         return f"{count(len(outcome.findings), 'finding')} ({followed}{read})."
     if not outcome.tested:
         return f"Nothing could be tested by replay{read}."
-    return f"No finding ({followed}{read}). That does not show that the result is right."
+    rest = ", but not all could be tested" if outcome.untested else ""
+    return f"No finding ({followed}{read}){rest}. That does not show that the result is right."
 
 
 def text(outcome: Challenged) -> str:
