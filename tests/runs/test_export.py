@@ -75,7 +75,11 @@ def test_the_report_as_documents(run, monkeypatch):
         assert sum(name.startswith("word/media/") for name in archive.namelist()) == 1
     assert mean in body and "<m:oMath>" in body and body.count("<w:tbl>") == 3
 
+    (kept := run.folder / "files" / "module.py").parent.mkdir(exist_ok=True)
+    kept.touch()
     with pytest.raises(UsageError, match="part of the run's record"):
+        workbench.export(run.folder, "script", kept)
+    with pytest.raises(UsageError, match=r"ends in \.md"):
         workbench.export(run.folder, "markdown", run.folder / "journal.jsonl")
     with pytest.raises(UsageError, match="script, markdown"):
         workbench.export(run.folder, "pdf")

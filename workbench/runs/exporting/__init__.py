@@ -28,7 +28,10 @@ def export(folder: str | Path, to: Format, output: str | Path | None = None) -> 
     path = Path(output or ".").expanduser().resolve()
     if path.is_dir() or str(output).endswith("/"):
         path /= f"{run.name}{_SUFFIXES[to]}"
-    _refuse_to_overwrite_record(path, run)
+    if path.suffix.lower() != _SUFFIXES[to]:  # or a slip of the shell's completion would write over the data
+        raise UsageError(f"{path.name} is no name for this export. Give one that ends in {_SUFFIXES[to]}.")
+    if path.exists() and run in path.parent.parents:
+        raise UsageError(f"{path} is part of the run's record. Choose another name for the export.")
     beside = f"{path.stem}-files"
     content: str | bytes
     if to == "script":
@@ -43,12 +46,3 @@ def export(folder: str | Path, to: Format, output: str | Path | None = None) -> 
     for target, data in files.items():
         write_atomically(target, data)
     return list(files)
-
-
-def _refuse_to_overwrite_record(path: Path, run: Path) -> None:
-    if (
-        path.is_relative_to(run)
-        and path.exists()
-        and (path.parent != run or path.suffix not in _SUFFIXES.values())
-    ):
-        raise UsageError(f"{path} is part of the run's record. Choose another name for the export.")
