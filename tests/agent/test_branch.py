@@ -47,7 +47,9 @@ def test_a_branch_keeps_the_earlier_cells_and_leaves_the_first_run_alone(model, 
     ]
     assert repr(compared).splitlines()[1].split() == ["centre", "16", "m", "8", "m", "-8"]
     assert command("compare", first.folder, told["folder"]).stdout.strip() == repr(compared).strip()
-    assert all(pair.same for pair in workbench.compare(first.folder, first.folder).results)
+    assert all(pair.same for pair in workbench.compare(first, first.folder).results)
+    with pytest.raises(UsageError, match="a folder that a run made, such as"):
+        workbench.compare(first.folder.parent, first)
 
 
 def test_edited_code_takes_the_first_cells_place_and_approval_is_kept(model, namespace, monkeypatch):

@@ -54,8 +54,8 @@ def _share(source: str, target: str) -> None:
 
 
 def locate(given: str | Path) -> Path:
-    """The run folder meant by a path to it, to a file in it, or to its report's stem."""
-    path = Path(given).expanduser().resolve()
+    """The run folder meant by a path to it, to a file in it or to its report's stem, or by the run itself."""
+    path = Path(getattr(given, "folder", given)).expanduser().resolve()
     return (
         path.parent
         if not path.is_dir()

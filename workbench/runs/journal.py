@@ -26,8 +26,10 @@ def read(folder: Path) -> History:
     """The history of the run in `folder`. A line that a crash tore is passed over."""
     path = folder / FILE_NAME
     if not path.is_file():
+        within = [*folder.glob(f"*/{FILE_NAME}"), *folder.glob(f"runs/*/{FILE_NAME}")]
+        hint = f", such as {max(within).parent}" if within else ""
         raise UsageError(
-            f"{folder} is not a run folder: it has no {FILE_NAME}. Name a folder that a run made."
+            f"{folder} is not a run folder: it has no {FILE_NAME}. Name a folder that a run made{hint}."
         )
     history: History | None = None
     for number, (line, _) in enumerate(read_lines(path), 1):
