@@ -77,6 +77,12 @@ def test_the_model_is_told_of_failure(ended):
     assert "0.931" not in prompt
 
 
+def test_the_model_is_told_of_the_variables_that_cells_use(ended):
+    variables = ("scans: pandas DataFrame, in keV", "diary: str")
+    (prompt,) = write(ended(("scans.mean()", "4.2137"), variables=variables), GOOD)
+    assert variables[0] in prompt and "diary" not in prompt
+
+
 def test_five_short_cells_make_a_short_prompt(ended):
     (prompt,) = write(ended(*["4.2137"] * 5), GOOD)
     assert len(prompt) < 6_000

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from workbench.kernel import source
 from workbench.models import Message, prompts
 from workbench.runs import events, results
 from workbench.runs.history import Cell, History
@@ -43,7 +44,10 @@ def messages(
 
 
 def _inputs(history: History, room: int) -> str:
-    texts = list(dict.fromkeys(text for task in history.tasks for text in task.previews))
+    """The previews of files, and the descriptions of the user's variables that the cells name."""
+    used = source.mentioned("\n".join(cell.code for cell in history.cells))
+    variables = [line for line in history.tasks[0].variables if line.partition(":")[0] in used]
+    texts = [*variables, *dict.fromkeys(text for task in history.tasks for text in task.previews)]
     shown = "\n\n".join(shorten(text, max(room // len(texts), 300)) for text in texts)
     return shown and fenced(shorten(shown, room), "preview")
 
