@@ -45,7 +45,7 @@ def test_a_branch_keeps_the_earlier_cells_and_leaves_the_first_run_alone(model, 
         ("centre", False, -8),
         ("rows", False, None),
     ]
-    assert repr(compared).splitlines()[1].split() == ["centre", "16", "m", "8", "m", "-8"]
+    assert repr(compared).splitlines()[1].split() == ["centre", "16", "m", "8", "m", "-8", "m"]
     assert command("compare", first.folder, told["folder"]).stdout.strip() == repr(compared).strip()
     assert all(pair.same for pair in workbench.compare(first, first.folder).results)
     with pytest.raises(UsageError, match="a folder that a run made, such as"):

@@ -218,6 +218,12 @@ def test_typing_in_one_cell_and_printing_in_another_is_no_better(ended):
     assert verdicts(journal.history) == [("93.1", "stated", 1)]
 
 
+def test_a_cited_cell_did_not_get_its_number_from_a_later_one(ended):
+    draft = "There are 400 points [cell 1].\n\nThe cut is at 400 counts."
+    journal = ended(("len(x)", "400"), ("peaks(x, above=400)", "3"), drafts=[draft])
+    assert verdicts(journal.history) == [("400", "computed", 1), ("400", "stated", 2)]
+
+
 def test_a_number_of_the_task_is_stated(ended):
     journal = ended("200", task="Ask 200 questions.", drafts=["We asked 200 [cell 1]."])
     assert verdicts(journal.history) == [("200", "stated", None)]

@@ -8,6 +8,7 @@ from workbench.kernel.results import NamedResult, Table, checked
 from workbench.runs import events, results
 from workbench.runs.history import History
 from workbench.runs.results import notation, tables
+from workbench.runs.results.comparison import Pair
 
 
 def result(value, error=None, unit=None, interval=None, p=None, name="x"):
@@ -37,6 +38,8 @@ def history_of(*recorded, code="fit()"):
         ((2 / 3,), "0.6667"),
         ((8979.31234567, None, "eV"), "8979.3 eV"),
         ((0.1 + 0.2,), "0.3"),
+        ((7111.100000000077 - 7112,), "-0.9"),
+        ((7111.000000000076 - 7112,), "-1"),
         ((0.9999612345,), "0.99996"),
         ((12.5, None, "%"), "12.5%"),
         ((1.5, 0.0), "1.5 ± 0.0"),
@@ -95,6 +98,32 @@ def test_placing(template, text):
 )
 def test_a_typed_constant_is_told_from_a_finding(code, constants):
     assert results.current(history_of(result(6.125, 0.5), code=code))["x"].constants == constants
+
+
+def test_a_typed_column_is_marked_beside_a_computed_one():
+    table = pd.DataFrame({"arm": ["a", "b"], "mean": [136.72, 126.31], "effect": [0.12, 0.83]})
+    history = history_of(result(table, name="t"), code="t['effect'] = [0.12, 0.83]")
+    assert results.current(history)["t"].constants == ("column effect",)
+    assert [span.text for span in results.place("{{t}}", history).placed if span.typed] == ["0.12", "0.83"]
+
+
+@pytest.mark.parametrize("error", ["x_err", "x error", "x_uncertainty (nm)", "x (nm)_error"])
+def test_a_column_of_errors_joins_its_values(error):
+    assert tables.grid(Table(columns=("x (nm)", error), rows=((1.2345, 0.111),))) == [
+        ["x (nm)"],
+        ["1.23 ± 0.11"],
+    ]
+
+
+def test_a_comparison_gives_a_change_as_its_results_and_names_the_entries_that_differ():
+    def pair(*results_):
+        return Pair("x", *(results.current(history_of(each))["x"] for each in results_))
+
+    assert pair(result(42.73778, 0.0024, "deg"), result(42.73342, 0.0024, "deg")).words()[-1] == "-0.0044°"
+    assert pair(result(1.5, 0.4), result(1.50021, 0.4)).words()[-1] == "+2 × 10⁻⁴"
+    rows = [("a", 1), ("b", 2)], [("b", 3), ("a", 1)]
+    tables_ = (result(pd.DataFrame(each, columns=["arm", "n"])) for each in rows)
+    assert pair(*tables_).entries() == [["  b, n", "2", "3", ""]]
 
 
 def test_a_bound_keeps_its_side_of_zero_and_degrees_get_their_sign():

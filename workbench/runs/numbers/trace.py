@@ -155,7 +155,7 @@ class Tracer:
             searches = [(self._among(cited), 1)]
         else:  # named results are few, so that a rounded one, as in a title, needs fewer digits
             searches = [(self._among(passage.nearby), 1), (self._shown, UNCITED_DIGITS), (self._named, 2)]
-        status, cell, reading = self._verdict(quantity, searches)
+        status, cell, reading = self._verdict(quantity, searches, cited)
         number = Number(quantity.text, status, cell, where, one_line(passage.text, 400))
         return Trace(number, passage.start + quantity.start, quantity, cited, reading)
 
@@ -163,19 +163,28 @@ class Tracer:
         return {cell: self._shown[cell] for cell in cells if cell in self._shown}
 
     def _verdict(
-        self, quantity: Quantity, searches: Iterable[tuple[dict[int, OutputValues], int]]
+        self,
+        quantity: Quantity,
+        searches: Iterable[tuple[dict[int, OutputValues], int]],
+        cited: Collection[int],
     ) -> tuple[Status, int | None, Reading | None]:
         """`searches` are the cells to look in, each lot with the digits that a match there needs."""
-        source = self._typed.spelling_out(quantity)
-        if source is None or quantity.is_padded or quantity.errors:
-            for shown, digits in searches:
-                for cell, output in shown.items():
-                    for reading in output.matches(quantity, digits, list(shown.values())):
-                        if abs(reading.value) not in self._typed.spelled:
-                            return "computed", cell, reading
-                        source = self._typed.spelled[
-                            abs(reading.value)
-                        ]  # the cell only printed what was typed
+
+        def could_print(cell: int, typed: int) -> bool:
+            """A cell that is cited for a number cannot have it from the code of a later one."""
+            return typed <= cell or cell not in cited
+
+        source = spelled = self._typed.spelling_out(quantity)
+        is_exact = not (quantity.is_padded or quantity.errors)
+        for shown, digits in searches:
+            for cell, output in shown.items():
+                if spelled is not None and is_exact and could_print(cell, spelled):
+                    continue
+                for reading in output.matches(quantity, digits, list(shown.values())):
+                    typed = self._typed.spelled.get(abs(reading.value))
+                    if typed is None or not could_print(cell, typed):
+                        return "computed", cell, reading
+                    source = typed
         if source is None:
             source = self._typed.mentioning(quantity)
         if source is None:

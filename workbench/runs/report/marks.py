@@ -22,6 +22,7 @@ _WITHIN_A_NUMBER = re.compile(r"(?<=[±×]) | (?=[±×])|(?<=[0-9⁰¹²³⁴-�
 _PLACEHOLDER = re.compile("\ue000([0-9]+)\ue001")
 _BY_DOUBT = ("untraced", "accepted", "computed", "stated")
 _PERCENT = r"\%"
+_DEGREES = re.compile("°[CF]?")  # which no mark should part from its number
 _ADDRESS = re.compile(r"https?://[^\s<>]+")
 
 
@@ -94,6 +95,7 @@ class Marked:
             if len(within) < len(group):
                 yield self._number(start, end, *self._formula(start, end, others), within)
             else:  # it stops short of any emphasis that ends between a value and its error
+                end += len(degrees[0]) if (degrees := _DEGREES.match(self._draft, end)) else 0
                 words = re.split(r"(?<!\*)\*++(?=\s*[±+])", self._draft[start:end])[0]
                 yield self._number(start, start + len(words), words, Markup.escape(words), within)
 

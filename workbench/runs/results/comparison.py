@@ -7,10 +7,13 @@ from typing import Any
 
 from workbench.display import html
 from workbench.errors import UsageError
-from workbench.kernel.results import NamedResult
+from workbench.kernel.results import NamedResult, Table
 from workbench.runs import folders, journal
+from workbench.runs.results import rounding, tables
 from workbench.runs.results.standing import RunResult, current
 from workbench.text import aligned, one_line
+
+_MOST_ENTRIES = 20
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,26 @@ class Pair:
         return None
 
     def words(self) -> list[str]:
-        sides = [_written(side) if side else "none" for side in (self.first, self.second)]
-        change = f"{self.difference:+.4g}" if self.difference else "differs"
-        return [self.name, *sides, "same" if self.same else change if self.first and self.second else ""]
+        a, b = self.first, self.second
+        sides = [_written(side) if side else "none" for side in (a, b)]
+        if not (a and b) or self.same:
+            return [self.name, *sides, "same" * self.same]
+        change = "differs"
+        if difference := self.difference:
+            place = min(rounding.precision(a), rounding.precision(b), rounding.place(difference, 1))
+            change = "+" * (difference > 0) + rounding.joined([difference], place, a.unit or "")
+        return [self.name, *sides, change]
+
+    def entries(self) -> list[list[str]]:
+        """For two tables, a line like `words` for each entry that differs."""
+        if not (self.first and self.second):
+            return []
+        ours, theirs = _entries(self.first), _entries(self.second)
+        entries = [[f"  {key}", ours.get(key, "none"), theirs.get(key, "none"), ""] for key in ours | theirs]
+        differing = [row for row in entries if row[1] != row[2]]
+        if len(differing) > _MOST_ENTRIES:
+            differing[_MOST_ENTRIES:] = [[f"  and {len(differing) - _MOST_ENTRIES} more", "", "", ""]]
+        return differing
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,14 +80,16 @@ class Comparison:
         ]
         return {"first": str(self.first), "second": str(self.second), "results": rows}
 
-    def _head(self) -> list[str]:
-        return ["Result", self.first.name, self.second.name, "Change"]
+    def _grid(self) -> list[list[str]]:
+        head = ["Result", self.first.name, self.second.name, "Change"]
+        return [head, *(row for pair in self.results for row in (pair.words(), *pair.entries()))]
 
     def __repr__(self) -> str:
-        return aligned([self._head(), *(pair.words() for pair in self.results)])
+        return aligned(self._grid())
 
     def _repr_html_(self) -> str:
-        return html.fragment(html.table(self._head(), (pair.words() for pair in self.results)))
+        head, *body = self._grid()
+        return html.fragment(html.table(head, body))
 
 
 def compare(first: str | Path, second: str | Path) -> Comparison:
@@ -80,6 +102,20 @@ def compare(first: str | Path, second: str | Path) -> Comparison:
     if not (a or b):
         raise UsageError("Neither run has a named result. Ask for the figures to be kept with record_result.")
     return Comparison(*paths, [Pair(name, a.get(name), b.get(name)) for name in a | b])
+
+
+def _entries(result: RunResult) -> dict[str, str]:
+    """A table's, by row and column. A row is known by its words if no other has the same, and else by its number."""
+    if not isinstance(table := result.value, Table):
+        return {}
+    names = [" ".join(item for item in row if isinstance(item, str)) for row in table.rows]
+    is_named = all(names) and len(set(names)) == len(names)
+    return {
+        f"{one_line(name, 40) if is_named else f'row {number}'}, {column.heading}": entry
+        for column in tables.columns(table)
+        for number, (name, entry) in enumerate(zip(names, column.entries, strict=True), 1)
+        if column.is_numeric or not is_named
+    }
 
 
 def _written(result: RunResult) -> str:

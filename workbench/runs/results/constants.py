@@ -1,7 +1,7 @@
 """Tells which parts of a named result were typed in the code, and not computed."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 
 from workbench.kernel import source
@@ -10,7 +10,7 @@ from workbench.runs.history import Cell
 
 _PARTS = ("value", "error", "interval", "p")
 _CONVERSIONS = {"float", "int", "str", "round", "abs", "float64", "array", "DataFrame", "Series", "dict"}
-_TELLING_DIGITS = 3  # a computed fraction is unlikely to equal a literal of this many digits
+_TELLING_DIGITS = 3  # computed fractions are unlikely to equal literals in this many digits
 
 
 class Constants:
@@ -36,8 +36,13 @@ class Constants:
                     self._note(node, is_chosen=not isinstance(statement, ast.Expr))
 
     def parts(self, result: NamedResult) -> tuple[str, ...]:
+        """Such as "value" and "error", or "column mass" of a table that is otherwise computed."""
         passed = self._passed.get(result.name, set())
-        return tuple(part for part in _PARTS if part in passed or self._is_copied(_numbers(result, part)))
+        typed = [part for part in _PARTS if part in passed or self._is_copied(getattr(result, part))]
+        if isinstance(table := result.value, Table) and "value" not in typed:
+            columns = zip(table.columns, zip(*table.rows, strict=True), strict=False)
+            typed += [f"column {label}" for label, values in columns if self._is_copied(values)]
+        return tuple(typed)
 
     def _note(self, call: ast.Call, is_chosen: bool) -> None:
         """`is_chosen`: the call is in a branch, so that which word it records is itself a finding."""
@@ -70,22 +75,20 @@ class Constants:
                 return False
         return bool(inside) and all(self._is_literal(item, containers) for item in inside)
 
-    def _is_copied(self, numbers: Sequence[float]) -> bool:
-        """Whether they reached the call unchanged by another way, such as a dictionary or a loop."""
-        telling = (n for n in numbers if n % 1 and len(Decimal(str(n)).as_tuple().digits) >= _TELLING_DIGITS)
-        return any(telling) and all(abs(number) in self._literals for number in numbers)
+    def _is_copied(self, value: object) -> bool:
+        """Whether its numbers reached the call unchanged by another way, such as a dictionary or a loop."""
+        numbers = set(_numbers(value))
+        digits = sum(len(Decimal(str(number)).as_tuple().digits) for number in numbers if number % 1)
+        return digits >= _TELLING_DIGITS and all(abs(number) in self._literals for number in numbers)
 
 
 def _called(call: ast.Call) -> str:
     return getattr(call.func, "id", "") or getattr(call.func, "attr", "")
 
 
-def _numbers(result: NamedResult, part: str) -> list[float]:
-    def within(value: object) -> Iterator[float]:
-        if isinstance(value, Table | tuple):
-            for item in value.rows if isinstance(value, Table) else value:
-                yield from within(item)
-        elif isinstance(value, int | float) and not isinstance(value, bool):
-            yield value
-
-    return list(within(getattr(result, part)))
+def _numbers(value: object) -> Iterator[float]:
+    if isinstance(value, Table | tuple):
+        for item in value.rows if isinstance(value, Table) else value:
+            yield from _numbers(item)
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        yield value

@@ -77,9 +77,9 @@ def place(template: str, history: History, unrounded: bool = False) -> SetText:
         assert result
         if isinstance(result.value, Table) and part != "p":
             text = text.rstrip() + "\n\n" if text.strip() else ""
-            for piece, kind in _table(result.value, result.unit):
+            for piece, kind in _table(result.value, result):
                 if kind:
-                    placed.append(Placed(len(text), piece, result, result.typed, is_label=kind == "label"))
+                    placed.append(Placed(len(text), piece, result, kind == "typed", is_label=kind == "label"))
                 text += piece
             position += len(re.match(r"[.,;]?\s*", template[position:])[0])  # type: ignore[index]
             text += "\n" if position < len(template) else ""
@@ -115,21 +115,22 @@ def _problem(name: str, part: str, result: RunResult | None, history: History) -
     return f"No cell recorded a result called {name}."
 
 
-def _table(table: Table, unit: str | None) -> Iterator[tuple[str, str]]:
-    """A Markdown table in pieces, each a "number", a "label" or, with no kind, the table's own markup."""
+def _table(table: Table, result: RunResult) -> Iterator[tuple[str, str]]:
+    """A Markdown table in pieces, each a "number", "typed", a "label" or, with no kind, the table's own markup."""
     columns = tables.columns(table)
     for number, row in enumerate(zip(*([c.heading, *c.entries] for c in columns), strict=True)):
         words = table.rows[number - 1] if number else row
-        for entry in row:
+        for entry, column in zip(row, columns, strict=True):
+            is_typed = result.typed or any(f"column {label}" in result.constants for label in column.labels)
             is_number = entry not in words and re.match(r"\(?-?[0-9]", entry)
             yield "| ", ""
-            yield entry.replace("|", "¦"), "number" if is_number else "label"
+            yield entry.replace("|", "¦"), "label" if not is_number else "typed" if is_typed else "number"
             yield " ", ""
         yield "|\n", ""
         if number == 0:
             yield "|" + "".join("--:|" if column.is_numeric else "---|" for column in columns) + "\n", ""
-    if unit:
-        yield from [("\nUnit: ", ""), (rounding.symbol(unit), "label"), ("\n", "")]
+    if result.unit:
+        yield from [("\nUnit: ", ""), (rounding.symbol(result.unit), "label"), ("\n", "")]
 
 
 def _past_repeats(template: str, position: int, result: RunResult, part: str, words: str) -> int:

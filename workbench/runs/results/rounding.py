@@ -48,6 +48,8 @@ def own_place(value: float) -> int:
         exponent = Decimal(f"{value:.14g}").normalize().as_tuple().exponent
         return int(exponent) if abs(value) >= 1e6 else min(int(exponent), 0)
     last = place(value, BARE_DIGITS)
+    if math.isclose(value, short := round(value, -last), rel_tol=1e-9):
+        return own_place(short)  # 7111.1 - 7112 is -0.9, but for the error of binary fractions
     while round(abs(value), -last) in (1, 100):  # 0.99996 is not a perfect 1.000
         last -= 1
     return last if abs(value) >= 1e6 else min(last, -1)

@@ -19,7 +19,9 @@ class RunResult(NamedResult):
     """A named result, and the cell that recorded it. `str()` gives it as the report would."""
 
     cell: int
-    constants: tuple[str, ...] = ()  # of value, error, interval and p, those that were typed in the code
+    constants: tuple[
+        str, ...
+    ] = ()  # of value, error, interval, p and a table's columns, those typed in the code
 
     @property
     def typed(self) -> bool:

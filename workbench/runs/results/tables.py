@@ -9,8 +9,9 @@ from workbench.runs.results import rounding
 _Values = list[Scalar | None]
 # Only those that end a name in no other sense: the A of score_A is no unit.
 _SUFFIXES = r"[mkMGT]?eV|[numck]m|[mk]g|[kMG]?Hz|[kMG]Pa|[kMGT]B|[num]s|deg|m?rad|ppm|pct"
+_ERROR = r"[_ ](?:err|error|uncertainty)"
 _WITH_UNIT = re.compile(
-    rf"(?P<name>.*\S)(?: [(\[](?P<given>[^()\[\]]+)[)\]]|(?<!_per)_(?P<suffix>{_SUFFIXES}))(?P<error>_error)?"
+    rf"(?P<name>.*\S)(?: [(\[](?P<given>[^()\[\]]+)[)\]]|(?<!_per)_(?P<suffix>{_SUFFIXES}))(?P<error>{_ERROR})?"
 )
 _BOUND = re.compile(r"(.*[_ ])?(?:(low|lower|lo)|high|upper|hi)", re.IGNORECASE)
 _P_VALUE = re.compile(r"p(?:[-_ ]?val(?:ue)?)?(?:[_ ]adj\w*)?", re.IGNORECASE)
@@ -22,6 +23,7 @@ class Column:
     heading: str
     entries: list[str]
     is_numeric: bool
+    labels: tuple[str, ...]  # of the recorded columns that it shows
 
 
 def columns(table: Table) -> list[Column]:
@@ -37,7 +39,7 @@ def columns(table: Table) -> list[Column]:
     for n in sorted(numeric):
         name, unit, _ = named[n]
         for other in sorted(numeric - set(errors.values())):
-            if named[other][0] == f"{name}_error" and named[other][1] in (unit, ""):
+            if re.fullmatch(re.escape(name) + _ERROR, named[other][0]) and named[other][1] in (unit, ""):
                 errors.setdefault(n, other)
             one, two = _BOUND.fullmatch(name), _BOUND.fullmatch(named[other][0])
             if one and two and (one[1], unit) == (two[1], named[other][1]) and bool(one[2]) != bool(two[2]):
@@ -55,7 +57,8 @@ def columns(table: Table) -> list[Column]:
         else:
             entries = _evenly(values, _shared_place(_floats(values)))
         heading = rounding.word(name.replace("_", " ") + (f" ({rounding.symbol(unit)})" if unit else ""))
-        shown.append(Column(heading, entries, n in numeric))
+        labels = tuple(table.columns[at] for at in (n, errors.get(n)) if at is not None)
+        shown.append(Column(heading, entries, n in numeric, labels))
     return shown
 
 
