@@ -99,7 +99,7 @@ def test_a_follow_up_keeps_the_earlier_answer_in_view():
     assert "The second answer." in page.select_one(".wb-answer").text
 
 
-def test_run_panda_leaves_one_output_that_survives_export(model):
+def test_run_panda_leaves_output_that_survives_export(model):
     import nbconvert
     import nbformat
 
@@ -107,8 +107,9 @@ def test_run_panda_leaves_one_output_that_survives_export(model):
 
     (outputs,) = in_jupyter("import workbench\nrun = workbench.run_panda('Multiply.')")
 
-    assert [set(output.data) for output in outputs] == [{"text/html", "text/plain"}]
-    assert "It is 42." in outputs[0].data["text/plain"]
+    stop, drawn = outputs
+    assert (stop.data, set(drawn.data)) == ({"text/plain": ""}, {"text/html", "text/plain"})
+    assert "It is 42." in drawn.data["text/plain"]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("", outputs=outputs)])
     page = BeautifulSoup(
         nbconvert.HTMLExporter(template_name="basic").from_notebook_node(notebook)[0], "html.parser"

@@ -9,10 +9,12 @@ import typer
 
 from workbench.agent.controls import in_jupyter
 from workbench.agent.result import SHOWN, Run
+from workbench.display.html import tag
 from workbench.kernel.outputs import Output
 from workbench.runs import events, text_log, view
 from workbench.runs.events import Event
 from workbench.runs.journal import Journal
+from workbench.runs.view.overview import STOP
 from workbench.runs.view.redraw import repainting
 from workbench.text import printable, shorten
 
@@ -26,11 +28,14 @@ def shown(journal: Journal) -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def _in_notebook(journal: Journal) -> Iterator[None]:
-    """One plain output, updated in place: unlike a widget, it is still there after saving and export."""
+    """Plain output, updated in place: unlike a widget, it is still there after saving and export.
+
+    Stop is an output of its own, since a button that is redrawn while it is pressed loses the click.
+    """
     from IPython.core.getipython import get_ipython
     from IPython.display import DisplayHandle
 
-    history, handle = journal.history, DisplayHandle()
+    history, handle, stop = journal.history, DisplayHandle(), DisplayHandle()
 
     def drawn(live: bool) -> dict[str, str]:
         told = (
@@ -41,11 +46,13 @@ def _in_notebook(journal: Journal) -> Iterator[None]:
             "text/plain": printable(shorten("\n".join(told), _LONGEST_TRACE)) or "The agent is working.",
         }
 
+    stop.display({"text/html": str(tag("div", "wb", STOP)), "text/plain": ""}, raw=True)
     handle.display(drawn(live=True), raw=True)
     try:
         with repainting(journal, lambda: handle.update(drawn(live=True), raw=True)):
             yield
     finally:
+        stop.update({"text/plain": ""}, raw=True)
         handle.update(drawn(live=False), raw=True)
         if shell := get_ipython():
             shell.meta[SHOWN] = (journal.folder, shell.execution_count)

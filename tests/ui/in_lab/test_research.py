@@ -224,15 +224,15 @@ def test_the_example_plays_with_no_key_and_is_listed_in_runs(ui, no_model):
 
 
 def test_run_panda_draws_in_its_cell_and_leaves_static_output(ui):
-    ui.model.script(*cells("print('asleep')\nimport time; time.sleep(1000)"))
+    ui.model.script(*cells("import time\nwhile True: print('asleep'); time.sleep(.05)"))
     ui.execute(USERS, f"stopped = workbench.run_panda('Sleep.', output_dir={ui.runs.name!r})", wait=False)
     expect(ui.output(USERS).locator(".wb-outputs")).to_contain_text("asleep")
-    ui.output(USERS).get_by_role("button", name="Stop").click()
+    ui.output(USERS).get_by_role("button", name="Stop").click(delay=600)  # the view is redrawn meanwhile
     expect(ui.output(USERS).locator(".wb-state")).to_have_text("Stopped")
 
-    (saved,) = ui.save().cells[USERS].outputs
-    assert "asleep" in saved.data["text/html"]
-    assert "<button" not in saved.data["text/html"]
+    saved = ui.save().cells[USERS].outputs
+    assert "asleep" in saved[-1].data["text/html"]
+    assert "<button" not in str(saved)
 
     ui.model.script(turn("act", "print(6 * 7)"), turn("done", answer="The product is 42."))
     ui.execute(USERS, f"workbench.run_panda('Multiply.', output_dir={ui.runs.name!r})")

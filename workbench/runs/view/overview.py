@@ -32,7 +32,7 @@ def page(folder: Path, history: History, live: bool = False) -> Markup:
     """The whole view. A live one is sent again at every change, so it has only the latest entries."""
     if live:
         latest = timeline.entries(history, _LIVE_ROOM, live=True)[-LATEST_ENTRIES:]
-        parts = [tag("div", "wb-top", heading(history, live), STOP), tag("div", "wb-timeline", *latest)]
+        parts = [heading(history, live), tag("div", "wb-timeline", *latest)]
     else:
         entries = timeline.entries(history)
         work = tag("div", "wb-timeline", *entries)
