@@ -133,7 +133,10 @@ def test_a_large_input_is_found_by_its_hash_and_is_never_written_through(model, 
     assert Path("archive/2026/renamed.dat").read_text() == "x" * 2000
 
 
-def test_what_a_tool_fetched_is_an_input(model):
+@pytest.mark.parametrize("level", ["bubblewrap", "landlock"])
+def test_what_a_tool_fetched_is_an_input(model, monkeypatch, level):
+    isolate(monkeypatch, level)
+
     @workbench.tool
     def fetch_scan(to):
         """Downloads a scan."""

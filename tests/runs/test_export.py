@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -63,6 +64,8 @@ def test_the_report_as_documents(run, monkeypatch):
     assert markdown.startswith(f"# The mean is {mean}\n") and "(<a report-files/figure-1.png>)" in markdown
     assert figure.read_bytes().startswith(b"\x89PNG")
     assert "77.125 [untraced]." in markdown and r"\<script>" in markdown and "| 2.5" in markdown
+    if not (shutil.which("pandoc") or os.environ.get("REQUIRE_PANDOC")):
+        pytest.skip("LaTeX and Word need pandoc")
 
     latex = workbench.export(run.folder, "latex", "paper/")[0].read_text()
     for wanted in (r"\(\lambda = 2d\)", r"\section{Results}", r"Character{03B8}{\ensuremath{\theta}}"):

@@ -85,6 +85,7 @@ class ReplaySession(Session, audit.Watcher):
                 with _importing_from(directory):
                     self._restore(place, entry)
 
+    @audit.unseen()  # it happens inside a cell, whose paths may be redirected
     def _restore_deferred(self) -> None:
         """What a tool fetched into a folder that the same cell had made must not be there before the cell."""
         deferred, self._deferred = self._deferred, []
