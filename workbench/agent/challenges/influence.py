@@ -11,7 +11,8 @@ from workbench.text import count
 _MOST_TRIED = 6
 _GROSS = 5  # robust standard deviations
 _SENSITIVE = (
-    r"max(imum)?\b|min(imum)?\b|extreme|outlier|kurt|skew|p99|percentile|with all|all rows|including|"
+    r"max|min(imum)?\b|largest|smallest|highest|lowest|longest|strongest|brightest|worst|top\b|"
+    r"extreme|outlier|kurt|skew|p99|percentile|with all|all rows|including|"
     r"total|sum\b|s[ed]\b|std|err|var(iance)?\b|rms|chi(2|sq|\b)"
 )
 _SENSITIVE_TEST = "normality|shapiro|levene|grubbs|outlier|including"
