@@ -14,7 +14,7 @@ from tests.agent.test_isolation import isolate
 from tests.support.runs import command, run_cells, shown
 from workbench.applying import inputs_of, table
 from workbench.errors import FormatError, UsageError
-from workbench.runs import journal
+from workbench.runs import events, journal
 from workbench.runs.results import RunResult
 
 READ = "import os, pandas as pd\nname = 'data/scan1.csv'\ndf = pd.read_csv(name)\ndf.head()"
@@ -43,11 +43,18 @@ def test_each_file_is_a_run_of_its_own_and_only_new_ones_are_done_again(model):
     Path("data/bad.csv").write_text("w\n1\n")
     files += ["data/bad.csv", scan("data/dies.csv", 666), scan("other/scan1.csv", 2.0, 5.0), "gone.csv"]
     files.append(scan("=it's far.csv", 90.0, 92.0))
+    with journal.Journal(run.folder) as log:
+        log.append(
+            events.Challenged(findings=(events.Finding(kind="few_rows", number="mean", cell=3, text=""),))
+        )
     before, asked, seen = users_files(), len(model.requests), []
     done = workbench.apply(run.folder, files, input="scan1.csv", workers=2, progress=seen.append, quiet=True)
     rows = done.to_dicts()
 
     assert not done.stopped
+    assert done.doubts == ("A challenge of the first run casts doubt on: mean.",) and done.doubts[0] in repr(
+        done
+    )
     assert [row["file"] for row in rows] == files
     assert [row["mean"] for row in rows] == [2, 3, 4, None, None, 3.5, None, 91]
     assert (rows[1]["name"], rows[1]["mean_error"], rows[1]["mean_unit"]) == ("scan2.csv", 1, "mV")

@@ -53,6 +53,14 @@ class Analysis:
         return sorted({c.tool for c in store.calls(self.folder) if c.cell in numbers} - _LOCAL_CALLS)
 
     @property
+    def doubts(self) -> tuple[str, ...]:
+        ending, challenge = self.history.ending, self.history.challenge
+        found = [] if ending and ending.result == "done" else ["The first run did not complete its task."]
+        if challenge and (names := "; ".join(finding.number for finding in challenge.findings)):
+            found.append(f"A challenge of the first run casts doubt on: {names}.")
+        return tuple(found)
+
+    @property
     def digest(self) -> str:
         """It changes if the run goes on, and its results come to need other cells."""
         cells = [(cell.task.seed, cell_requests.repeatable_code(cell)) for cell in self.cells]

@@ -115,7 +115,7 @@ def apply(
     by_key = {item.key: row for item, row in zip(stored, whole, strict=True)}
     own = [Row(**{**vars(by_key[item.key]), "file": item.label}) for item in items]
     ran = sum(rows[item.run].status != table.NOT_RUN for item in left)
-    return Application(root, own, ran, stopped, tuple(results.current(analysis.history)))
+    return Application(root, own, ran, stopped, tuple(results.current(analysis.history)), analysis.doubts)
 
 
 def _allowed(analysis: Analysis, left: int, yes: bool | Callable[[str], bool]) -> bool:

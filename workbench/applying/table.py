@@ -85,6 +85,7 @@ class Application(Sequence[Row]):
     """What `apply` returns: a `Row` for each file, in order. `table` has the same as a DataFrame.
 
     `ran` counts the files that were not done already. `stopped` says why it ended early, if it did.
+    `doubts` are those about the first run, which every row inherits.
     """
 
     folder: Path
@@ -92,6 +93,7 @@ class Application(Sequence[Row]):
     ran: int = 0
     stopped: str = ""
     names: tuple[str, ...] = ()  # of the first run's results, which have columns even if every file failed
+    doubts: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -130,6 +132,7 @@ class Application(Sequence[Row]):
         for row in self.rows:
             problems = [] if row.status in ("ok", NOT_RUN) else [row.status]
             yield from (f"{row.file}: {text}" for text in (*problems, *row.flags))
+        yield from self.doubts
         if self.stopped:
             yield f"It ended early. {self.stopped} Apply it again to do the rest."
         if self.usage.total_tokens:
