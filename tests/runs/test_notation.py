@@ -123,7 +123,7 @@ def test_a_comparison_gives_a_change_as_its_results_and_names_the_entries_that_d
     assert pair(result(1.5, 0.4), result(1.50021, 0.4)).words()[-1] == "+2 × 10⁻⁴"
     rows = [("a", 1), ("b", 2)], [("b", 3), ("a", 1)]
     tables_ = (result(pd.DataFrame(each, columns=["arm", "n"])) for each in rows)
-    assert pair(*tables_).entries() == [["  b, n", "2", "3", ""]]
+    assert pair(*tables_).entries() == [["x[b, n]", "2", "3", ""]]
 
 
 def test_a_bound_keeps_its_side_of_zero_and_degrees_get_their_sign():

@@ -54,10 +54,13 @@ class Pair:
         if not (self.first and self.second):
             return []
         ours, theirs = _entries(self.first), _entries(self.second)
-        entries = [[f"  {key}", ours.get(key, "none"), theirs.get(key, "none"), ""] for key in ours | theirs]
+        entries = [
+            [f"{self.name}[{key}]", ours.get(key, "none"), theirs.get(key, "none"), ""]
+            for key in ours | theirs
+        ]
         differing = [row for row in entries if row[1] != row[2]]
         if len(differing) > _MOST_ENTRIES:
-            differing[_MOST_ENTRIES:] = [[f"  and {len(differing) - _MOST_ENTRIES} more", "", "", ""]]
+            differing[_MOST_ENTRIES:] = [[f"and {len(differing) - _MOST_ENTRIES} more", "", "", ""]]
         return differing
 
 
