@@ -71,4 +71,6 @@ def is_edited(folder: Path, history: History) -> bool:
 
 def save(folder: Path, history: History) -> None:
     stored = {"version": VERSION, "results": [result.to_dict() for result in current(history).values()]}
-    write_atomically(folder / FILE_NAME, json.dumps(stored, indent=1).encode() + b"\n")
+    path, content = folder / FILE_NAME, json.dumps(stored, indent=1).encode() + b"\n"
+    if not path.is_file() or path.read_bytes() != content:  # replacing a file waits for the disk
+        write_atomically(path, content)
