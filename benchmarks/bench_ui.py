@@ -29,6 +29,9 @@ app.panels["Runs"].children = [Table(print, print).show(frame)]
 app"""
 PRINTING = "for line in range(40): print({0}, line, 'x' * 60)"
 DRAWING = "\nimport matplotlib.pyplot as plt, numpy as np\nplt.plot(np.random.rand(200) * {0});"
+SEEN = """([selector, words]) => [...document.querySelectorAll(selector)].some(
+    part => part.checkVisibility() && part.innerText.includes(words)
+)"""
 WATCH_FREEZES = """() => {
     window.freezes = [0];
     new PerformanceObserver(seen => freezes.push(...seen.getEntries().map(task => task.duration)))
@@ -45,8 +48,7 @@ def _seconds(act: Callable[[], object], wait: Callable[[], object]) -> float:
 
 def _until(lab: Lab, selector: str, words: str) -> Callable[[], object]:
     """Polls at every frame, where a locator would back off to twice a second."""
-    seen = "([selector, words]) => [...document.querySelectorAll(selector)].some(e => e.innerText.includes(words))"
-    return lambda: lab.page.wait_for_function(seen, arg=[selector, words], timeout=300_000)
+    return lambda: lab.page.wait_for_function(SEEN, arg=[selector, words], timeout=300_000)
 
 
 def _press(lab: Lab, words: str) -> Callable[[], object]:
@@ -55,8 +57,10 @@ def _press(lab: Lab, words: str) -> Callable[[], object]:
 
 
 def _start(lab: Lab, task: str) -> None:
-    lab.field("What do you want").fill(task)
-    lab.click("Start")
+    start = lab.button("Start").or_(lab.button("New question"))
+    start.wait_for()
+    lab.panel.locator(".wb-composer textarea").fill(task)
+    start.click()
 
 
 def _appearing(lab: Lab) -> float:
