@@ -52,7 +52,8 @@ def compared(origin: Path, branch: Path) -> Markup | None:
         pairs = comparison.compare(origin, branch).results
     except (WorkbenchError, OSError):  # the first run is gone, or neither has a named result
         return None
-    rows = table(["Result", "The first run", "This branch", "Change"], (pair.words() for pair in pairs))
+    lines = (line for pair in pairs for line in (pair.words(), *pair.entries()))
+    rows = table(["Result", "The first run", "This branch", "Change"], lines)
     return parts.section(
         "Beside the run that it branches from",
         tag("div", "wb-frame", rows),

@@ -1,7 +1,9 @@
 """The frame around the panels: the tabs, the demo switch, docking, and what the saved notebook keeps."""
 
+import contextlib
 import functools
 import importlib
+import io
 from pathlib import Path
 from typing import Any
 
@@ -127,7 +129,8 @@ class Frame(w.VBox):
             self._label.show(notice("The services cannot be switched while a run is under way.", "bad"))
             return False
         if wanted != _stand_ins():
-            running = demo.start()
+            with contextlib.redirect_stderr(io.StringIO()):  # the banner says it, for as long as it is true
+                running = demo.start()
             if not wanted:
                 running.stop()
             for name, tab in self._tabs.items():

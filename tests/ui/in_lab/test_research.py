@@ -237,7 +237,7 @@ def test_run_panda_draws_in_its_cell_and_leaves_static_output(ui):
     ui.model.script(turn("act", "print(6 * 7)"), turn("done", answer="The product is 42."))
     ui.execute(USERS, f"workbench.run_panda('Multiply.', output_dir={ui.runs.name!r})")
     expect(ui.output(USERS).get_by_text("The product is")).to_have_count(1)
-    ui.output(USERS).get_by_role("link", name="42").click()
+    ui.output(USERS).get_by_role("link", name="42", exact=True).click()
     expect(ui.output(USERS).locator(".wb-cell[open] .wb-outputs")).to_have_text("42")
 
 
@@ -295,6 +295,8 @@ def test_the_panel_stays_put_through_a_rerun_a_restart_and_a_night(ui):
     ui.restart_kernel()
     expect(ui.output(APP).get_by_text("kernel is gone")).to_be_visible()
     expect(ui.output(APP).locator(".wb-body")).to_have_attribute("inert", "")
+    dead = ui.output(APP).locator(".wb-tab.jupyter-widgets-disconnected").first
+    assert dead.evaluate("tab => getComputedStyle(tab, '::before').content") == "none"
 
     ui.reopen()
     expect(ui.output(APP).locator(".wb-saved .wb-prose")).to_have_text("It is 42.")
