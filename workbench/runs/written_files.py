@@ -23,6 +23,7 @@ class WrittenFile:
     size: int
     stored: str | None = None  # relative to the run folder
     withheld: str | None = None  # why it is not stored
+    sha256: str | None = None  # of the stored copy
 
 
 def read(folder: Path) -> list[WrittenFile]:
@@ -90,4 +91,4 @@ def _copy(entry: WrittenFile, path: Path, folder: Path, copies: dict[str, int]) 
     except OSError as error:
         return replace(entry, withheld=f"it could not be copied: {error.strerror}")
     copies[stored] = entry.size
-    return replace(entry, stored=stored)
+    return replace(entry, stored=stored, sha256=manifest.sha256(folder / stored))

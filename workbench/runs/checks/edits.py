@@ -1,4 +1,4 @@
-"""Finds where a run folder's recordings, notebook or report no longer say what its journal does."""
+"""Finds where a run folder's recordings, notebook, report or files no longer say what its journal does."""
 
 import dataclasses
 import html
@@ -11,8 +11,9 @@ from typing import Any
 from workbench.calls import store
 from workbench.calls.store import Recording, Seal
 from workbench.kernel import bundles
+from workbench.kernel.inputs import manifest
 from workbench.kernel.outputs import PLOTLY, Output
-from workbench.runs import cell_requests, notebook, numbers
+from workbench.runs import cell_requests, notebook, numbers, written_files
 from workbench.runs.checks import compare, incidental, seals
 from workbench.runs.checks.compare import Difference
 from workbench.runs.folders import REPORT_HTML, REPORT_TEXT
@@ -26,6 +27,9 @@ def find(folder: Path, history: History) -> Iterator[Difference]:
     yield from _in_reports(folder, history)
     if standing.is_edited(folder, history):
         yield Difference(0, f"{standing.FILE_NAME} has been edited since the run wrote it.")
+    for kept in written_files.read(folder):
+        if kept.stored and manifest.sha256(folder / kept.stored) not in (None, kept.sha256):
+            yield Difference(0, f"{kept.stored} has been edited since the run wrote it.")
 
 
 def _broken_seals(folder: Path, history: History) -> Iterator[Difference]:
