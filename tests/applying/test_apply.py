@@ -88,6 +88,28 @@ def test_each_file_is_a_run_of_its_own_and_only_new_ones_are_done_again(model):
         workbench.apply(run.folder, files)
 
 
+def test_what_a_follow_up_found_of_the_earlier_cells_work_is_made_anew_for_each_file(model, namespace):
+    scan("a.csv", 1.0, 3.0)
+    first = run_cells(model, "import pandas as pd\ndf = pd.read_csv('a.csv')\ndf.to_csv('clean.csv')")
+    namespace["df"] = namespace["df"].copy()
+    run = run_cells(
+        model,
+        "record_result('mean', pd.read_csv('clean.csv').v.mean())\nrecord_result('top', df.v.max())",
+        reset_namespace=False,
+    )
+
+    assert inputs_of(run.folder) == {"a.csv": "file"}
+    done = workbench.apply(run.folder, [scan("b.csv", 10.0, 30.0)], quiet=True)
+    assert [(row["mean"], row["top"]) for row in done.to_dicts()] == [(20, 30)]
+    assert "between making and using df, clean.csv" in done.doubts[0]
+    with pytest.raises(UsageError, match="No file matches"):
+        workbench.apply(run.folder, "*.cvs")
+    (first.folder / "files/clean.csv").write_text("junk")
+    assert [str(found) for found in workbench.verify(first.folder).differences] == [
+        "files/clean.csv has been edited since the run wrote it."
+    ]
+
+
 @pytest.mark.parametrize("level", ["bubblewrap", "none"])
 def test_a_variable_takes_values_or_files_and_calls_need_a_yes(model, namespace, monkeypatch, level):
     isolate(monkeypatch, level)

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from workbench.calls import codec, store
 from workbench.errors import UsageError, WorkbenchError
+from workbench.kernel import source
 from workbench.kernel.inputs import manifest, user_variables
 from workbench.kernel.inputs.manifest import Input
 from workbench.runs import cell_requests, folders, journal, slicing
@@ -58,7 +59,18 @@ class Analysis:
         found = [] if ending and ending.result == "done" else ["The first run did not complete its task."]
         if challenge and (names := "; ".join(finding.number for finding in challenge.findings)):
             found.append(f"A challenge of the first run casts doubt on: {names}.")
+        if names := dict.fromkeys(
+            Path(entry.name).name for entry in self.intermediates if _is_data(self.folder, entry)
+        ):
+            found.append(
+                f"The first run paused between making and using {', '.join(names)}. The cells make that anew "
+                "each time, so a change that you made to it in the pause is not repeated."
+            )
         return tuple(found)
+
+    @property
+    def intermediates(self) -> list[Input]:
+        return _intermediates(manifest.read(self.folder), self.cells)
 
     @property
     def digest(self) -> str:
@@ -83,18 +95,33 @@ def inputs_of(folder: str | Path) -> dict[str, str]:
     return {name: entry.kind for name, entry in known.items()}
 
 
+def _intermediates(entries: list[Input], cells: list[Cell]) -> list[Input]:
+    """What an earlier cell made, but was saved as an input since the user could have changed it in between."""
+    made = [(entry.cell, entry.name) for entry in entries if entry.kind == "written"]
+    made += [(cell.number, name) for cell in cells for name in source.assigned(source.parse(cell.code))]
+    first = {name: number for number, name in sorted(made, reverse=True)}
+    return [e for e in entries if e.kind not in ("written", "order") and first.get(e.name, e.cell) < e.cell]
+
+
 def _inputs(folder: Path, history: History, cells: list[Cell]) -> dict[str, Input]:
     last, directory = max((cell.number for cell in cells), default=0), Path(history.directory)
     found: dict[str, Input] = {}
-    for entry in (entry for entry in manifest.read(folder) if entry.cell <= last):
-        if entry.kind == "file" and entry.size != 0 and not entry.name.endswith((".py", ".so")):
+    entries = manifest.read(folder)
+    made = _intermediates(entries, cells)
+    for entry in entries:
+        if entry.cell <= last and entry not in made and _is_data(folder, entry):
             path = Path(entry.name)
             found.setdefault(
                 str(path.relative_to(directory) if path.is_relative_to(directory) else path), entry
             )
-        elif entry.kind == "variable" and not {"module", "source"} & _recipe(folder, entry).keys():
-            found.setdefault(entry.name, entry)
     return found
+
+
+def _is_data(folder: Path, entry: Input) -> bool:
+    """Whether it is a file or variable, other than code."""
+    if entry.kind == "variable":
+        return not {"module", "source"} & _recipe(folder, entry).keys()
+    return entry.kind == "file" and entry.size != 0 and not entry.name.endswith((".py", ".so"))
 
 
 def _choose(known: dict[str, Input], name: str | None, directory: Path) -> str:

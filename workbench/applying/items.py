@@ -63,6 +63,8 @@ def _expanded(given: str, analysis: Analysis) -> Iterator[str]:
         found = [os.path.join(given, file.name) for file in files if file.name.lower().endswith(suffix)]
     elif not os.path.lexists(path):
         found = glob.glob(str(path), recursive=True)
+        if not found and glob.escape(given) != given:
+            raise UsageError(f"No file matches {given}. Check the pattern, and the working directory.")
     yield from sorted(found, key=_natural_order) or [given]
 
 

@@ -105,7 +105,8 @@ class _Worker:
             name = self._analysis.input.name
             if replay.isolation != "bubblewrap" and escapes.reads_original(name, self._analysis.cells):
                 raise UsageError(
-                    f"A library would read {name} itself, not each new file. Install bubblewrap."
+                    f"The cells give the absolute path of {name}, and use a library that might open it in place "
+                    "of each new file. Install bubblewrap, or branch the run to use a relative path."
                 )
             replay.kernel.start()
             with self._serving(replay.scratch) as server:

@@ -169,6 +169,7 @@ def _notes(applied: applying.Application) -> Markup:
     ]
     if len(problems) > _MOST_NOTES:
         problems[_MOST_NOTES:] = [f"And {len(problems) - _MOST_NOTES} more, which {CSV_NAME} has."]
+    problems += applied.doubts
     problems += [f"It ended early. {applied.stopped} Apply again to do the rest."] * bool(applied.stopped)
     tally = ", ".join(f"{number:,} {status}" for status, number in Counter(map(_status, applied)).items())
     done = f"{count(len(applied), 'file')}: {tally}."
