@@ -1,6 +1,7 @@
 """Which tool a question reaches, by the rules or by a model."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import workbench
 from benchmarks.bench_routing import is_useful
 from workbench import ask
+from workbench.calls import recorder
 from workbench.demo.monitor import EXAMPLE_JOBS, TASK_ID, story
 from workbench.routing import model_choice
 from workbench.routing.answer import UNUSED, Request
@@ -49,6 +51,11 @@ def test_other_kinds_of_question_are_left_alone():
         (f"{TASK_ID} fail rate per queue", "SIM-BOREAL: 315 of 581 jobs failed"),
         (f"blacklist esker for {story.BROKEN_TASK_ID}?", "Its failures are its own."),
         (f"{story.SOUND_TASK_ID} worse in the last hour?", "39 of 119 jobs failed"),
+        (f"failures of task {TASK_ID} in the last 6 hours", "57 of 337 jobs failed"),
+        (f"errors of {TASK_ID} without caldera", "outside SIM-CALDERA: 452 of 3,010 jobs failed"),
+        (f"{TASK_ID} when did 1137 start", "Code 1137: it began at 2026-03-10 14:"),
+        ("boreal since 2pm", "from 2026-03-10 14:00 UTC"),
+        (f"{TASK_ID} vs {story.SOUND_TASK_ID}", "the same leading error, pilot:1137"),
     ],
 )
 def test_the_direct_answer_comes_before_the_report(question, opening):
@@ -60,12 +67,11 @@ def test_the_direct_answer_comes_before_the_report(question, opening):
     [
         ("errors for user bob", "user, bob"),
         ("errors except at boreal", "except, boreal"),
-        (f"failures of task {TASK_ID} in the last 6 hours", "last 6 hours"),
-        ("compare boreal and caldera", "caldera"),
+        (f"failing inputs of task {TASK_ID} in the last 6 hours", "last 6 hours"),
+        ("rates at atoll, boreal, caldera and delta", "delta"),
         ("which error codes is esker throwing", "throwing"),
-        ("boreal since 14:00", "14:00"),
-        (f"errors of {TASK_ID} without caldera", "without, caldera"),
-        (f"logs of task {TASK_ID} and {story.SOUND_TASK_ID}", str(story.SOUND_TASK_ID)),
+        ("boreal since 14:00 cet", "cet"),
+        (f"errors of {TASK_ID} without narnia", "without, narnia"),
         ("can i go to bed or is smth broken", "bed"),
     ],
 )
@@ -128,11 +134,44 @@ def test_an_unknown_place_is_not_answered_for_the_grid():
 def test_a_model_picks_the_tool_where_words_are_left_and_is_corrected(model):
     call = {"tool": "pandawms.jobs", "arguments": {"queue": "delta", "hours": 2}, "unused": "user bob"}
     invented = {"tool": "pandawms.job", "arguments": {"pandaid": EXAMPLE_JOBS["crash"]}}
-    model.script(json.dumps(invented), json.dumps(call))
+    model.script(json.dumps(invented), json.dumps(call), "Some failed.")
     answer = ask("errors for user bob at delta")
     assert answer.text.endswith("Call: pandawms.jobs(queue='delta', hours=2)")
     assert f"{UNUSED}user bob" in answer.text and set(answer.table["computingsite"]) == {"SIM-DELTA"}
     assert "pandawms.failing_inputs(taskid, max_requests=50)" in model.prompts[0]
+
+
+def test_hourly_counts_are_shown_when_asked_for():
+    assert re.search(r"2026-03-10 20:00 UTC +8 +75 +9.6%", ask(f"hourly fails {TASK_ID} at atoll").text)
+
+
+def test_a_job_is_followed_to_its_retry():
+    answer = ask(f"was {EXAMPLE_JOBS['looping']} retried?")
+    diagnosis, attempts = answer.results
+    assert set(attempts.table["jobname"]) == {diagnosis.job["jobname"]} and len(attempts.table) > 1
+    assert f"The last attempt is job {attempts.table['pandaid'].max()}" in answer.text
+
+
+def test_a_model_makes_several_calls_and_answers_from_all_of_them(model):
+    job = {"tool": "pandawms.diagnose_job", "arguments": {"pandaid": EXAMPLE_JOBS["cvmfs"]}}
+    node = {"tool": "pandawms.jobs", "arguments": {"node": "<node>"}}
+    model.script(json.dumps({"calls": [job] * 4}), json.dumps({"calls": [job, node]}), "All fail there.")
+    answer = ask(f"does the node of {EXAMPLE_JOBS['cvmfs']} ruin whatever lands on it")
+    assert answer.calls[1].arguments == {"node": story.BAD_NODE}
+    assert answer.text.count("Call: ") == 2 and answer.parts[0].text == "All fail there."
+    assert all(result.title in model.prompts[-1] for result in answer.results)
+
+
+def test_a_choice_that_was_told_the_time_replays_later(model, monkeypatch, tmp_path):
+    calls = [{"tool": "pandawms.site", "arguments": {"queue": name}} for name in ("atoll", "delta")]
+    model.script(json.dumps({"calls": calls}), "Both are well.")
+    monkeypatch.setattr(model_choice, "_now", lambda: "Monday")
+    with recorder.using(recorder.Recorder(tmp_path)):
+        live = ask("errors of my two favourites since sunday").text
+    monkeypatch.setattr(model_choice, "_now", lambda: "Friday")
+    with recorder.using(recorder.Replayer(tmp_path, pytest.fail, str)):
+        assert ask("errors of my two favourites since sunday").text == live
+    assert "It is Monday." in model.prompts[0] and "Both are well." in live
 
 
 def test_a_model_gets_only_tools_that_read(model):

@@ -55,8 +55,9 @@ class Answer:
     `text` is all of it as readable text; `to_markdown()` and `to_html()` give the same for a page.
     Each of `sources` has its passage. `table` holds every row, if the answer is a list, and `result` is the
     tool's own record, such as a diagnosis or a run. If a service gave no answer, `failed` is true and the
-    text says why. `call` is the tool's name and arguments, if one call gave the answer, and `python` is code
-    that asks again, with the earlier questions if this one follows them up.
+    text says why. `call` is the tool's name and arguments, if a call gave the answer. If several did, `calls` and
+    `results` have them all, and `call`, `result` and `table` are the first's. `python` is code that asks again,
+    with the earlier questions if this one follows them up.
     """
 
     route: str
@@ -71,6 +72,15 @@ class Answer:
     state: dict[str, Any] = field(default_factory=dict)
     call: ToolCall | None = None
     python: str = ""
+    more: tuple["Answer", ...] = ()  # those of the calls after the first, whose parts are among `parts`
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [each.call for each in (self, *self.more) if each.call]
+
+    @property
+    def results(self) -> list[Any]:
+        return [each.result for each in (self, *self.more)]
 
     @property
     def text(self) -> str:
@@ -81,7 +91,7 @@ class Answer:
                 *map(str, self.parts),
                 *ending,
                 "\n".join(f"Note: {notice}" for notice in self.notices),
-                f"{LABEL}{self.call}" if self.call else "",
+                "\n".join(f"{LABEL}{call}" for call in self.calls),
             ]
         )
 
@@ -107,7 +117,7 @@ class Answer:
                     else f"Note: {notice}"
                     for notice in self.notices
                 ),
-                f"{LABEL}{_code(str(self.call))}" if self.call else "",
+                *(f"{LABEL}{_code(str(call))}" for call in self.calls),
             ]
         )
 
@@ -122,7 +132,7 @@ class Answer:
         ]
         notes = [
             *self.notices,
-            *([f"{LABEL}{self.call}"] if self.call else []),
+            *(f"{LABEL}{call}" for call in self.calls),
             f"Route: {self.route} ({self.reason}).",
         ]
         small = "<br>".join(map(html.escape, notes))
@@ -139,6 +149,7 @@ class Answer:
             "notices": self.notices,
             "failed": self.failed,
             "call": self.call and dict(vars(self.call)),
+            "calls": [dict(vars(call)) for call in self.calls],
         }
 
     def add_to(self, conversation: Conversation, question: str) -> None:

@@ -18,7 +18,7 @@ def of(request: Request, choice: Choice, plan: shift.Plan | None, answer: Answer
         return [TRY_AGAIN]
     said = [f"“{typed}” was read as “{meant}”." for typed, meant in (plan.respelt if plan else {}).items()]
     explained = any(isinstance(part, pandawms.Answer) and part.model for part in answer.parts)
-    if plan and plan.unused and not explained:
+    if plan and plan.unused and (plan.call or not explained):
         said.append(f"{UNUSED}{one_line(', '.join(plan.unused), 300)}. The answer is that of the call shown.")
     if answer.route in _SOURCES and answer.sources:
         said += _of_a_lookup(request, choice, answer)

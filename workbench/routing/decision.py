@@ -36,10 +36,20 @@ def decide(
         return dataclasses.replace(choice, reason=f"{choice.reason}; the model did not choose"), plan
     if isinstance(picked, str):
         return Choice(picked, "the model chose it"), plan if plan and plan.route == picked else None
-    call, unused = picked
-    call, respelt = _with_a_known_place(call)
-    focus, taskid = (plan.focus, plan.taskid) if plan else ("", None)
-    chosen = shift.Plan(call.route, request.named, call, focus, (unused,) if unused else (), respelt, taskid)
+    calls, unused = picked
+    respelt: dict[str, str] = {}
+    call, *more = (_with_a_known_place(each, respelt) for each in calls)
+    chosen = dataclasses.replace(
+        plan or shift.Plan(call.route, request.named),
+        route=call.route,
+        named=request.named,
+        call=call,
+        more=tuple(more),
+        unused=(unused,) if unused else (),
+        respelt=respelt,
+        selection=shift.selection_in(request, _places),
+        by_model=True,
+    )
     return Choice(call.route, "the model chose the call"), chosen
 
 
@@ -47,18 +57,20 @@ def _in_doubt(request: Request, choice: Choice, plan: shift.Plan | None) -> bool
     if not choice.settled:
         return True
     if plan:  # what is left of a question about one job, task or queue goes to the model with that record
-        return bool(plan.unused and (plan.call or plan.route == "errors"))
+        left = dataclasses.replace(request, question=" ".join(plan.unused))
+        return bool(plan.unused and (plan.call or plan.route == "errors" or shift.speaks_of_trouble(left)))
     # The documents give something for any question, so landing there is no sign of being understood.
     return choice.route == "docs" and not request.follows and shift.speaks_of_trouble(request)
 
 
-def _with_a_known_place(call: ToolCall) -> tuple[ToolCall, dict[str, str]]:
+def _with_a_known_place(call: ToolCall, respelt: dict[str, str]) -> ToolCall:
     """A model does not know the queues, so the name that it passes on is read as the rules would read it."""
     key = "name" if call.tool == "pandawms.queue" else "queue"
     typed = str(call.arguments.get(key) or "") if call.tool.startswith("pandawms.") else ""
     if not typed or typed.isupper() or not (meant := spelling.meant(typed.lower(), places := _places())):
-        return call, {}
-    return ToolCall(call.tool, call.arguments | {key: places[meant]}), {typed: places[meant]}
+        return call
+    respelt[typed] = places[meant]
+    return ToolCall(call.tool, call.arguments | {key: places[meant]})
 
 
 def _places() -> dict[str, str]:

@@ -1,5 +1,6 @@
-"""Lets a model pick a route, or a read-only tool of the registry and its arguments."""
+"""Lets a model pick a route, or a few read-only tools of the registry and their arguments."""
 
+import datetime
 import inspect
 import json
 import re
@@ -12,19 +13,20 @@ from typing import Any
 import pydantic
 
 from workbench import models, validation
+from workbench.calls import recorder
 from workbench.errors import ModelError
 from workbench.models.prompts import render
 from workbench.routing import routes
 from workbench.routing.answer import Request
-from workbench.routing.tool_call import ToolCall
+from workbench.routing.tool_call import MOST_CALLS, OF_THE_JOB, ToolCall
 from workbench.text import fenced, one_line, shorten
 from workbench.tools import registry
 
 Offered = Mapping[str, Mapping[str, Any]]  # by tool, the type of each parameter that a remote caller may give
-Picked = str | tuple[ToolCall, str]
+Picked = str | tuple[list[ToolCall], str]
 
 _PLAIN = (int, float, str, bool, type(None), list, dict, Any)
-_IDS = ("pandaid", "taskid")
+_IDS = ("pandaid", "taskid", "retries_of")
 _TABLES = ("pandawms.code", "pandawms.codes")  # marked as only computing, which they do
 
 
@@ -100,16 +102,17 @@ def _kind(parameter: inspect.Parameter, files: bool) -> Any:
 
 
 def choose(request: Request, offered: Offered | None) -> Picked | None:
-    """The name of a route, or a checked call and what it leaves out. None if the model gives neither."""
+    """The name of a route, or checked calls and what they leave out. None if the model gives neither."""
     table, tools = routes.table(), candidates(request.allowed, offered)
     known = [request.question, *(f"{past.question} {past.answer} {past.state}" for past in request.earlier)]
 
     def parse(reply: Any) -> Picked:
-        if isinstance(reply, dict) and reply.get("tool"):
-            call = _checked(
-                str(reply["tool"]), reply.get("arguments") or {}, tools, " ".join(known), request.question
-            )
-            return call, one_line(str(reply.get("unused") or ""), 200)
+        if isinstance(reply, dict) and (reply.get("calls") or reply.get("tool")):
+            given = reply.get("calls") or [reply]
+            if not isinstance(given, list) or len(given) > MOST_CALLS:
+                raise ValueError(f"give a list of at most {MOST_CALLS} calls")
+            calls = [_checked(each, tools, " ".join(known), request.question) for each in given]
+            return calls, one_line(str(reply.get("unused") or ""), 200)
         name = str(reply.get("route") if isinstance(reply, dict) else reply).strip()
         if not (found := [each for each in table if each.lower() == name.lower()]):
             raise ValueError(f"give a tool and its arguments, or one of the routes {', '.join(table)}")
@@ -124,6 +127,8 @@ def choose(request: Request, offered: Offered | None) -> Picked | None:
         question=fenced(shorten(request.question, 2000)),
         earlier=earlier,
         routes=table,
+        now=recorder.call("clock", None, _now),  # recorded, so that a replay makes the same request
+        most=MOST_CALLS,
         tools=[each.description for each in tools.values()],
     )
     try:
@@ -135,11 +140,18 @@ def choose(request: Request, offered: Offered | None) -> Picked | None:
     return chosen
 
 
+def _now() -> str:
+    return f"{datetime.datetime.now(datetime.UTC):%A %Y-%m-%d %H:%M} UTC"
+
+
 def _in_view(state: dict[str, Any]) -> dict[str, Any]:
     return {name: state[name] for name in ("call", *_IDS, "queue") if state.get(name)}
 
 
-def _checked(name: str, given: Any, tools: dict[str, Candidate], known: str, question: str) -> ToolCall:
+def _checked(call: Any, tools: dict[str, Candidate], known: str, question: str) -> ToolCall:
+    if not isinstance(call, dict):
+        raise ValueError('each call must have a "tool" and its "arguments"')
+    name, given = str(call.get("tool")), call.get("arguments") or {}
     if name not in tools:
         raise ValueError(f"there is no tool {one_line(name, 60)!r} in the list")
     given = (
@@ -152,7 +164,7 @@ def _checked(name: str, given: Any, tools: dict[str, Candidate], known: str, que
     except pydantic.ValidationError as error:
         raise ValueError(validation.describe(error)) from None
     for key in arguments.keys() & _IDS:
-        if str(arguments[key]) not in re.findall(r"\d+", known):
+        if str(arguments[key]) not in [*re.findall(r"\d+", known), *OF_THE_JOB]:
             raise ValueError(
                 f"that {key} is not in the conversation; choose the route job or task, which asks for it"
             )

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import re
-from typing import Any
 
 from workbench import models
 from workbench.display.blocks import Block, Record
@@ -35,10 +34,10 @@ class FullListing(Record):
     """A list shown with all its rows."""
 
     def __init__(self, listing: pandawms.Listing) -> None:
-        self._listing = listing
+        self.listing = listing
 
     def blocks(self) -> list[Block]:
-        return self._listing.blocks(len(self._listing.table))
+        return self.listing.blocks(len(self.listing.table))
 
 
 @route()
@@ -59,14 +58,10 @@ def job(request: Request) -> Answer:
         found, call = pandawms.diagnose_job(pandaid), of_panda("diagnose_job", pandaid=pandaid)
     else:
         return which("job")
-    sources = [
-        Passage(item.file, found.title, item.text, item.line, item.line + item.text.count("\n"), origin="log")
-        for item in found.evidence
-    ]
     answer = Answer(
         "job",
         [found],
-        sources,
+        passages(found),
         None,
         _others(named.pandaids),
         subject=found.subject,
@@ -157,6 +152,13 @@ def _identifier(request: Request, labelled: tuple[int, ...], name: str) -> int |
     return None if another else request.remembered(name)
 
 
+def passages(found: pandawms.Diagnosis) -> list[Passage]:
+    return [
+        Passage(item.file, found.title, item.text, item.line, item.line + item.text.count("\n"), origin="log")
+        for item in found.evidence
+    ]
+
+
 def which(kind: str) -> Answer:
     return Answer(kind, [f"Which {kind} do you mean? {_EXAMPLES[kind]}"], state={"awaiting": True})
 
@@ -198,19 +200,32 @@ def notices(request: Request) -> list[str]:
     return said
 
 
+def put_in_words(answer: Answer, request: Request, always: bool) -> Answer:
+    """Lead what PanDA's tools gave with a model's answer from all of it, as the routes job and task do."""
+    wanted = always or isinstance(answer.result, pandawms.Diagnosis | pandawms.Triage)
+    are_pandas = answer.calls and all(call.tool.startswith("pandawms.") for call in answer.calls)
+    if not (wanted and are_pandas and models.available(request.model)):
+        return answer
+    # A run can store a tool's own record, and the rest as text.
+    material = [part if any(part is each for each in answer.results) else str(part) for part in answer.parts]
+    return _with_an_explanation(answer, material, request)
+
+
 def _explained(answer: Answer, found: Record, request: Request) -> Answer:
     """Lead with the answer to a question that asks for more than the result shows anyway."""
-    parts: list[Any] = answer.parts
-    notes = [*answer.notices, *notices(request)]
+    answer = dataclasses.replace(answer, notices=[*answer.notices, *notices(request)], result=found)
     mentioned = f"{request.named.queue} {request.named.file}".lower()
-    if any(word not in mentioned for word in cues.specifics(request.question)):
-        earlier = [(past.question, past.answer) for past in request.earlier]
-        try:
-            said = pandawms.explain(found, request.question[:4000], model=request.model, earlier=earlier)
-            if models.available(request.model):
-                parts = [said, *parts]
-            elif said.quotes and answer.table is None:
-                parts = [*parts, said]
-        except ModelError as error:
-            notes = [*notes, f"The model added nothing. {error}"]
-    return dataclasses.replace(answer, parts=parts, notices=notes, result=found)
+    asks_more = any(word not in mentioned for word in cues.specifics(request.question))
+    return _with_an_explanation(answer, found, request) if asks_more else answer
+
+
+def _with_an_explanation(answer: Answer, found: Record | list[Record | str], request: Request) -> Answer:
+    earlier = [(past.question, past.answer) for past in request.earlier]
+    try:
+        said = pandawms.explain(found, request.question[:4000], model=request.model, earlier=earlier)
+    except ModelError as error:
+        return dataclasses.replace(answer, notices=[*answer.notices, f"The model added nothing. {error}"])
+    if models.available(request.model):
+        return dataclasses.replace(answer, parts=[said, *answer.parts])
+    is_news = said.quotes and answer.table is None
+    return dataclasses.replace(answer, parts=[*answer.parts, said]) if is_news else answer

@@ -9,11 +9,12 @@ from workbench.calls import corrections
 from workbench.conversations import Conversation, Exchange
 from workbench.display.blocks import Paragraph
 from workbench.errors import ConfigurationError, ModelError, ServiceError, UsageError
-from workbench.routing import caveats, handlers, model_choice, routes, tool_answers  # noqa: F401 (importing the handlers registers them)
+from workbench.routing import caveats, combining, handlers, model_choice, panda, routes, tool_answers  # noqa: F401 (importing the handlers registers them)
 from workbench.routing.answer import Answer, Request
 from workbench.routing.decision import decide
 from workbench.routing.rules import choose, replies, shift
 from workbench.routing.rules.cues import Choice
+from workbench.routing.tool_call import ToolCall
 from workbench.routing.transcripts import Messages, conversation_of
 from workbench.text import one_line
 from workbench.tools.docs.api import checked_question
@@ -105,25 +106,12 @@ def respond(
 
 def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer:
     request = dataclasses.replace(request, named=plan.named) if plan else request
-    call = plan.call if plan else None
-    # An argument that the rules or a model gave is not the caller's mistake.
-    expected = (ServiceError, ModelError, UsageError if call else ConfigurationError)
-    try:
-        if plan and call:
-            answer = dataclasses.replace(
-                tool_answers.answer(call, request, plan.focus, plan.taskid), route=choice.route
-            )
-        else:
-            answer = routes.table()[choice.route].handler(request)
-    except expected as error:
-        named = request.named
-        given = {"pandaid": named.pandaids, "taskid": named.taskids}
-        state: dict[str, Any] = {name: ids[0] for name, ids in given.items() if ids}
-        state |= call.state if call else {}
-        parts = [tool_answers.Blocks(Paragraph(str(error)))]
-        answer = Answer(
-            choice.route, parts, failed=True, subject=one_line(request.question, 300), state=state, call=call
-        )
+    answers: list[Answer] = []
+    for call in (plan.call, *plan.more) if plan else (None,):
+        answers.append(_attempt(request, choice.route, plan, call, answers))
+    answer = combining.joined(answers)
+    if plan and plan.call and not answer.failed:
+        answer = panda.put_in_words(answer, request, always=plan.by_model or bool(plan.more))
     notices = list(answer.notices)
     borne_out = plan and choice.route in ("job", "task") and len(plan.unused) < 3 and not answer.failed
     if not (choice.settled or borne_out or choice.route == "docs"):
@@ -136,6 +124,27 @@ def _answer(request: Request, choice: Choice, plan: shift.Plan | None) -> Answer
     return dataclasses.replace(
         answer, notices=caveats.of(request, choice, plan, answer) + notices, state=state
     )
+
+
+def _attempt(
+    request: Request, route: str, plan: shift.Plan | None, call: ToolCall | None, before: list[Answer]
+) -> Answer:
+    """The answer of one call, or with none, of the route's handler."""
+    # An argument that the rules or a model gave is not the caller's mistake.
+    expected = (ServiceError, ModelError, UsageError if call else ConfigurationError)
+    try:
+        if not (plan and call):
+            return routes.table()[route].handler(request)
+        call = tool_answers.filled_in(call, [answer.result for answer in before])
+        return dataclasses.replace(tool_answers.answer(call, request, plan), route=route)
+    except expected as error:
+        given = {"pandaid": request.named.pandaids, "taskid": request.named.taskids}
+        state: dict[str, Any] = {name: ids[0] for name, ids in given.items() if ids}
+        state |= call.state if call else {}
+        parts = [tool_answers.Blocks(Paragraph(str(error)))]
+        return Answer(
+            route, parts, failed=True, subject=one_line(request.question, 300), state=state, call=call
+        )
 
 
 def _follows_up(request: Request, answer: Answer) -> bool:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 LABEL = "Call: "
+MOST_CALLS = 3  # for one question
+# What stands for a field of the job that an earlier call of the same question looked at.
+OF_THE_JOB = {"<node>": "wn", "<queue>": "computingsite", "<task>": "jeditaskid"}
 _SHOWN = re.compile(rf"(?m)^{LABEL}`{{0,9}} ?([\w.]{{1,100}}\(.{{0,2000}}\)) ?`{{0,9}}$")
 _ROUTES = {
     "job": ("job", "diagnose_job", "diagnose_log", "log_files", "read_log", "log_tail"),

@@ -51,8 +51,7 @@ OFFERED: dict[str, dict[str, Any]] = {
     "pandawms.ticket": {"queue": _Text, "hours": _Hours},
     "pandawms.jobs": {
         **dict.fromkeys(["queue", "status", "node"], _Text | None),
-        "taskid": _Id | None,
-        "code": _Id | None,
+        **dict.fromkeys(["taskid", "code", "retries_of"], _Id | None),
         "hours": _Hours | None,
     },
     "pandawms.log_tail": {"pandaid": _Id, "file": _LogName, "lines": _RowCount},

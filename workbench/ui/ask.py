@@ -127,8 +127,9 @@ class Ask(Panel):
 
     def _part(self, part: object, answer: Answer) -> list[w.Widget]:
         """PanDA's results are drawn as in its panel, to which their links lead. A list is paged."""
-        if isinstance(part, FullListing) and isinstance(answer.result, pandawms.Listing):
-            part = answer.result
+        if isinstance(part, FullListing):
+            part = part.listing
+        answer = next((each for each in answer.more if each.result is part), answer)
         if part is answer.result and answer.call and answer.call.tool.startswith("pandawms."):
             step = Step(answer.call.tool.removeprefix("pandawms."), answer.call.arguments, result=part)
             go = Onward(step, lambda onward, _: self.frame.show("PanDA").begin(onward))

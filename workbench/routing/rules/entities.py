@@ -157,7 +157,8 @@ def _codes(text: str) -> tuple[int, ...]:
         return ()
     found = [int(number) for number in _CODE.findall(text)]
     unlabelled = re.findall(
-        rf"(?<!job )(?<!task )(?<!id )(?<!id=)(?<!to ){_NUMBER}", re.sub(r"(?<=\d{4})s\b", "", text)
+        rf"(?<!job )(?<!task )(?<!\bid )(?<!jobid )(?<!taskid )(?<!pandaid )(?<!id=)(?<!to ){_NUMBER}",
+        re.sub(r"(?<=\d{4})s\b", "", text),
     )
     if found or not re.search(
         r"\b(?:btr|proposal|sample|scan|data ?set|beamline|plot|compute|calculate|first|prime)s?\b|\d ?[+*^]",

@@ -11,19 +11,21 @@ from workbench.routing.rules import cues, entities
 from workbench.routing.rules.cues import Choice
 from workbench.routing.rules.queue_names import Certainty
 from workbench.routing.rules.shift_words import ShiftQuestion, vocabulary
-from workbench.routing.tool_call import ToolCall, of_panda
+from workbench.routing.selection import Selection
+from workbench.routing.tool_call import MOST_CALLS, ToolCall, of_panda
 from workbench.tools.pandawms.monitor.client import is_set_up
 
 ROUTES = ("job", "task", "queue", "errors")
 _REPORTED = ("nodes", "blame", "onset", "changes", "rates")  # each has its own part of a report
 _DISTINCTIVE = {"handover", "alarm", "ticket"}  # no other kind of question has these
-_TELLING = {*_REPORTED, *_DISTINCTIVE, "health", "errors", "list"}
+_TELLING = {*_REPORTED, *_DISTINCTIVE, "health", "errors", "list", "hourly"}
 _GENERAL = ("alarm", "health", "wellbeing", "errors", "ranking")
 _OF_A_REPORT = (*_GENERAL, *_REPORTED, "handover", "facts")
+_SELECTING = ("hourly", "clock")
 # The topics that each tool's answer serves.
 _SERVES = {
-    "site": (*_OF_A_REPORT, "symptom"),
-    "shift": (*_OF_A_REPORT, "symptom", "writing", "ticket"),
+    "site": (*_OF_A_REPORT, *_SELECTING, "symptom"),
+    "shift": (*_OF_A_REPORT, *_SELECTING, "symptom", "writing", "ticket"),
     "ticket": (*_OF_A_REPORT, "symptom", "ticket", "writing", "log"),
     "errors": (*_GENERAL, "changes"),
     "queue": ("facts", "wellbeing"),
@@ -34,6 +36,7 @@ _SERVES = {
     "failing_inputs": (*_GENERAL, "inputs", "triage"),
     "triage": (
         *_GENERAL,
+        *_SELECTING,
         "nodes",
         "blame",
         "onset",
@@ -60,8 +63,10 @@ _OF_THE_PRESENT = re.compile(
     r"^(?:\w+ )?any|\b(?:anywhere|anything|seeing|now|still|lately|currently|atm|did)\b"
 )
 _EXCLUDING = (
-    r"\b(?:except|excluding|besides|other than|apart from|without|not|outside)(?: at| for| of| \w+ing)? "
+    r"\b(?:except|excluding|ignor(?:e|ing)|minus|besides|other than|apart from|without|not|outside)"
+    r"(?: at| for| of| \w+ing)? "
 )
+_COMPARING = ("vs", "versus", "same", "compare", "both", "root", "related")
 _STATES = {"failing": "failed", "failures": "failed", "canceled": "cancelled", "queued": "activated"}
 
 
@@ -75,7 +80,11 @@ class Plan:
     focus: str = ""  # the part of a report that was asked for
     unused: tuple[str, ...] = ()
     respelt: dict[str, str] = dataclasses.field(default_factory=dict)  # what was typed, and how it was read
-    taskid: int | None = None  # the task whose part in a report was asked for
+    selection: Selection = dataclasses.field(
+        default_factory=Selection
+    )  # the jobs of a report that were asked for
+    more: tuple[ToolCall, ...] = ()  # the calls after the first
+    by_model: bool = False
 
 
 def plan(request: Request, choice: Choice, places: Callable[[], dict[str, str]]) -> Plan | None:
@@ -85,8 +94,8 @@ def plan(request: Request, choice: Choice, places: Callable[[], dict[str, str]])
     if named.file and cues.points_at_a_log(request.question, named) and not named.pandaids:
         return None
     ids = [number for number in named.numbers if number > 99_999]
-    pandaid = next(iter(named.pandaids), None) or (max(ids, default=None) if choice.route == "job" else None)
-    taskid = next(iter(named.taskids), None) or (max(ids, default=None) if choice.route == "task" else None)
+    pandaid = next(iter(named.pandaids), None) or _bare(ids, choice.route == "job")
+    taskid = next(iter(named.taskids), None) or _bare(ids, choice.route == "task")
     if asked.awaited and asked.prior.route == choice.route and (pandaid or taskid) and not asked.topics:
         given = {"pandaid": pandaid} if pandaid else {"taskid": taskid}
         return Plan(choice.route, named, ToolCall(asked.prior.tool, asked.prior.arguments | given))
@@ -99,22 +108,77 @@ def plan(request: Request, choice: Choice, places: Callable[[], dict[str, str]])
     return _of_what_is_in_view(asked) or _of_the_grid(asked, choice)
 
 
-def _planned(asked: ShiftQuestion, call: ToolCall, focus: str = "", handled: bool = False) -> Plan:
-    """`handled` leaves the call to the route's handler."""
+def _bare(ids: list[int], is_meant: bool) -> int | None:
+    """The first of the longest."""
+    return max(ids, key=lambda number: len(str(number)), default=None) if is_meant else None
+
+
+def _planned(
+    asked: ShiftQuestion,
+    call: ToolCall,
+    focus: str = "",
+    handled: bool = False,
+    taskid: int | None = None,
+    then: ToolCall | None = None,
+) -> Plan:
+    """`handled` leaves a plain call to the route's handler. `taskid` is the task whose part in a report is wanted."""
     tool = call.tool.removeprefix("pandawms.")
     coded = tool in ("site", "shift", "ticket", "errors", "triage", "diagnose_job")
-    used = {**call.arguments, "codes": asked.named.codes if coded else ()}
+    used = {**call.arguments, "codes": asked.named.codes if coded else (), "part": taskid}
     used["queue"] = used.get("queue") or used.get("name")
-    if handled and tool in ("triage", "diagnose_job"):  # their handlers speak of further ids themselves
-        used["codes"] = (*used["codes"], *asked.named.pandaids, *asked.named.taskids)
-    unused = asked.left_over(_SERVES[tool], used)
+    topics, selection = _SERVES[tool], Selection(taskid)
+    if tool in ("triage", "site", "shift"):
+        selection = _selection(asked, taskid or call.arguments.get("taskid"))
+    if then:
+        topics, used = (
+            (*topics, *_SERVES[then.tool.removeprefix("pandawms.")], "retried"),
+            used | {"hours": then.arguments.get("hours")},
+        )
+    if tool == "triage":
+        used |= {"hours": selection.hours, "queue": selection.queue}
+    unused = asked.left_over(topics, used)
+    if tool in ("triage", "shift") and selection.is_excluded and (excluding := _excluding(asked)):
+        unused = [word for word in unused if word not in excluding[0].split()]
+    others = _others(asked, call, unused) if not then else {}
+    more = (then,) if then else tuple(others.values())
+    handled = handled and not more and (tool != "triage" or selection.is_whole)
     named = dataclasses.replace(
         asked.named,
         queue=used["queue"] or "",
         queue_certainty=Certainty.SURE,
         hours=used.get("hours") if handled else asked.named.hours,
     )
-    return Plan(call.route, named, None if handled else call, focus, tuple(unused), asked.respelt)
+    left = tuple(word for word in unused if word not in others and not (others and word in _COMPARING))
+    return Plan(call.route, named, None if handled else call, focus, left, asked.respelt, selection, more)
+
+
+def selection_in(request: Request, places: Callable[[], dict[str, str]]) -> Selection:
+    """What the question selects, whichever report is to answer it."""
+    asked = ShiftQuestion(request, places)
+    if asked.topics & _TELLING or asked.named.numbers:
+        asked.find_place()
+    bare = (number for number in asked.named.numbers if 7 <= len(str(number)) <= 9)
+    return _selection(asked, next(iter(asked.named.taskids), None) or next(bare, None))
+
+
+def _selection(asked: ShiftQuestion, taskid: int | None) -> Selection:
+    by = "node" if "nodes" in asked.topics and taskid else ""
+    by = "hour" if "hourly" in asked.topics else by
+    queue = asked.listed_among([asked.place.lower()] if asked.place else []).get(asked.place.lower(), "")
+    return Selection(taskid, queue, bool(queue and _excluding(asked)), asked.hours, asked.since, by)
+
+
+def _others(asked: ShiftQuestion, call: ToolCall, unused: list[str]) -> dict[str, ToolCall]:
+    """The same call for each further job, task or place that the question names, by the word that names it."""
+    key = next((key for key in ("pandaid", "taskid", "queue", "name") if key in call.arguments), "")
+    found: dict[str, int] | dict[str, str] = {}
+    if key in ("pandaid", "taskid"):
+        digits, labelled = len(str(call.arguments[key])), [*map(str, getattr(asked.named, f"{key}s"))]
+        found = {w: int(w) for w in unused if w in labelled or (w.isdecimal() and len(w) == digits)}
+    elif key and not re.search(_EXCLUDING, asked.text):
+        found = asked.listed_among(unused)
+    calls = [(word, ToolCall(call.tool, call.arguments | {key: value})) for word, value in found.items()]
+    return dict(calls[: MOST_CALLS - 1])
 
 
 def _of_a_job(asked: ShiftQuestion, pandaid: int | None) -> Plan:
@@ -122,7 +186,14 @@ def _of_a_job(asked: ShiftQuestion, pandaid: int | None) -> Plan:
     if "log_files" in asked.topics:
         return _planned(asked, of_panda("log_files", pandaid=pandaid))
     if not ("tail" in asked.topics or (stream and not re.search(r"\bwhy|diagnos", asked.text))):
-        return _planned(asked, of_panda("diagnose_job", pandaid=pandaid), handled=True)
+        then, focus = None, "onset" if "onset" in asked.topics else ""
+        if "retried" in asked.topics:
+            then = of_panda("jobs", retries_of=pandaid)
+        elif "nodes" in asked.topics:
+            then = of_panda("jobs", queue="<queue>", node="<node>", hours=asked.hours)
+        elif _THAT_PLACE.search(asked.text) and asked.topics & {*_TELLING, "wellbeing"} - {"errors"}:
+            then = of_panda("site", queue="<queue>", hours=asked.hours)
+        return _planned(asked, of_panda("diagnose_job", pandaid=pandaid), focus, not focus, then=then)
     payload = f"payload.{stream[0] if stream else 'stdout'}" if stream or "payload" in asked.text else ""
     count = _LINES.search(asked.text)
     lines = int(count[1] or count[2]) if count else None
@@ -137,18 +208,17 @@ def _of_a_task(asked: ShiftQuestion, taskid: int | None) -> Plan:
     if "list" in asked.topics:
         return _job_list(asked, asked.place, asked.hours, taskid)
     # A triage is of the task's whole life everywhere. The reports have its rate at one place, or lately.
-    place = asked.place if asked.place_is_listed() and not _is_excluded(asked) else ""
+    place = asked.place if asked.place_is_listed() and not _excluding(asked) else ""
     if place or (asked.hours and "changes" in asked.topics):
         tool = "shift" if not place else "ticket" if "ticket" in asked.topics else "site"
         focus = "nodes" if "nodes" in asked.topics else ""
-        found = _planned(asked, of_panda(tool, queue=place, hours=asked.hours), focus)
-        unused = tuple(word for word in found.unused if word != str(taskid))
-        return dataclasses.replace(found, unused=unused, taskid=taskid)
+        return _planned(asked, of_panda(tool, queue=place, hours=asked.hours), focus, taskid=taskid)
     if re.search(r"\blogs?\b", asked.text):
         return _planned(asked, of_panda("triage", taskid=taskid, logs=1))
     if "rates" in asked.topics and re.search(r"\b(?:queue|site)s?\b", asked.text):
         return _planned(asked, of_panda("triage", taskid=taskid), "rates")
-    return _planned(asked, of_panda("triage", taskid=taskid), handled=True)
+    focus = "onset" if "onset" in asked.topics else ""
+    return _planned(asked, of_panda("triage", taskid=taskid), focus, handled=not focus)
 
 
 def _job_list(asked: ShiftQuestion, place: str, hours: int | None, taskid: int | None = None) -> Plan:
@@ -173,6 +243,8 @@ def _of_what_is_in_view(asked: ShiftQuestion) -> Plan | None:
     if "log_files" in topics or {"tail", "log"} <= topics or re.search(r"^tail|\d lines", asked.text):
         return _of_a_job(asked, remembered("pandaid"))
     if remembered("pandaid") and re.search(r"std(?:out|err)", asked.text) and asked.prior.route == "job":
+        return _of_a_job(asked, remembered("pandaid"))
+    if remembered("pandaid") and "retried" in topics and asked.prior.route == "job":
         return _of_a_job(asked, remembered("pandaid"))
     if "inputs" in topics and re.search(
         r"\b(?:which|what|list|any)\b.{0,40}\b(?:fail|bad|stuck)", asked.text
@@ -213,11 +285,13 @@ def _of_the_grid(asked: ShiftQuestion, choice: Choice) -> Plan | None:
         )
     if "list" in topics or asked.node:
         return _job_list(asked, place, hours)
+    if place and "changes" in topics and asked.listed_among(asked.unknown_words()):
+        topics = topics - {"changes"}  # places are compared, and not times
     focus = next((topic for topic in _REPORTED if topic in topics), "")
     ranks_errors = {"ranking", "errors"} <= topics
     if not (
         focus
-        or topics & {"ticket", "handover", "symptom"}
+        or topics & {"ticket", "handover", "symptom", *_SELECTING}
         or (topics & {"alarm", "health"} and not ranks_errors)
     ):
         if "errors" in topics or codes:
@@ -230,13 +304,14 @@ def _of_the_grid(asked: ShiftQuestion, choice: Choice) -> Plan | None:
     return dataclasses.replace(found, route="queue") if place and choice.route == "queue" else found
 
 
-def _is_excluded(asked: ShiftQuestion) -> bool:
-    return bool(asked.place and re.search(_EXCLUDING + re.escape(asked.place_as_typed), asked.text))
+def _excluding(asked: ShiftQuestion) -> re.Match[str] | None:
+    """The words that leave the place out."""
+    return re.search(_EXCLUDING + re.escape(asked.place_as_typed), asked.text) if asked.place else None
 
 
 def _place(asked: ShiftQuestion) -> str:
     """The place that the question names, or the one in view if it points back."""
-    if _is_excluded(asked):
+    if _excluding(asked):
         return ""
     if asked.place or re.search(r"\b(?:grid|else|anything|anywhere|everywhere|overall)\b", asked.text):
         return asked.place
@@ -269,7 +344,7 @@ def _is_operational(asked: ShiftQuestion, choice: Choice) -> bool:
     current = given or _OF_THE_PRESENT.search(asked.text)
     unknown = len(
         asked.unknown_words(
-            (*_OF_A_REPORT, "ticket", "writing", "list", "state", *["symptom"] * bool(current))
+            (*_OF_A_REPORT, *_SELECTING, "ticket", "writing", "list", "state", *["symptom"] * bool(current))
         )
     )
     if (

@@ -55,7 +55,15 @@ class ShiftQuestion:
 
     @property
     def hours(self) -> int | None:
-        return min(math.ceil(self.named.hours), _MOST_HOURS) if self.named.hours else None
+        return min(math.ceil(self.named.hours), _MOST_HOURS) if self.named.hours else self.since and 24
+
+    @property
+    def since(self) -> tuple[int, int] | None:
+        """The hour and minute of "since 14:00"."""
+        if not (found := vocabulary()[1]["clock"].search(self.text)):
+            return None
+        hour = int(found["hour"]) % 12 + 12 * (found["half"] == "pm") if found["half"] else int(found["hour"])
+        return hour, int(found["minute"] or 0)
 
     def left_over(self, topics: tuple[str, ...], used: dict[str, Any]) -> list[str]:
         """The words that neither `topics` nor the values in `used` account for."""
@@ -78,6 +86,11 @@ class ShiftQuestion:
     def unknown_words(self, topics: tuple[str, ...] = ()) -> list[str]:
         known = {"hours": True, "codes": self.named.codes, "queue": self.place, "node": self.node}
         return self.left_over(topics or tuple(vocabulary()[1]), known)
+
+    def listed_among(self, words: list[str]) -> dict[str, str]:
+        """Those of `words` that name a place, with its name."""
+        places = self._places() if words else {}
+        return {word: places[word] for word in words if word in places}
 
     def place_is_listed(self) -> bool:
         return bool(self.place) and self.place.lower() in self._places()

@@ -49,7 +49,7 @@ class Answer(Record):
 
 @tool(group="pandawms", main=False)
 def explain(
-    result: Record,
+    result: Record | list[Record | str],
     question: str | None = None,
     *,
     model: str | None = None,
@@ -61,12 +61,18 @@ def explain(
     for there, and removed if it is absent. With a question and no model, the matching fields are given.
 
     Args:
+        result: one result, or a list of results and remarks on them.
         earlier: the questions and answers that came before, oldest first.
     """
-    if not isinstance(result, Record):
+    results = result if isinstance(result, list) else [result]
+    if isinstance(result, str) or not results or not all(isinstance(each, Record | str) for each in results):
         raise UsageError("Give the result of a pandawms tool, as in explain(diagnose_job(6799893074)).")
-    record = result.to_dict()["rows"] if isinstance(result, Listing) else getattr(result, "record", {})
-    return _answer(repr(result), record, question, model, earlier)
+    records = [
+        each.to_dict()["rows"] if isinstance(each, Listing) else getattr(each, "record", {})
+        for each in results
+    ]
+    kept = [record for record in records if record] or records[:1]
+    return _answer(list(map(str, results)), kept if kept[1:] else kept[0], question, model, earlier)
 
 
 @tool(group="pandawms", main=False)
@@ -85,11 +91,15 @@ def ask_json(
     value = _read_json(Path(path).expanduser())
     if not question and not models.available(model):
         return Answer("\n".join(_select(value, "", 4000).lines), None)
-    return _answer("", value, question or "What does this hold?", model, earlier)
+    return _answer([], value, question or "What does this hold?", model, earlier)
 
 
 def _answer(
-    summary: str, record: Any, question: str | None, model: str | None, earlier: Sequence[tuple[str, str]]
+    summaries: list[str],
+    record: Any,
+    question: str | None,
+    model: str | None,
+    earlier: Sequence[tuple[str, str]],
 ) -> Answer:
     question = (question or "").strip()
     if len(question) > _LONGEST_QUESTION:
@@ -100,7 +110,8 @@ def _answer(
         return Answer("\n".join(lines), None, found.matches)
     spec = models.resolve(model)
     room = min(_MOST_CHARACTERS, int(1.5 * spec.context_tokens))
-    summary = shorten(summary, room // 2)
+    share = room // 2 // (len(summaries) if sum(map(len, summaries)) > room // 2 else 1)
+    summary = "\n\n".join(shorten(each, share) for each in summaries)
     # An explanation rests on the evidence alone; the rest of the record is for questions.
     found = _select(record if question else None, question, room - len(summary))
     material = "\n\n".join(filter(None, [summary, "\n".join(found.lines) if question and record else ""]))
@@ -131,11 +142,12 @@ def _select(record: Any, question: str, budget: int) -> JsonExcerpt:
 
 
 def _user_names(record: Any) -> list[str]:
-    parts = [record.get(key) for key in ("job", "task")] if isinstance(record, dict) else []
+    records = record if isinstance(record, list) else [record]
+    parts = [each.get(key) for each in records if isinstance(each, dict) for key in ("job", "task")]
     names = [
         part.get(key) for part in parts if isinstance(part, dict) for key in ("produsername", "username")
     ]
-    return [name for name in names if isinstance(name, str) and len(name) >= 5]
+    return list(dict.fromkeys(name for name in names if isinstance(name, str) and len(name) >= 5))
 
 
 def check_quotes(text: str, material: str) -> tuple[str, list[str], int]:

@@ -10,6 +10,7 @@ from workbench.text import count as counted
 from workbench.text import one_line
 from workbench.tools.pandawms.api import sites
 from workbench.tools.pandawms.diagnose import code_table
+from workbench.tools.pandawms.diagnose.error_fields import whole_number
 from workbench.tools.pandawms.failures import retries, trends
 from workbench.tools.pandawms.monitor import joblist
 from workbench.tools.pandawms.monitor.client import Monitor, dictionaries
@@ -29,6 +30,7 @@ def jobs(
     code: int | None = None,
     node: str | None = None,
     hours: int | None = None,
+    retries_of: int | str | None = None,
 ) -> Listing:
     """List the PanDA jobs that pass every filter given, the newest first, in `.table`. Check `.complete`.
 
@@ -41,9 +43,17 @@ def jobs(
         code: an error code, in any of the eight sources.
         node: a worker node, with or without its domain.
         hours: how far back to look, up to 168. By default 12, or a task's whole life.
+        retries_of: a job's id, for every attempt at its inputs.
     """
     monitor, states = Monitor(), _states(status)
     number = None if taskid is None else identifier(taskid, "task")
+    retried = None if retries_of is None else identifier(retries_of, "job")
+    if retried:
+        number = whole_number(monitor.job(retried)["job"].get("jeditaskid"))
+        if not number:
+            raise UsageError(f"Job {retried} belongs to no task, so its retries cannot be found.")
+        if queue or states or code:  # they would hide attempts
+            raise UsageError("Every attempt is listed for retries_of. Leave out the queue, status and code.")
     span = None if hours is None else count(hours, "hours", 1, 168)
     wanted = None if code is None else count(code, "The code", 1, 9_999_999)
     place = sites.place(queue) if queue else sites.Place("", {}, [])
@@ -55,6 +65,9 @@ def jobs(
     if number and not rows:
         monitor.task(number)  # an unknown task has no rows either
     table = joblist.as_table(rows)
+    outcome = ""
+    if retried:
+        table, outcome = retries.of_one_job(table, retried)
     window = "the task's whole life" if number else f"the last {span or 12} h"
     if (
         number and span and pd.notna(last := table["endtime"].max())
@@ -69,13 +82,14 @@ def jobs(
     table = table.sort_values(["endtime", "pandaid"], ascending=False, na_position="first", ignore_index=True)
     said = {
         "of task": number,
+        "for the inputs of job": retried,
         "at": place.name,
         "on": node,
         "with status": " or ".join(states),
         "with code": wanted,
     }
     title = " ".join(["Jobs", *(f"{words} {value}" for words, value in said.items() if value)])
-    notes = place.notes + ([] if complete else [joblist.CUT_OFF])
+    notes = [outcome] * bool(outcome) + place.notes + ([] if complete else [joblist.CUT_OFF])
     return Listing(title, table, complete, window, notes, _SHOWN, monitor.simulated)
 
 

@@ -39,10 +39,10 @@ def task_jobs(taskid: int | str) -> Listing:
 @tool(group="pandawms")
 def triage(taskid: int | str, logs: int = 0) -> Triage:
     """Why a PanDA task fails: all failures clustered, and suspect queues, nodes and releases by rate.
-    logs=1 quotes a log for each cluster. Print it.
+    logs=1 quotes a log for each cluster.
 
-    The result has `.status`, `.job_counts`, `.inputs` and `.complete`; the DataFrames `.clusters`, `.suspects`
-    and `.jobs`; `.diagnoses` by cluster number; and `.pandaids(cluster)`, `.rates(by="queue")`, `.timeline()`,
+    Print it. The result has `.status`, `.job_counts`, `.inputs` and `.complete`; the DataFrames `.clusters`,
+    `.suspects` and `.jobs`; `.diagnoses` by cluster number; `.pandaids(cluster)`, `.rates(by="queue")`, `.timeline()`,
     `.plot()` and `.to_markdown()`. A cluster's `count` is of failed attempts; its `still_failing` is of the inputs
     that have not recovered and last failed in that way. A suspect's `rate_elsewhere` leaves out every suspect's jobs.
 

@@ -50,6 +50,21 @@ def last_failures(jobs: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
     return failed.sort_values(["failed_attempts", "pandaid"], ascending=False), linked
 
 
+def of_one_job(jobs: pd.DataFrame, pandaid: int) -> tuple[pd.DataFrame, str]:
+    """Every attempt at the inputs of one of a task's `jobs`, and what came after that job, in words."""
+    own, attempts = jobs[jobs["pandaid"] == pandaid], jobs["attemptnr"]
+    if own.empty or not _linked_by_name(jobs, attempts > attempts[attempts > 0].min()):
+        return own, f"The task's list of jobs does not link job {pandaid} to retries, so any are not shown."
+    same = jobs[jobs["jobname"] == own["jobname"].iloc[0]]
+    last = same.iloc[-1]
+    if last["pandaid"] == pandaid:
+        return same, f"No retry of job {pandaid} is listed."
+    return same, (
+        f"Job {pandaid} was retried. The last attempt is job {last['pandaid']} "
+        f"at {last['computingsite']}: {last['jobstatus']}."
+    )
+
+
 def _linked_by_name(jobs: pd.DataFrame, retries: pd.Series) -> bool:
     names = jobs["jobname"]
     distinct = not jobs.duplicated(["jobname", "attemptnr"]).mean() > 0.01

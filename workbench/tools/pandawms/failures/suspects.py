@@ -69,14 +69,16 @@ def rates(jobs: pd.DataFrame, field: str) -> pd.DataFrame:
     return table.sort_values("low", ascending=False, ignore_index=True)
 
 
-def timeline(jobs: pd.DataFrame) -> pd.DataFrame:
+def timeline(jobs: pd.DataFrame, shortest: str = "10min") -> pd.DataFrame:
     """How many jobs failed and finished in each stretch of time."""
     timed = ended(jobs).dropna(subset="endtime")
     if timed.empty:
         return pd.DataFrame(columns=["time", "failed", "finished"])
     span = timed["endtime"].max() - timed["endtime"].min()
     steps = map(pd.Timedelta, ("10min", "30min", "1h", "3h", "6h", "1D", "7D"))
-    step = next((step for step in steps if span / step <= 72), pd.Timedelta("30D"))
+    step = next(
+        (step for step in steps if step >= pd.Timedelta(shortest) and span / step <= 72), pd.Timedelta("30D")
+    )
     counts = timed.groupby(timed["endtime"].dt.tz_localize("UTC").dt.floor(step).rename("time"))[
         "failed"
     ].agg(["sum", "size"])
