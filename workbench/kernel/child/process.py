@@ -5,23 +5,24 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import psutil
 import zmq
 
 from workbench import settings
 from workbench.errors import WorkbenchError
+from workbench.kernel.child import descendants
 from workbench.kernel.child.managers import PinnedKernelManager
 from workbench.kernel.sandbox.isolation import Sandbox
 
 _START_SECONDS = 120
 _LONGEST_SOCKET_FOLDER = 65
 # When the parent ends, however that happens, `read` returns. A kernel stuck in C code could not notice by itself.
-_WATCHDOG = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
+_WATCHDOG = 'read _; kill -s STOP -- "-$1"; "$3" -P "$4" "$1"; kill -s KILL -- "-$1"; rm -rf -- "$2"'
 
 
 def short_temporary_folder() -> str | None:
@@ -77,7 +78,7 @@ class KernelProcess:
         if os.name == "posix":
             command = ["/bin/sh", "-c", _WATCHDOG, "sh", str(self._process.pid), str(self.folder)]
             watchdog = subprocess.Popen(
-                command,
+                [*command, sys.executable, descendants.__file__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -109,16 +110,10 @@ class KernelProcess:
         self.manager.interrupt_kernel()
 
     def _kill(self) -> None:
-        descendants: list[psutil.Process] = []
-        with contextlib.suppress(psutil.Error):
-            if self._process.poll() is None:
-                descendants = psutil.Process(self._process.pid).children(recursive=True)
+        descendants.kill(self._process.pid)
         if os.name == "posix":
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-        for process in descendants:  # those that left the kernel's process group
-            with contextlib.suppress(psutil.Error):
-                process.kill()
         self._process.kill()
         self._process.wait()
         if self._process.stdin:
