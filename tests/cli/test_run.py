@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import workbench
-from tests.support.runs import command, shown
+from tests.support.runs import WORKBENCH, command, shown
 from tests.support.scripted import turn
 from workbench.cli.commands.lab import copy_notebooks
 from workbench.files import bundled
@@ -58,6 +58,15 @@ def test_a_run_that_gives_up_exits_with_1(model):
     model.script(turn("abort_impossible", answer="No data."))
     done = command("run", "Find the missing data.", "--json")
     assert (done.returncode, json.loads(done.stdout)["result"]) == (1, "abort_impossible")
+
+
+def test_an_answer_is_printed_once_and_resume_says_that_a_run_was_over(model):
+    model.script(turn("abort_impossible", answer="No data."))
+    together = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    assert subprocess.run([*WORKBENCH, "run", "Find it."], **together).stdout.count("No data.") == 1
+    [folder] = Path("output").glob("run-*")
+    done = command("resume")
+    assert f"{folder.name}, is already over" in done.stderr and "No data." in done.stdout
 
 
 @pytest.mark.parametrize(

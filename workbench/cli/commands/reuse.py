@@ -87,4 +87,4 @@ def branch(
     done = branching.branch(
         folder, cell, remark, code=code, model=model, approve=approve, output_dir=output_dir, quiet=quiet
     )
-    run.conclude(done, as_json, summarised=False)
+    run.conclude(done, as_json, summarised=not quiet)

@@ -1,5 +1,6 @@
 """`workbench run`, `resume`, `verify` and `challenge`."""
 
+import os
 import signal
 import sys
 from dataclasses import asdict, dataclass
@@ -89,13 +90,18 @@ def resume(
 ) -> None:
     """Continue a run that was stopped, killed or capped."""
     from workbench.agent import api
-    from workbench.runs import folders
+    from workbench.runs import folders, journal
 
     stop_when_terminated()
-    done = api.restart(
-        folder or folders.latest(output_dir), model=model, approve=approve, quiet=quiet, **asdict(limits)
-    )
-    conclude(done, as_json, summarised=False)
+    path = folders.locate(folder) if folder else folders.latest(output_dir)
+    which = str(path) if folder else f"The latest run in {output_dir}/, {path.name},"
+    if was_over := journal.read(path).concluded:
+        remedy = "" if folder else " For another run, give its folder or --output-dir."
+        common.tell(f"{which} is already over, so no cell is run.{remedy}")
+    elif not (folder or quiet):
+        common.tell(f"{which} is resumed.")
+    done = api.restart(path, model=model, approve=approve, quiet=quiet, **asdict(limits))
+    conclude(done, as_json, summarised=not (quiet or was_over))
 
 
 def verify(
@@ -108,6 +114,7 @@ def verify(
     """Replay a run offline, and report what differs."""
     from workbench.agent.replay import verification
 
+    stop_when_terminated()
     verdict = verification.verify(folder, data)
     if as_json:
         common.say_json(verdict.to_dict())
@@ -149,6 +156,7 @@ def challenge(
     """Replay a run on changed data, and report the figures that do not behave as results should."""
     from workbench.agent.challenges import api
 
+    stop_when_terminated()
     outcome = api.challenge(folder, model, data=data, time_limit=time_limit)
     if as_json:
         common.say_json(outcome.to_dict())
@@ -162,10 +170,18 @@ def stop_when_terminated() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
+def _progress_is_with_results() -> bool:
+    """Whether stderr and stdout reach one terminal, pipe or log."""
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except OSError:  # they are no files
+        return False
+
+
 def conclude(done: "Run", as_json: bool, summarised: bool, needs_report: bool = False) -> None:
     if as_json:
         common.say_json(done.to_dict())
-    elif summarised and sys.stdout.isatty() and sys.stderr.isatty():  # the summary is already on the screen
+    elif summarised and _progress_is_with_results():
         common.say("\n" + "\n".join(f"{name}: {value}" for name, value in done.facts().items()))
     else:
         common.say(repr(done))
