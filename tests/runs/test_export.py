@@ -6,6 +6,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -56,6 +58,70 @@ def test_the_script_gives_the_results_with_no_run_folder(run, tmp_path):
     for place in (tmp_path, script.parent):  # with the user's data, and with the copy
         ran = subprocess.run([sys.executable, script], cwd=place, capture_output=True, text=True)
         assert expected in ran.stdout, ran.stderr
+
+
+def exported(model, *code):
+    model.script(*cells(*code), turn("done", answer="It is {{total}}."))
+    run = workbench.run_panda("Add them up.", kernel="here", quiet=True)
+    return workbench.export(run.folder, "script", "sent/total.py")[0]
+
+
+def printed(script):
+    ran = subprocess.run([sys.executable, script], cwd=script.parent, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return ran.stdout
+
+
+def test_large_variables_and_open_files_go_with_the_script(model, namespace, capsys):
+    with h5py.File("scan.h5", "w") as file:
+        file["counts"] = [1, 2]
+    with h5py.File("scan.h5") as scan:
+        namespace.update(table=pd.DataFrame({"x": range(20_000)}), parts={"a": np.ones(50_000)}, scan=scan)
+        script = exported(
+            model, "record_result('total', int(table.x.max() + parts['a'].sum() + scan['counts'][1]))"
+        )
+    Path("scan.h5").unlink()
+    assert {".parquet", ".npy"} <= {path.suffix for path in Path("sent/total-files/variables").iterdir()}
+    assert "total = 70001" in printed(script) and not capsys.readouterr().err
+
+
+def test_absolute_paths_in_the_directory_move_with_the_script(model, namespace, capsys):
+    here = Path.cwd()
+    Path("results").mkdir()
+    for name, value in {"a": "1", "b": "20", "c": "300"}.items():
+        Path(name).write_text(value)
+    namespace["third"] = str(here / "c")
+    script = exported(
+        model,
+        f"from pathlib import Path\nÅ = 'b'; names = ['{here}/a', f'{here}/{{Å}}', third]\n"
+        "total = sum(int(Path(name).read_text()) for name in names)\n"
+        f"Path('{here}/results/sum').write_text(str(total))\nrecord_result('total', total)",
+    )
+    for name in ("a", "b", "c", "results/sum"):
+        Path(name).unlink()
+    assert "total = 321" in printed(script) and not capsys.readouterr().err
+    assert Path("sent/total-files/results/sum").exists() and not Path("results/sum").exists()
+
+
+def test_paths_that_cannot_move_are_told(model, namespace, capsys, tmp_path_factory):
+    outside, inside = tmp_path_factory.mktemp("elsewhere") / "a", Path("b").resolve()
+    outside.write_text("1")
+    inside.write_text("20")
+    namespace["names"] = [outside, inside]
+    script = exported(model, "record_result('total', sum(int(name.read_text()) for name in names))")
+    for told in (capsys.readouterr().err, printed(script)):
+        assert f"needs the originals: {outside}\n" in told and f"not in a copy: {inside}\n" in told
+
+
+def test_no_file_is_lost_to_an_export(run, capsys):
+    Path("mine.py").write_text("# mine")
+    for _ in range(2):
+        workbench.export(run.folder, "script", "mine.py")
+    assert capsys.readouterr().err.count("mine-replaced-") == 1
+    assert Path("mine-replaced-1/mine.py").read_text() == "# mine"
+    Path("mine-files/d.csv").write_text("edited")
+    workbench.export(run.folder, "script", "mine.py")
+    assert [path.read_text() for path in Path("mine-replaced-2").rglob("*.*")] == ["edited"]
 
 
 def test_the_report_as_documents(run, monkeypatch):

@@ -24,8 +24,11 @@ def export(
     from workbench.runs import exporting
 
     form: Any = to
-    files = [str(path) for path in exporting.export(folder, form, output)]
+    written, notes = exporting.write(folder, form, output)
+    files = [str(path) for path in written]
+    for note in notes:
+        common.tell(note)
     if as_json:
-        common.say_json({"files": files})
+        common.say_json({"files": files, "notes": notes})
     else:
         common.say("\n".join(files))

@@ -1,5 +1,7 @@
 """Markdown to LaTeX and Word, through pandoc."""
 
+import datetime
+import os
 import re
 import shutil
 import subprocess
@@ -45,11 +47,12 @@ def to_latex(markdown: str) -> str:
     return _convert(markdown, options, {}).decode()
 
 
-def to_docx(markdown: str, figures: dict[str, bytes]) -> bytes:
-    return _convert(markdown, ["--to=docx"], figures)
+def to_docx(markdown: str, figures: dict[str, bytes], date: datetime.datetime) -> bytes:
+    """With a fixed `date`, the same report gives the same bytes."""
+    return _convert(markdown, ["--to=docx"], figures, SOURCE_DATE_EPOCH=str(int(date.timestamp())))
 
 
-def _convert(markdown: str, options: list[str], figures: dict[str, bytes]) -> bytes:
+def _convert(markdown: str, options: list[str], figures: dict[str, bytes], **environment: str) -> bytes:
     if (program := shutil.which("pandoc")) is None:
         raise ConfigurationError(
             "LaTeX and Word are made by pandoc, which is not installed. Install it (apt install pandoc, or "
@@ -59,7 +62,14 @@ def _convert(markdown: str, options: list[str], figures: dict[str, bytes]) -> by
         for name, data in figures.items():
             write_atomically(Path(scratch, name), data)
         command = [program, f"--from={_READER}", f"--lua-filter={_FILTER}", "--output=-", *options]
-        done = subprocess.run(command, input=markdown.encode(), capture_output=True, cwd=scratch, check=False)
+        done = subprocess.run(
+            command,
+            input=markdown.encode(),
+            capture_output=True,
+            cwd=scratch,
+            env=os.environ | environment,
+            check=False,
+        )
     if done.returncode:
         said = one_line(done.stderr.decode(errors="replace"), 500)
         raise WorkbenchError(f"pandoc failed: {said} Version 2.17 or later is needed.")

@@ -6,14 +6,17 @@ import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from workbench.calls import store
+from workbench.calls.codec import open_files
 from workbench.display import templates
 from workbench.errors import FormatError, UsageError
 from workbench.kernel import source
-from workbench.kernel.inputs import manifest
+from workbench.kernel.inputs import manifest, named_paths
 from workbench.kernel.inputs.manifest import Input
 from workbench.runs import cell_requests, results, slicing
+from workbench.runs.exporting.paths import Paths
 from workbench.runs.history import Cell, History
 from workbench.runs.results import notation
 from workbench.text import count, one_line, printable
@@ -22,8 +25,8 @@ _DISPLAY_MAGIC = re.compile(r"^%(?:matplotlib|config)\b.*\n?", re.MULTILINE)
 _OWN = {"record_result", "write_report"}  # which the script defines for itself
 
 
-def build(folder: Path, history: History, beside: str) -> tuple[str, dict[str, bytes]]:
-    """The script, and the copies of its inputs by their paths, which begin with `beside`."""
+def build(folder: Path, history: History, beside: str) -> tuple[str, dict[str, bytes], list[str]]:
+    """The script, the copies of its inputs by their paths, which begin with `beside`, and what these lack."""
     cells = slicing.needed_cells(folder, history)
     if not cells:
         raise UsageError(f"No cell of the run in {folder} succeeded, so there is no script to export.")
@@ -34,8 +37,21 @@ def build(folder: Path, history: History, beside: str) -> tuple[str, dict[str, b
     directory = Path(cells[0].directory)
     files = {_relative(entry.name, directory): entry for entry in inputs if entry.kind == "file"}
     copied = {name: entry for name, entry in files.items() if entry.stored and not Path(name).is_absolute()}
-    extras = {f"{beside}/{name}": _content(folder, entry) for name, entry in copied.items()}
-    variables = [_variable(folder, entry, beside, extras) for entry in inputs if entry.kind == "variable"]
+    extras = {f"{beside}/{name}": _content(folder, entry.stored, name) for name, entry in copied.items()}
+    lacking = [entry.name for name, entry in files.items() if name not in copied]
+    paths = Paths(
+        directory, bool(copied) and not any(Path(name).is_relative_to(directory) for name in lacking)
+    )
+    variables = [
+        paths.moved(_variable(folder, entry, beside, extras, paths))
+        for entry in inputs
+        if entry.kind == "variable"
+    ]
+    written = [Path(entry.name) for entry in inputs if entry.kind == "written"]
+    body = "\n\n\n".join(_body(history, {number: paths.moved(text) for number, text in code.items()}))
+    notes = _notes(lacking, paths.fixed([*written, *(Path(entry.name) for entry in files.values())]))
+    # The folders that the run found in place, and wrote in.
+    folders = {_relative(str(path.parent), directory) for path in written if path.parent not in written}
     bound = {name for cell in history.cells for name in source.assigned(source.parse(cell.code))}
     bound |= {entry.name for entry in inputs}
     needed = {name for text in code.values() for name in source.needed(source.parse(text))}
@@ -44,14 +60,27 @@ def build(folder: Path, history: History, beside: str) -> tuple[str, dict[str, b
         __package__,
         "script.txt",
         header=_commented(_header(history, cells, list(files), called)),
+        notes=[repr(note) for note in notes],
+        directory=repr(str(directory)) if paths.movable else "",
+        folders=sorted(repr(name) for name in folders - {"."} if not Path(name).is_absolute()),
         words=words,
         tools=sorted(name for name in needed - bound - _OWN if _is_tool(name)),
         beside=repr(beside),
         copied=repr(list(copied)) if copied else "",
         variables=variables,
-        body="\n\n\n".join(_body(history, code)),
+        body=body,
     )
-    return text, extras
+    return text, extras, notes
+
+
+def _notes(lacking: list[str], fixed: list[str]) -> list[str]:
+    kinds = {
+        "The script has no copy of these files, and needs the originals": lacking,
+        "Wherever the script is run, it reads or writes at these paths, and not in a copy": [
+            path for path in fixed if path not in lacking
+        ],
+    }
+    return [f"{words}: {one_line(', '.join(names), 600)}" for words, names in kinds.items() if names]
 
 
 def _is_tool(name: str) -> bool:
@@ -66,18 +95,18 @@ def _relative(name: str, directory: Path) -> str:
     return path.relative_to(directory).as_posix() if is_inside else name
 
 
-def _content(folder: Path, entry: Input) -> bytes:
-    path = (folder / (entry.stored or "")).resolve()
+def _content(folder: Path, stored: str | None, name: str) -> bytes:
+    path = (folder / (stored or "")).resolve()
     if not (path.is_relative_to(folder) and path.is_file()):
-        raise FormatError(f"The run's copy of {entry.name} is missing. Restore {folder} from a copy.")
+        raise FormatError(f"The run's copy of {name} is missing. Restore {folder} from a copy.")
     return path.read_bytes()
 
 
-def _variable(folder: Path, entry: Input, beside: str, extras: dict[str, bytes]) -> str:
+def _variable(folder: Path, entry: Input, beside: str, extras: dict[str, bytes], paths: Paths) -> str:
     """Code that makes one of the user's variables again."""
     if not entry.stored:
         return _commented([f"Define {entry.name} here. The run did not keep it: {entry.withheld}."])
-    content = _content(folder, entry)
+    content = _content(folder, entry.stored, entry.name)
     match json.loads(content) if entry.stored.endswith(".json") else None:
         case {"source": text}:
             return str(text).rstrip()
@@ -89,9 +118,20 @@ def _variable(folder: Path, entry: Input, beside: str, extras: dict[str, bytes])
             return f"{entry.name} = {other}"
         case {"value": bool() | int() | str() | None as value}:
             return f"{entry.name} = {value!r}"
-    name = f"variables/{Path(entry.stored).name}"
-    extras[f"{beside}/{name}"] = content
-    return f"_restore({entry.name!r}, (_COPIES / {name!r}).read_bytes(), globals())"
+    stored = Path(entry.stored)
+    extras[f"{beside}/variables/{stored.name}"] = content
+
+    def visit(part: dict[str, Any]) -> Any:
+        match part:
+            case {"$": "attachment", "value": {"file": file}}:
+                attached = stored.with_name(Path(file).name)
+                extras[f"{beside}/variables/{attached.name}"] = _content(folder, str(attached), entry.name)
+            case {"$": kind} if kind in open_files.LOADERS and paths.movable:
+                return None  # the script opens it where it has moved
+        return part
+
+    paths.stay(named_paths.in_values([json.loads(content, object_hook=visit)], depth=10))
+    return f"_restore({entry.name!r}, (_VARIABLES / {stored.name!r}).read_bytes(), globals(), _PLACES)"
 
 
 def _header(history: History, cells: list[Cell], files: list[str], called: set[str]) -> Iterator[str]:
