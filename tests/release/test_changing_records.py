@@ -4,6 +4,7 @@ import dataclasses
 import json
 import pprint
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -47,7 +48,12 @@ def reword(monkeypatch):
 def replayed(folder):
     """A replay in this process, where the records can be changed."""
     history = journal.read(folder)
-    with kernel_pool.lease("here", Path.cwd()) as lease, tempfile.TemporaryDirectory() as root:
+    with (
+        kernel_pool.lease("here", Path.cwd()) as lease,
+        tempfile.TemporaryDirectory() as root,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.delitem(sys.modules, "matplotlib.pyplot", raising=False)  # as in a new kernel
         lease.kernel.forget()
         lease.kernel.attach(replayer.binding(folder, history, "replay", ReplayOptions(Path(root))))
         replay = replayer.Replay(history, lease.kernel, "none", None, {}, {}, {})

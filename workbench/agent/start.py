@@ -1,6 +1,7 @@
 """Starting and resuming a run: the setup and cleanup around the agent loop."""
 
 import contextlib
+import importlib
 import secrets
 import sys
 import tempfile
@@ -66,6 +67,8 @@ def start(
         lease.kernel.attach(_recording(folder, directory, run_model, task))
         variables = tuple(lease.kernel.describe_variables(task.task))
         lease.kernel.warm_up()
+        if task.force_report and task.kernel == "child":
+            importlib.import_module("nbconvert")  # for the report, while the kernel starts
         found = {
             "directory": str(directory),
             "watched": sys.platform == "linux",

@@ -59,11 +59,10 @@ class Analysis:
         found = [] if ending and ending.result == "done" else ["The first run did not complete its task."]
         if challenge and (names := "; ".join(finding.number for finding in challenge.findings)):
             found.append(f"A challenge of the first run casts doubt on: {names}.")
-        if names := dict.fromkeys(
-            Path(entry.name).name for entry in self.intermediates if _is_data(self.folder, entry)
-        ):
+        made = (Path(entry.name).name for entry in self.intermediates if _is_data(self.folder, entry))
+        if names := ", ".join(dict.fromkeys(made)):
             found.append(
-                f"The first run paused between making and using {', '.join(names)}. The cells make that anew "
+                f"The first run paused between making and using {names}. The cells make that anew "
                 "each time, so a change that you made to it in the pause is not repeated."
             )
         return tuple(found)

@@ -1,5 +1,7 @@
 """Builds the command from `commands/`, and turns errors into short messages and exit statuses."""
 
+import atexit
+import gc
 import importlib
 import io
 import pkgutil
@@ -42,6 +44,8 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         # nbformat imports jsonschema, which would spend seconds on this parser of IRIs. No command checks one.
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        gc.set_threshold(20_000)  # at the default, a command spends a sixth of its start in collections
+        atexit.register(gc.freeze)  # and as long again in the last one
         if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack ± or °
             sys.stdout.reconfigure(errors="backslashreplace")
     try:
