@@ -72,6 +72,7 @@ def test_the_direct_answer_comes_before_the_report(question, opening):
         ("which error codes is esker throwing", "throwing"),
         ("boreal since 14:00 cet", "cet"),
         (f"errors of {TASK_ID} without narnia", "without, narnia"),
+        ("checksum timeouts anywhere since noon utc?", "checksum, timeouts, noon, utc"),
         ("can i go to bed or is smth broken", "bed"),
     ],
 )

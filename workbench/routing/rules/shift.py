@@ -105,7 +105,11 @@ def plan(request: Request, choice: Choice, places: Callable[[], dict[str, str]])
         return _of_a_task(asked, taskid)
     if named.page or (_ASKS_HOW.search(asked.text) and choice.route not in ("errors", "queue")):
         return None
-    return _of_what_is_in_view(asked) or _of_the_grid(asked, choice)
+    found = _of_what_is_in_view(asked) or _of_the_grid(asked, choice)
+    if not found and choice.route == "errors" and choice.settled:  # its handler reads only these
+        used = {"hours": named.hours, "queue": asked.place, "codes": named.codes}
+        return Plan("errors", named, unused=tuple(asked.left_over(_SERVES["errors"], used)))
+    return found
 
 
 def _bare(ids: list[int], is_meant: bool) -> int | None:
