@@ -37,6 +37,7 @@ from workbench.tools import docs
 CLIENTS, SECONDS, WARM_UP, DOCUMENTS = 50, 60, 15, 200
 JOB = EXAMPLE_JOBS["memory"]
 REPLY = "It runs payloads [1]."
+MARKED = "It runs payloads [1, not checked]."  # as it is served, since it quotes nothing
 WORDS = re.findall(r"\w+", __doc__)
 Call = tuple[str, dict, str]  # a route, its body, and text that the reply must hold
 
@@ -116,7 +117,7 @@ def _beside_a_slow_model(url: str, model: ScriptedModel) -> Iterator[Figure]:
     model.respond = respond
     with httpx.Client(base_url=url, timeout=120) as http, ThreadPoolExecutor(CLIENTS) as pool:
         idle = [_send(http, call) for call in _calls(0) * 5]
-        slow = ("/rag_ask", {"question": "What is an unhurried pilot?"}, REPLY)
+        slow = ("/rag_ask", {"question": "What is an unhurried pilot?"}, MARKED)
         waiting = [pool.submit(_send, http, slow) for _ in range(CLIENTS)]
         try:
             _until(lambda: len(held) == CLIENTS, "every slow call to reach the model")
@@ -142,8 +143,8 @@ def _calls(client: int) -> list[Call]:
         return "/v1/chat/completions", body, expected
 
     return [
-        chat("How does the pilot work?", REPLY, True),
-        ("/rag_ask", {"question": "What is PanDA?"}, REPLY),
+        chat("How does the pilot work?", MARKED, True),
+        ("/rag_ask", {"question": "What is PanDA?"}, MARKED),
         _tool("docs_search", "note-", question=f"What does note {client} say of the beacon?"),
         chat(f"Why did job {JOB} fail?", f"Job {JOB}: failed", False),
         ("/agent_ask", {"question": "What does pilot error 1150 mean?"}, "Pilot code 1150"),
