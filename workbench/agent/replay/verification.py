@@ -15,7 +15,6 @@ from workbench.kernel.inputs import manifest
 from workbench.kernel.interface import CellCallbacks
 from workbench.kernel.sandbox.isolation import PROTECTION, Isolation
 from workbench.runs import folders, journal
-from workbench.runs.checks import completeness, edits
 from workbench.runs.checks.compare import Difference, Excused, Unchecked
 from workbench.runs.history import Cell, History
 from workbench.text import printable
@@ -90,6 +89,10 @@ def verify(
             return control.run(callbacks)
 
     with replayer.isolated(path, history, data=data) as replay:
+        replay.kernel.warm_up()
+        from workbench.runs.checks import completeness, edits  # loaded and run while the kernel starts
+
+        in_the_folder = [*completeness.find(path, history), *edits.find(path, history)]
         cells = replay.run(callbacks)
     found = list(dict.fromkeys(replay.differences(cells, lambda number: with_skewed_clock()[number - 1])))
     unchecked = [item for item in found if isinstance(item, Unchecked)]
@@ -97,7 +100,7 @@ def verify(
     notes = [*map(str, unchecked), *_about_originals(path, replay.originals)]
     if differences:
         notes += _likely_causes(history, replay.isolation)
-    differences += [*completeness.find(path, history), *edits.find(path, history)]
+    differences += in_the_folder
     return Verification(
         path,
         len(history.cells),
