@@ -36,8 +36,9 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# A third worker keeps two cores busy while tests wait for kernels and the browser.
 test: lint
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest -n 3 --dist loadgroup
 
 test-quick: lint
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --quick -r fE

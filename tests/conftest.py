@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+sys.modules.setdefault("rfc3987_syntax", None)  # as the command does, which saves seconds
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

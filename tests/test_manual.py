@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import SKIP_SLOW_IMPORT
 from workbench.cli import reference
 from workbench.files import bundled
 
@@ -28,7 +29,7 @@ def anchors(page):
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_examples_run_with_no_key(page):
-    Path("example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
+    Path("example.py").write_text(SKIP_SLOW_IMPORT + "\n".join(blocks(page, "python")), encoding="utf-8")
     done = subprocess.run(
         [sys.executable, "example.py"], capture_output=True, text=True, stdin=subprocess.DEVNULL
     )

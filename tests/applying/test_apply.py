@@ -186,4 +186,4 @@ def test_without_bubblewrap_a_library_never_reads_the_first_file_for_all(model, 
         pd.DataFrame({"v": [1.0]}).to_parquet(f"{name}.parquet")
     read = f"import pyarrow.parquet as pq\nrecord_result('n', len(pq.read_table('{Path.cwd()}/a.parquet')))"
     applied = workbench.apply(run_cells(model, read).folder, ["b.parquet"], quiet=True)
-    assert "not each new file" in applied.stopped and applied[0].status == "not run"
+    assert "in place of each new file" in applied.stopped and applied[0].status == "not run"

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs.fakes import FakeEmbedder
+from tests.support import SKIP_SLOW_IMPORT
 from workbench import settings
 from workbench.errors import ConfigurationError, FormatError, UsageError
 from workbench.tools import docs
@@ -31,7 +32,9 @@ embedding.load = lambda: fake
 
 def elsewhere(code):
     environment = {**os.environ, "PYTHONPATH": str(ROOT)}
-    return subprocess.Popen([sys.executable, "-c", ANOTHER_PROCESS + code], env=environment)
+    return subprocess.Popen(
+        [sys.executable, "-c", SKIP_SLOW_IMPORT + ANOTHER_PROCESS + code], env=environment
+    )
 
 
 def texts(question):

@@ -6,6 +6,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from tests.support import SKIP_SLOW_IMPORT
 from tests.support.runs import execute
 from workbench.demo import recorded
 from workbench.files import bundled
@@ -51,9 +52,9 @@ def no_real_services(monkeypatch):
 
 @every_notebook
 def test_it_runs_with_no_key(path):
-    outputs = [
-        output for cell in execute(nbformat.read(path, 4), ".").cells for output in cell.get("outputs", [])
-    ]
+    notebook = nbformat.read(path, 4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(SKIP_SLOW_IMPORT))
+    outputs = [output for cell in execute(notebook, ".").cells for output in cell.get("outputs", [])]
     shown = "\n".join(
         output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs
     )
