@@ -104,7 +104,7 @@ def test_a_cell_that_swallows_interrupts_still_ends(kernel):
 
 def test_stop_ends_a_cell(kernel):
     stop = threading.Event()
-    watcher = threading.Thread(target=lambda: wait_until(Path("began").exists) and stop.set())
+    watcher = threading.Thread(target=lambda: wait_until(Path("began").exists) and stop.set(), daemon=True)
     watcher.start()
     assert (
         run(kernel, "import time\nopen('began', 'w').close()\ntime.sleep(100)", stop=stop).outcome.status
