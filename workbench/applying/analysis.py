@@ -1,5 +1,6 @@
 """What is applied: the cells that a run's results need, and the one input that is to change."""
 
+import functools
 import hashlib
 import json
 import os
@@ -67,7 +68,7 @@ class Analysis:
             )
         return tuple(found)
 
-    @property
+    @functools.cached_property
     def intermediates(self) -> list[Input]:
         return _intermediates(manifest.read(self.folder), self.cells)
 

@@ -46,13 +46,13 @@ def stage(analysis: Analysis, item: Item, folder: Path) -> list[Step]:
     if item.path and old.kind == "variable":
         steps.insert(0, Step(_loading(old.name, analysis.original, item.path), f"Load {item.label}."))
     replaced = {old.name, str(item.path)}
-    entries, stale = manifest.read(folder), analysis.intermediates
+    entries = manifest.read(folder)
     # What a cell that is left out first read may be read again by the next one that is kept.
     kept = [
         dataclasses.replace(entry, cell=number)
         for entry in entries
         if (entry.name not in replaced or entry.kind == "written")
-        and entry not in stale
+        and entry not in analysis.intermediates
         and (number := next((n for n, s in enumerate(steps, 1) if (s.origin or -1) >= entry.cell), 0))
     ]
     dropped = {entry.stored for entry in entries} - {entry.stored for entry in kept}

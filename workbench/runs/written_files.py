@@ -1,5 +1,6 @@
 """Copies of the files that a run's cells wrote, in `files/`, and their list in `files.json`."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable
@@ -91,4 +92,4 @@ def _copy(entry: WrittenFile, path: Path, folder: Path, copies: dict[str, int]) 
     except OSError as error:
         return replace(entry, withheld=f"it could not be copied: {error.strerror}")
     copies[stored] = entry.size
-    return replace(entry, stored=stored, sha256=manifest.sha256(folder / stored))
+    return replace(entry, stored=stored, sha256=hashlib.sha256(content).hexdigest())

@@ -48,9 +48,7 @@ def _hand_over(replay: replayer.Replay, kernel: Kernel, state: Path, callbacks: 
 
 def _lend(kernel: Kernel, folder: Path, to: Path, is_branch: bool) -> Iterator[tuple[str, Path]]:
     """The user's variables that the run folder lacks, or has with a secret masked, if the kernel has them still."""
-    from workbench.kernel.here.kernel import (
-        HereKernel,
-    )  # it imports pandas, which a new run need not wait for
+    from workbench.kernel.here.kernel import HereKernel  # it imports pandas
 
     entries = (entry for entry in manifest.read(folder) if entry.kind == "variable")
     to.mkdir()

@@ -80,9 +80,7 @@ class Plan:
     focus: str = ""  # the part of a report that was asked for
     unused: tuple[str, ...] = ()
     respelt: dict[str, str] = dataclasses.field(default_factory=dict)  # what was typed, and how it was read
-    selection: Selection = dataclasses.field(
-        default_factory=Selection
-    )  # the jobs of a report that were asked for
+    selection: Selection = dataclasses.field(default_factory=Selection)  # among a report's jobs
     more: tuple[ToolCall, ...] = ()  # the calls after the first
     by_model: bool = False
 

@@ -19,9 +19,8 @@ class RunResult(NamedResult):
     """A named result, and the cell that recorded it. `str()` gives it as the report would."""
 
     cell: int
-    constants: tuple[
-        str, ...
-    ] = ()  # of value, error, interval, p and a table's columns, those typed in the code
+    # Of value, error, interval, p and a table's columns, those that were typed in the code.
+    constants: tuple[str, ...] = ()
 
     @property
     def typed(self) -> bool:
